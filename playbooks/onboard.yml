@@ -27,15 +27,17 @@
     - name: Inspect and erase the machine
       block:
         - name: Boot the service image
-          ansible.builtin.include_role:
+          ansible.builtin.import_role:
             name: dcsuite.metal.service_boot
+            public: false
 
         - name: Validate the hardware
           ansible.builtin.import_tasks: tasks/validate.yml
 
         - name: Erase the disks
-          ansible.builtin.include_role:
+          ansible.builtin.import_role:
             name: dcsuite.metal.sanitize
+            public: false
           vars:
             sanitize_disks: "{{ __host_view.hardware.disks }}"
 

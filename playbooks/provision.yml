@@ -4,6 +4,12 @@
   gather_facts: false
   strategy: ansible.builtin.host_pinned
   vars_files: [vars/site.yml]
+  vars:
+    imaging_disks: "{{ __known.record.disks }}"
+    imaging_hostname: "{{ __hostname }}"
+    imaging_host_key: "{{ __host_key }}"
+    imaging_admin_key_file: "{{ __admin_key.file }}"
+    imaging_admin_public_key: "{{ __admin_key.public }}"
   module_defaults:
     group/dcsuite.metal.bmc: "{{ __bmc }}"
     dcsuite.metal.bmc_power: "{{ __rack }}"
@@ -40,32 +46,24 @@
           dcsuite.metal.machine_record:
             update: {cluster: "{{ cluster_id }}"}
 
-    - name: Provision the node, unless an earlier run did
-      when: not __known.record.provisioned
-      vars:
-        imaging_disks: "{{ __known.record.disks }}"
-        imaging_hostname: "{{ __hostname }}"
-        imaging_host_key: "{{ __host_key }}"
-        imaging_admin_key_file: "{{ __admin_key.file }}"
-        imaging_admin_public_key: "{{ __admin_key.public }}"
-      block:
-        - name: Start it from its disk, if that is staged with the image
-          ansible.builtin.include_tasks: tasks/start_staged.yml
-          when: not __known.record.cluster and __known.record.staged.sha256 | default('') == __image_sha256
+    - name: Start it from its disk, if that is staged with the image
+      ansible.builtin.include_tasks: tasks/start_staged.yml
+      when: not __known.record.cluster and __known.record.staged.sha256 | default('') == __image_sha256
 
-        - name: Boot the service image
-          ansible.builtin.include_role:
-            name: dcsuite.metal.service_boot
-          when: imaging_handover | default({}) is not changed
+    - name: End here, if the node runs the image now
+      ansible.builtin.include_tasks: tasks/provisioned.yml
+      when: __known.record.provisioned or imaging_handover | default({}) is changed
 
-        - name: Write the image and boot it
-          ansible.builtin.include_role:
-            name: dcsuite.metal.imaging
-          when: imaging_handover | default({}) is not changed
+    # Imported, since each host's include would load the role again and slow every later task of all hosts.
+    - name: Boot the service image
+      ansible.builtin.import_role:
+        name: dcsuite.metal.service_boot
+        public: false
 
-        - name: Record that the image is written
-          dcsuite.metal.machine_record:
-            update: {provisioned: true, staged: null}
+    - name: Write the image and boot it
+      ansible.builtin.import_role:
+        name: dcsuite.metal.imaging
+        public: false
 
-    - name: Finish
-      ansible.builtin.import_tasks: tasks/finish.yml
+    - name: End
+      ansible.builtin.import_tasks: tasks/provisioned.yml

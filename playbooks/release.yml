@@ -28,12 +28,14 @@
     - name: Erase and inspect the machine
       block:
         - name: Boot the service image
-          ansible.builtin.include_role:
+          ansible.builtin.import_role:
             name: dcsuite.metal.service_boot
+            public: false
 
         - name: Erase the disks
-          ansible.builtin.include_role:
+          ansible.builtin.import_role:
             name: dcsuite.metal.sanitize
+            public: false
           vars:
             sanitize_disks: "{{ __known.record.disks }}"
 

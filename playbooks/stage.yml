@@ -19,8 +19,9 @@
     - name: Write the image
       block:
         - name: Boot the service image
-          ansible.builtin.include_role:
+          ansible.builtin.import_role:
             name: dcsuite.metal.service_boot
+            public: false
 
         - name: Stage the image
           ansible.builtin.import_tasks: tasks/stage.yml

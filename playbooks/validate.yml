@@ -15,8 +15,9 @@
     - name: Inspect the machine
       block:
         - name: Boot the service image
-          ansible.builtin.include_role:
+          ansible.builtin.import_role:
             name: dcsuite.metal.service_boot
+            public: false
 
         - name: Validate the hardware
           ansible.builtin.import_tasks: tasks/validate.yml

@@ -2,6 +2,7 @@
 - name: Write the image for the next cluster # noqa: ignore-errors the machine is clean without it
   ansible.builtin.import_role:
     name: dcsuite.metal.imaging
+    public: false
     tasks_from: stage
   ignore_errors: true
   vars:

@@ -155,11 +155,13 @@ def test_the_examples_of_the_controllers_modules_run(tmp_path, bmc, certificates
     assert (tmp_path / "srv/dcsuite/images/gpu-7/manifest.json").exists()
 
 
-def test_the_examples_of_the_filters_and_the_bundle_lookup_run(tmp_path):
+def test_the_examples_of_the_filters_and_the_lookups_of_files_run(tmp_path):
+    (tmp_path / "templates").mkdir()
+    (tmp_path / "templates/motd.j2").write_text("Welcome to {{ serial }}")
     (template := tmp_path / "srv/templates/mine").mkdir(parents=True)
     (template / "template.yml").write_text("name: mine")
     examples = {name: docs["EXAMPLES"] for name, docs in FILTERS.items()}
-    examples["bundle"] = importlib.import_module(f"{PLUGINS}.lookup.bundle").EXAMPLES
+    examples |= {name: importlib.import_module(f"{PLUGINS}.lookup.{name}").EXAMPLES for name in ("bundle", "rendered")}
     mac, fault = "02:00:00:00:00:01", {"verdict": "hardware_fault", "message": "it is too hot"}
     machine = {"gpu_count": 4, "health": "OK", "security": {"secure_boot": True}}
     variables = {
@@ -183,6 +185,7 @@ def test_the_examples_of_the_filters_and_the_bundle_lookup_run(tmp_path):
         "nth_address": "10.96.0.10",
         "profile_mismatches": "3 GPUs are on the PCI bus, not 4",
         "bundle": "UEsD",  # how a zip begins
+        "rendered": "Welcome to SERIAL-2",
     }
     assert expected.keys() == examples.keys()
     tasks = [{"ansible.builtin.set_fact": below(tmp_path, examples[name]), "register": name} for name in expected]

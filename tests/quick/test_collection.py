@@ -44,6 +44,21 @@ def test_disk_modules_refuse_a_host_that_is_not_the_service_image(tmp_path):
     assert ["is not running the service image" in result["msg"] for result in results] == [True, True]
 
 
+def test_a_template_is_rendered_as_ansible_renders_it(tmp_path):
+    (tmp_path / "templates").mkdir()
+    (tmp_path / "templates/a.j2").write_text("{% for one in items %}\n{{ one }} é {{ 'a\\tb' }}\n{% endfor %}\n\n")
+    (tmp_path / "templates/b.j2").write_text("{{ unset }}\n")
+    items = {"items": ["{{ 1 + 1 }}", {"__ansible_unsafe": "{{ 7 * 7 }}"}]}
+
+    def show(name, plugin="dcsuite.metal.rendered"):
+        return {"ansible.builtin.debug": {"msg": f"{{{{ lookup('{plugin}', '{name}.j2') }}}}"}, "vars": items}
+
+    ours, theirs, undefined, missing = run_tasks(tmp_path, show("a"), show("a", "template"), show("b"), show("c"))
+    assert ours["msg"] == theirs["msg"] == "2 é a\tb\n{{ 7 * 7 }} é a\tb\n\n"
+    assert "'unset' is undefined" in undefined["msg"]
+    assert "there is no template c.j2" in missing["msg"]
+
+
 def test_a_stored_key_is_private_and_stays_the_same(tmp_path):
     path = tmp_path / "state/keys/admin"
     read = {"ansible.builtin.debug": {"msg": f"{{{{ lookup('dcsuite.metal.stored_key', '{path}').public }}}}"}}

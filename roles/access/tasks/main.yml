@@ -24,7 +24,7 @@
           Match localuser {{ access_user }} host {{ (access_members | map(attribute='name')) | join(',') }}
             IdentityFile /etc/ssh/cluster_key
       - path: /etc/ssh/ssh_known_hosts
-        content: "{{ lookup('ansible.builtin.template', 'known_hosts.j2') }}"
+        content: "{{ lookup('dcsuite.metal.rendered', 'known_hosts.j2') }}"
     commands:
       - [systemd-sysusers, /etc/sysusers.d/dcsuite.conf]
       - [mkhomedir_helper, "{{ access_user }}", "0027"]

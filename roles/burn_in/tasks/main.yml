@@ -47,7 +47,7 @@
 # One job for each partition, on all its nodes and GPUs.
 - name: Run a Slurm job that writes to the shared storage
   ansible.builtin.raw: >-
-    runuser -u {{ burn_in_user | quote }} -- sh -c {{ lookup('ansible.builtin.template', 'job.sh.j2') | quote }}
+    runuser -u {{ burn_in_user | quote }} -- sh -c {{ lookup('dcsuite.metal.rendered', 'job.sh.j2') | quote }}
   register: __burn_in_job
   changed_when: false
   failed_when: false

@@ -12,8 +12,9 @@
   ansible.builtin.import_tasks: boot.yml
 
 - name: Wait for the installed system
-  ansible.builtin.include_role:
+  ansible.builtin.import_role:
     name: dcsuite.metal.login
+    public: false
   vars:
     login_system: the installed system
     login_client_key_file: "{{ imaging_admin_key_file }}"

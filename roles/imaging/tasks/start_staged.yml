@@ -5,6 +5,7 @@
 - name: Wait for the staged system # noqa: ignore-errors one that does not answer is written anew
   ansible.builtin.import_role:
     name: dcsuite.metal.login
+    public: false
   ignore_errors: true
   vars:
     login_system: the staged system

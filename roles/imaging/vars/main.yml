@@ -12,7 +12,7 @@ __imaging_identity:
       AuthorizedKeysFile /etc/ssh/authorized_keys/%u /etc/ssh/authorized_keys/%u.members .ssh/authorized_keys
       PasswordAuthentication no
   - path: /etc/systemd/network/10-provisioning.network
-    content: "{{ lookup('ansible.builtin.template', 'provisioning.network.j2') }}"
+    content: "{{ lookup('dcsuite.metal.rendered', 'provisioning.network.j2') }}"
 
 __imaging_first_boot_file: /var/lib/dcsuite/first-boot
 __imaging_until_first_boot:

@@ -5,11 +5,11 @@ __network_link_file: >-
 
 __network_files:
   - path: /etc/systemd/network/{{ __network_link_file }}
-    content: "{{ lookup('ansible.builtin.template', 'link.network.j2') }}"
+    content: "{{ lookup('dcsuite.metal.rendered', 'link.network.j2') }}"
   - path: /etc/hosts
-    content: "{{ lookup('ansible.builtin.template', 'hosts.j2') }}"
+    content: "{{ lookup('dcsuite.metal.rendered', 'hosts.j2') }}"
   - path: /etc/nftables.conf
-    content: "{{ lookup('ansible.builtin.template', 'nftables.conf.j2') }}"
+    content: "{{ lookup('dcsuite.metal.rendered', 'nftables.conf.j2') }}"
 
 __network_vlan_files:
   - path: /etc/systemd/network/30-cluster-vlan.netdev

@@ -37,8 +37,9 @@
         state: powered_on
 
     - name: Wait for the service image
-      ansible.builtin.include_role:
+      ansible.builtin.import_role:
         name: dcsuite.metal.login
+        public: false
       vars:
         login_system: the service image
         login_client_key_file: "{{ service_boot_key_dir }}/key"

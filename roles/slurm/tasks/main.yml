@@ -27,8 +27,8 @@
 
 - name: Render the configuration of the cluster
   ansible.builtin.set_fact:
-    __slurm_conf: "{{ lookup('ansible.builtin.template', 'slurm.conf.j2') }}"
-    __slurm_topology: "{{ lookup('ansible.builtin.template', 'topology.conf.j2') }}"
+    __slurm_conf: "{{ lookup('dcsuite.metal.rendered', 'slurm.conf.j2') }}"
+    __slurm_topology: "{{ lookup('dcsuite.metal.rendered', 'topology.conf.j2') }}"
   vars:
     __slurm_nodes: >-
       {{ (ansible_play_hosts_all | map('extract', hostvars, '__slurm_node') + slurm_absent_nodes) | sort(attribute='name') }}
@@ -43,10 +43,10 @@
       - {path: /etc/slurm/topology.conf, content: "{{ __slurm_topology }}"}
       - {path: /etc/slurm/health-check, content: "{{ lookup('ansible.builtin.file', 'health-check.sh') }}\n", mode: "0755"}
       - {path: /usr/local/bin/sacct, content: "{{ lookup('ansible.builtin.file', 'sacct.sh') }}\n", mode: "0755"}
-      - {path: /etc/slurm/gres.conf, content: "{{ lookup('ansible.builtin.template', 'gres.conf.j2') }}"}
+      - {path: /etc/slurm/gres.conf, content: "{{ lookup('dcsuite.metal.rendered', 'gres.conf.j2') }}"}
       - {path: /etc/slurm/cgroup.conf, content: "ConstrainCores=yes\nConstrainDevices=yes\n"}
       - path: /etc/systemd/system/slurmd.service.d/dcsuite.conf
-        content: "{{ lookup('ansible.builtin.template', 'slurmd.conf.j2') }}"
+        content: "{{ lookup('dcsuite.metal.rendered', 'slurmd.conf.j2') }}"
       - path: /etc/systemd/system/slurmctld.service.d/dcsuite.conf
         content: "[Service]\nRestart=on-failure\nRestartSec=5\n"
     commands:

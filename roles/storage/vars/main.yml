@@ -1,13 +1,13 @@
 ---
 __storage_shared_unit:
   path: /etc/systemd/system/shared.mount
-  content: "{{ lookup('ansible.builtin.template', 'shared.mount.j2') }}"
+  content: "{{ lookup('dcsuite.metal.rendered', 'shared.mount.j2') }}"
 
 __storage_served:
   files:
     - "{{ __storage_shared_unit }}"
     - path: /etc/exports
-      content: "{{ lookup('ansible.builtin.template', 'exports.j2') }}"
+      content: "{{ lookup('dcsuite.metal.rendered', 'exports.j2') }}"
     - path: /etc/nfs.conf.d/dcsuite.conf
       content: "[nfsd]\nvers3=n\n"
   commands:
@@ -24,7 +24,7 @@ __storage_shared:
   files:
     - "{{ __storage_shared_unit }}"
     - path: /etc/systemd/system/shared-server.service
-      content: "{{ lookup('ansible.builtin.template', 'shared-server.service.j2') }}"
+      content: "{{ lookup('dcsuite.metal.rendered', 'shared-server.service.j2') }}"
   commands:
     # Unmounted, the directory refuses writes, so nothing lands on the local disk unnoticed.
     - [sh, -c, "findmnt --mountpoint /shared || install -d -m 555 /shared"]

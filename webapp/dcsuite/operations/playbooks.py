@@ -131,6 +131,7 @@ def _launch(context: Context, run: Run, names: list[str], progress: Progress, di
         "PYTHONWARNINGS": "ignore",
         "ANSIBLE_INJECT_FACT_VARS": "False",
         "ANSIBLE_PIPELINING": "True",
+        "ANSIBLE_INTERNAL_POLL_INTERVAL": "0.01",  # each poll goes through all hosts, also while they boot
         "ANSIBLE_PYTHON_INTERPRETER": sys.executable,
         "ANSIBLE_INVENTORY_UNPARSED_FAILED": "True",
         "ANSIBLE_LOCAL_TEMP": str(directory / "tmp"),
