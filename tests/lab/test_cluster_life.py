@@ -21,6 +21,7 @@ from support.static_site import built
 
 DISKS = (Disk(size_gib=64), Disk(size_gib=100), Disk(size_gib=100))
 SPECS = [Spec("c1", 1), Spec("c2", 2), Spec("g1", 3, gpu_count=4, disks=DISKS), Spec("g2", 4, gpu_count=4)]
+GPU_PROFILE = {"name": "gpu", "image": IMAGE, "gpu_count": 4, "root_size_gib": 8, "local_scratch": True}
 INIT = "echo hello from $(hostname) as $(id -un) {{ 7*7 }}\r\necho ran >>/var/tmp/init\r\n"
 
 
@@ -30,9 +31,7 @@ class Lab:
         self.story = Story(self.api)
         self.story.set_up_site(self.key)
         self.api.post("/v1/profiles", CPU_PROFILE)
-        self.api.post(
-            "/v1/profiles", {"name": "gpu", "image": IMAGE, "gpu_count": 4, "root_size_gib": 8, "local_scratch": True}
-        )
+        self.api.post("/v1/profiles", GPU_PROFILE | {"staging": False})  # so that the kill comes in mid-write
         for name, machine in rack.machines.items():
             own = {"profile": "gpu" if name[0] == "g" else "cpu", "address": segment.attach(machine.vm)}
             self.api.post("/v1/machines", machine.registration() | own | {"ssh_host": None, "ssh_port": 22})

@@ -1,4 +1,4 @@
-"""Creates that fail on virtual machines, through the API. The tests run in order, on one site."""
+"""Creates that fail on virtual machines that are not staged, through the API. The tests run in order, on one site."""
 
 import time
 from dataclasses import replace
@@ -9,7 +9,7 @@ from dcsuite_lab import recipes
 from dcsuite_lab.control_plane import ControlPlane
 from dcsuite_lab.hardware import Spec
 from dcsuite_lab.rack import Rack
-from dcsuite_lab.story import TRAINING_1, Story
+from dcsuite_lab.story import GPU_PROFILE, TRAINING_1, Story
 
 
 class Lab:
@@ -41,6 +41,7 @@ def lab(tmp_path_factory):
         with ControlPlane(directory, rack.memory, **settings) as control_plane:
             lab = Lab(rack, control_plane)
             lab.story.set_up_site(directory / "ssh/key")
+            lab.api.post("/v1/profiles", GPU_PROFILE | {"staging": False})
             lab.story.finish(
                 lab.story.start_build("1", recipes.lean()), *map(lab.story.start_onboarding, rack.machines.values())
             )
