@@ -91,7 +91,7 @@ def test_a_locked_disk_keeps_a_node_in_quarantine_until_it_is_mended(lab):
 
 def test_a_wrong_password_or_a_closed_port_frees_the_other_node(lab):
     lab.rack.machines["gpu-02"].bmc.service.password = "changed"
-    assert "gpu-02: BMC https://127.0.0.1" in lab.failing_create()
+    assert lab.failing_create().startswith("gpu-02: BMC refused the user 'admin'")  # a tenant sees no BMC's address
     assert lab.states() == ["AVAILABLE", "QUARANTINE"]
     lab.rack.machines["gpu-01"].bmc.stop()
     assert "cannot be reached" in lab.sanitize("gpu-01")["reason"]
