@@ -170,9 +170,10 @@ def test_after_stop_and_start_the_cluster_works_with_its_data_and_new_keys(lab):
 def test_a_mount_can_be_taken_away_and_its_data_outlives_the_cluster(lab):
     lab.api.delete(f"/v1/mounts/{lab.mount['id']}")
     drift = lab.do(f"{lab.a}/reconcile")["result"]["drift"]
-    assert drift == {
-        node["name"]: ["Mount shared, scratch and external storage"] for node in lab.api.get(f"{lab.a}/nodes")
-    }
+    assert [drift[node["name"]] for node in lab.api.get(f"{lab.a}/nodes")] == [
+        ["Export the shared storage, and mount scratch and external storage"],
+        ["Mount shared, scratch and external storage"],
+    ]
     assert "team-a" not in lab.login(lab.a, 1).run("cat /proc/mounts")
     lab.do(lab.a, method="DELETE")
     assert sorted(node["state"] for node in lab.api.get("/v1/nodes")) == ["AVAILABLE"] * 3 + ["IN_CLUSTER"]
