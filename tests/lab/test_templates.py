@@ -90,6 +90,11 @@ def python(login, interpreter, code, *arguments):
     return login.run(f"bash -lc '{interpreter} - {' '.join(arguments)}' <<'CODE'\n{code}\nCODE")
 
 
+def fetched(login, url):
+    code = f"import urllib.request as r; print(r.urlopen('{url}', timeout=5).read().decode())"
+    return wait_until(lambda: login.attempt(f'python3 -c "{code}"').stdout).strip()
+
+
 def is_open(host, port):
     with suppress(OSError), socket.create_connection((host, port), timeout=2):
         return True
@@ -221,11 +226,8 @@ def test_kubernetes_takes_slurms_place_runs_a_helm_chart_and_follows_a_repair(si
         assert node != "gpu-1"
         client("kubectl", "expose", "pod/web", "--port=80")
         service = client("kubectl", "get", "service/web", "-o=jsonpath={.spec.clusterIP}")
-        for target in (address, service):
-            fetch = (
-                f"import urllib.request as r; print(r.urlopen('http://{target}/hostname', timeout=60).read().decode())"
-            )
-            assert python(site.login(site.path), "python3", fetch).strip() == "web"
+        for target in (address, service):  # kube-proxy routes a new service a moment after it is made
+            assert fetched(site.login(site.path), f"http://{target}/hostname") == "web"
         assert client("kubectl", "exec", "web", "--", "/bin/busybox", "hostname") == "web\n"
         plugins = client("kubectl", "-n", "kube-system", "get", "pods", "-l", "app=nvidia-device-plugin", "-o", "name")
         assert len(plugins.split()) == 3  # they are placed; their image is not in the lab
