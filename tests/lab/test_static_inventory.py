@@ -6,6 +6,7 @@ import pytest
 
 from dcsuite_lab import recipes
 from dcsuite_lab.hardware import Spec
+from support.site import wait_until
 from support.static_site import built, holds, static_site
 
 
@@ -44,6 +45,32 @@ def test_a_write_past_the_quota_fails(site):
     assert done.returncode == 1
     assert "No space left on device" in done.stderr
     worker.run("rm /shared/most /shared/rest")
+
+
+def test_an_srun_lost_in_a_power_cut_frees_its_node_and_a_live_one_keeps_its_own(site):
+    login = site.login("login")
+
+    def state(name):
+        return login.attempt(f"squeue -h -t all -n {name} -o %T").stdout.strip()
+
+    def start(name, on, partition):
+        site.login(on).run(f"sudo systemd-run --uid=cluster srun -J {name} -p {partition} sleep infinity")
+        wait_until(lambda: state(name) == "RUNNING", timeout=300)
+        login.run("sudo systemctl restart slurmctld && sync")  # It saves its state as it stops.
+
+    start("lost", on="login", partition="gpu")
+    for machine in site.rack.machines.values():
+        machine.vm.unplug()
+        machine.vm.plug_in()
+    site.play("wait_for_cluster")
+    assert state("lost") == "RUNNING"
+    start("live", on="worker", partition="cpu")
+    wait_until(lambda: state("lost") == "TIMEOUT", timeout=900)
+    assert login.run("srun -p gpu hostname") == "worker\n"
+    # Seven minutes is well past the age at which Slurm would end it, if it could not reach its srun.
+    wait_until(lambda: int(login.run("squeue -h -t all -n live -o %M").split(":")[0]) >= 7, timeout=900)
+    assert state("live") == "RUNNING"
+    login.run("scancel -n live")
 
 
 def test_the_firewall_admits_members_ssh_and_declared_ports(site):

@@ -76,7 +76,9 @@ def test_blank_machines_become_a_cluster_and_are_erased_after_it(tmp_path):
         check_the_printed_commands(said)
         check_the_console(api, cluster)
 
-        login.run(f"srun -N2 sh -c 'echo {marker} | tee ~/marker /shared/marker; sync'")
+        # Not through srun: a job that ends just before the power goes comes back, and holds its nodes for minutes.
+        write = f"echo {marker} | tee ~/marker /shared/marker && sync"
+        login.run(f"{write} && ssh gpu-l40s-2 '{write}'")
         disks = [directory / name / "disk0.raw" for name in names]
         assert [holds(disk, marker.encode()) for disk in disks] == [True, True]
         bmc_medium = directory / names[0] / "disk1.raw"

@@ -5,6 +5,7 @@ slurm_absent_nodes: []
 slurm_rack: ""
 slurm_fabric_domain: ""
 slurm_health_check_seconds: "{{ template_inputs.health_check_seconds | default(120) }}"
+slurm_inactive_seconds: "{{ template_inputs.inactive_seconds | default(180) }}"
 
 # These serve a copy that is uploaded as a template, and so runs on the head node.
 slurm_cluster_name: cluster

@@ -43,6 +43,10 @@ argument_specs:
         type: int
         default: 120
         description: How often each node checks its GPUs and storage; 0 for never.
+      slurm_inactive_seconds:
+        type: int
+        default: 180
+        description: How long an srun or salloc may be dead or suspended before Slurm may end its job; 0 for ever.
       slurm_absent_nodes:
         type: list
         elements: dict
