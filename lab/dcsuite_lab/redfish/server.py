@@ -42,7 +42,12 @@ class BmcServer(ThreadingHTTPServer):
         self.address_family = socket.AF_INET6 if ipv6 else socket.AF_INET
         super().__init__(("::1" if ipv6 else "127.0.0.1", port or free_port()), _Handler)
         self.address = f"{'[::1]' if ipv6 else '127.0.0.1'}:{self.server_port}"
+        self.is_up = True
         threading.Thread(target=self._accept, daemon=True).start()
+
+    def restarted(self) -> "BmcServer":
+        """Return a server for the same BMC at the same address, as after an outage."""
+        return BmcServer(self.service, self.context, self.server_port, self.address_family == socket.AF_INET6)
 
     def _accept(self) -> None:
         """Unlike serve_forever it does not poll, so a thousand idle BMCs cost nothing."""
@@ -58,6 +63,7 @@ class BmcServer(ThreadingHTTPServer):
             pass  # a client that distrusts us, or a fault that drops the connection
 
     def stop(self) -> None:
+        self.is_up = False
         with suppress(OSError):
             self.socket.shutdown(socket.SHUT_RDWR)
         self.server_close()

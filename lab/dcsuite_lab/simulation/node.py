@@ -16,8 +16,11 @@ from .system import System
 
 
 class SimulatedNode(Chassis):
-    def __init__(self, spec: Spec, neighbours: list["SimulatedNode"]) -> None:
-        self.system, self._neighbours = System(spec), neighbours
+    def __init__(self, spec: Spec, neighbours: list["SimulatedNode"], firmware_seconds: float = 0) -> None:
+        self.system = System(spec)
+        self.firmware_seconds = firmware_seconds  # from power-on until the system answers
+        self._neighbours = neighbours
+        self._answers_from = 0.0
         self.held: set[str] = set()  # modules that do not return while they are named here
         self.calls: list[str] = []
         self.port = free_port()
@@ -30,6 +33,7 @@ class SimulatedNode(Chassis):
         return self.system.is_on
 
     def power_on(self, boot_target: str | None, boot_url: str | None = None) -> None:
+        self._answers_from = time.monotonic() + self.firmware_seconds
         self.system.boot(from_cd=boot_target == "Cd")
 
     def power_off(self) -> None:
@@ -57,17 +61,21 @@ class SimulatedNode(Chassis):
 
     def _serve(self, link: socket.socket) -> None:
         with suppress(OSError), link, link.makefile("rw") as stream:
+            if not self.system.keys or time.monotonic() < self._answers_from:
+                return
+            print("SSH-2.0-simulated", file=stream, flush=True)
             if line := stream.readline():
                 print(json.dumps(self._answer(json.loads(line))), file=stream, flush=True)
 
     def _answer(self, request: dict[str, Any]) -> tuple[int, str]:
         name = request.get("module_fqn", "raw").rsplit(".", 1)[-1]
         self.calls.append(name)
-        while name in self.held:
+        keys_at_login = self.system.keys
+        while name in self.held and self.system.keys is keys_at_login:
             time.sleep(0.05)
         system, others = self.system, [node.system for node in self._neighbours]
-        if not system.keys:
-            return 255, "Connection refused"
+        if not system.keys or system.keys is not keys_at_login:
+            return 255, "Connection reset by peer"
         if system.keys[0] != request["host_key"]:
             return 255, "Host key verification failed."
         if system.keys[1] != request["login_key"]:

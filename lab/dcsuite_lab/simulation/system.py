@@ -1,9 +1,10 @@
 """What a simulated node's system answers. It keeps files, and works out from them what a real one would do."""
 
+import functools
 import json
 import re
+import sys
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -17,7 +18,8 @@ from . import tools
 
 Json = dict[str, Any]
 SERVICE, INSTALLED = "service", "installed"
-KEY_FILES = "/etc/ssh/ssh_host_ed25519_key.pub", "/etc/ssh/authorized_keys/root"
+HOST_KEY_FILE = "/etc/ssh/ssh_host_ed25519_key.pub"
+LOGIN_KEY_FILE = "/etc/ssh/authorized_keys/root"
 
 
 def _with_defaults(options: Json, given: Json) -> Json:
@@ -27,6 +29,12 @@ def _with_defaults(options: Json, given: Json) -> Json:
     return dict(result.validated_parameters)
 
 
+@functools.lru_cache(maxsize=64)
+def _addresses_by_name(hosts_file: str) -> dict[str, str]:
+    """Read the members from a hosts file, whose first two lines are about localhost."""
+    return {line.split()[1]: line.split()[0] for line in hosts_file.splitlines()[2:]}
+
+
 @dataclass
 class System:
     spec: Spec
@@ -34,7 +42,10 @@ class System:
     running: str | None = None
     medium_keys: tuple[str, str] | None = None  # of the disc in the drive: the host's, and the login's
     keys: tuple[str, str] | None = None  # of what is running
-    files: dict[str, str] = field(default_factory=dict)  # on the disk; an erased one has none
+    files: dict[str, str] = field(default_factory=dict)  # on the boot disk; an erased one has none
+    # Who has left data on the second disk, each known by their login key. Writing an image does not touch it.
+    second_disk: set[str] = field(default_factory=set)
+    is_serving: bool = False  # it has run without a break since a cluster configured it
     faults: set[str] = field(default_factory=set)  # boot, gpu, memory, nvlink, cable, script, exchange, or a module
     has_job: bool = False
     drained: dict[str, str] = field(default_factory=dict)  # with the reasons, as a head node's scheduler has it
@@ -45,34 +56,52 @@ class System:
 
     @property
     def disks(self) -> list[Json]:
-        return [{"serial": f"{self.spec.serial}D0", "size_bytes": 1024 * GIB, "sector_bytes": 512, "rotational": False}]
+        return [
+            {"serial": f"{self.spec.serial}D{number}", "size_bytes": size, "sector_bytes": 512, "rotational": False}
+            for number, size in enumerate((1024 * GIB, 4096 * GIB))
+        ]
 
     def boot(self, from_cd: bool) -> None:
         self.is_on = True
         if "boot" in self.faults:
             return
         if from_cd and self.medium_keys:
-            self.running, self.keys = SERVICE, self.medium_keys
-        elif KEY_FILES[0] in self.files:
-            self.running, self.files["boots"] = INSTALLED, self.files.get("boots", "") + "+"
+            self.running = SERVICE
+            self.keys = self.medium_keys
+        elif HOST_KEY_FILE in self.files:
+            self.running = INSTALLED
+            self.files["boots"] = self.files.get("boots", "") + "+"
             self._start_sshd()
 
     def _start_sshd(self) -> None:
-        self.keys = self.files[KEY_FILES[0]].strip(), self.files[KEY_FILES[1]].strip()
+        self.keys = self.files[HOST_KEY_FILE].strip(), self.files[LOGIN_KEY_FILE].strip()
 
     def halt(self) -> None:
-        self.is_on, self.running, self.keys, self.has_job = False, None, None, False
+        self.is_on = self.is_serving = self.has_job = False
+        self.running = self.keys = None
+
+    def serve(self) -> None:
+        """Begin to work for a cluster, whose tenant fills the second disk at once."""
+        self.is_serving = True
+        self.second_disk.add(self.files[LOGIN_KEY_FILE])
+
+    def erase(self) -> None:
+        self.files = {}
+        self.drained = {}
+        self.second_disk = set()
+
+    def _members(self) -> dict[str, str]:
+        return _addresses_by_name(self.files.get("/etc/hosts", ""))
 
     def peers(self, others: list["System"]) -> dict[str, "System"]:
-        """The running nodes that it knows by name, and that know it at the same address."""
-        known = set(self.files.get("/etc/hosts", "").splitlines()[2:])
-        own = {line for line in known if line.endswith(f" {self.hostname}")}
-        names = {line.rpartition(" ")[2] for line in known}
+        """Return the running nodes that it knows by name, and that know it at the same address."""
+        members, name = self._members(), self.hostname
+        if name not in members:
+            return {}
         return {
             other.hostname: other
             for other in others
-            if other.running == INSTALLED and any(f"\n{line}\n" in other.files["/etc/hosts"] for line in own)
-            if other.hostname in names
+            if other.running == INSTALLED and other.hostname in members and other._members().get(name) == members[name]
         }
 
     def raw(self, command: str, others: list["System"]) -> tuple[int, str]:
@@ -102,49 +131,66 @@ class System:
                 lines.append("exchange " + json.dumps({"node": sender, "problems": problems}))
         return "".join(f"{line}\n" for line in lines)
 
+    def _configure(self, given: Json, check_mode: bool) -> Json:
+        wanted = {file["path"]: sys.intern(file["content"]) for file in given.get("files", [])}
+        stale = {path: content for path, content in wanted.items() if self.files.get(path) != content}
+        if not check_mode:
+            self.files |= stale
+            if ["systemctl", "restart", "ssh.service"] in given.get("commands", []):
+                self._start_sshd()
+            if given["name"] == "network":
+                self.serve()
+        return {"changed": bool(stale), "written": sorted(stale)}
+
+    def _drain(self, given: Json, peers: dict[str, "System"], check_mode: bool) -> Json:
+        wanted = set(given["nodes"])
+        kept = {node: reason for node, reason in self.drained.items() if reason != given["reason"]}
+        drained = dict.fromkeys(wanted, str(given["reason"])) | kept
+        result = {"changed": drained != self.drained, "busy": sorted(name for name in peers if peers[name].has_job)}
+        if not check_mode:
+            self.drained = drained
+        if given.get("force"):
+            for leaving in wanted & peers.keys():
+                peers[leaving].has_job = False
+        return result
+
     def module(self, name: str, given: Json, others: list["System"]) -> Json:
-        check_mode = given.get("_ansible_check_mode")
+        check_mode = bool(given.get("_ansible_check_mode"))
         if name == "init_script":
-            return {"changed": True, "status": 3 * (name in self.faults), "output": f"one line\nran on {self.hostname}"}
+            status = 3 if name in self.faults else 0
+            return {"changed": True, "status": status, "output": f"one line\nran on {self.hostname}"}
         if name in self.faults:
             return {"failed": True, "msg": f"a simulated fault in {name}"}
         if name.startswith("disk_") and self.running != SERVICE:
             return {"failed": True, "msg": "this host is not running the service image"}
-        shell = partial(tools.answer, self, self.peers(others))
         match name:
             case "hardware_info":
                 own = {"memory_gib": self.spec.memory_gib, "gpu_count": self.spec.gpu_count, "disks": self.disks}
                 return {"hardware": own | {"macs": self.spec.macs}}
             case "disk_erase":
-                self.files, self.drained = {}, {}
+                self.erase()
                 return {"changed": True, "disks": [{"serial": one["serial"], "result": "erased"} for one in self.disks]}
             case "disk_image":
-                self.files, self.drained = {"image": given["sha256"], "image_url": given["url"]}, {}
+                self.files = {"image": given["sha256"], "image_url": given["url"]}
+                self.drained = {}
                 return {"changed": True, "root_device": "/dev/sda2"}
             case "node_config":
-                stale = {one["path"]: one["content"] for one in given.get("files", [])}.items() - self.files.items()
-                self.files.update({} if check_mode else stale)
-                if ["systemctl", "restart", "ssh.service"] in given.get("commands", []):
-                    self._start_sshd()
-                return {"changed": bool(stale), "written": sorted(path for path, _ in stale)}
+                return self._configure(given, check_mode)
             case "shared_volume" | "scratch_volume":
                 changed = name not in self.files
-                self.files.update({} if check_mode else {name: ""})
+                if not check_mode:
+                    self.files[name] = ""
                 return {"changed": changed, "ready": True}
             case "template_run":  # which runs nothing
                 self.files[f"template {given['tasks']}"] = " ".join(given["hosts"])
                 return {"changed": True, "problem": "", "output": str(given["variables"]), "outputs": {"token": "made"}}
             case "node_check":
+                peers = self.peers(others) if given.get("peers") else {}
+                shell = functools.partial(tools.answer, self, peers)
                 return check_node(_with_defaults(node_check.OPTIONS, given), shell)
             case "pair_check":
+                shell = functools.partial(tools.answer, self, self.peers(others))
                 return {"nodes": check_pairs(_with_defaults(pair_check.OPTIONS, given), shell)}
             case "slurm_drain":
-                peers, wanted = self.peers(others), set(given["nodes"])
-                kept = {node: reason for node, reason in self.drained.items() if reason != given["reason"]}
-                drained = dict.fromkeys(wanted, str(given["reason"])) | kept
-                busy, changed = sorted(name for name, peer in peers.items() if peer.has_job), drained != self.drained
-                self.drained = self.drained if check_mode else drained
-                for leaving in wanted & peers.keys() if given.get("force") else ():
-                    peers[leaving].has_job = False
-                return {"changed": changed, "busy": busy}
+                return self._drain(given, self.peers(others), check_mode)
         return {"failed": True, "msg": f"a simulated node does not know the module {name}"}

@@ -50,7 +50,7 @@ def answer(system: "System", peers: dict[str, "System"], argv: Sequence[str], _:
         "all_reduce_perf ": _all_reduce([system], "nvlink"),
         "dmesg": "",
         "runuser ": "",
-        "sh -c size=": "\n".join(peers),
+        "sh -c size=": "\n".join(name for name in argv if name in peers),
     }
     text = next((text for start, text in known.items() if command.startswith(start)), None)
     return Output(argv[0], MISSING if text is None else 0, text or "")

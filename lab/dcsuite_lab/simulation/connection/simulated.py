@@ -46,6 +46,8 @@ class Connection(ConnectionBase):
                 socket.create_connection(("127.0.0.1", self.get_option("port"))) as link,
                 link.makefile("rw") as stream,
             ):
+                if not stream.readline():
+                    raise ConnectionRefusedError("Connection refused")
                 print(json.dumps(request), file=stream, flush=True)
                 status, output = json.loads(stream.readline())
         except (OSError, ValueError) as error:
