@@ -2,16 +2,18 @@
 - name: Make the checks that disturb no job
   hosts: nodes
   gather_facts: false
-  strategy: ansible.builtin.host_pinned
+  run_once: "{{ __one_process }}" # noqa: run-once[play] the strategy is linear
   vars_files: [vars/site.yml]
+  vars:
+    __cluster_login: "{{ __login }}"
+    __last_phase: check_passively
+    __checks_follow_the_profile: true
   tasks:
-    - name: Log in
-      ansible.builtin.import_tasks: tasks/login.yml
-
     - name: Check the node
       ansible.builtin.import_role:
         name: dcsuite.metal.burn_in
         tasks_from: passive
+        rolespec_validate: false
 
     - name: Finish
       ansible.builtin.import_tasks: tasks/finish.yml

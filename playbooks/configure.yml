@@ -3,9 +3,15 @@
   hosts: nodes
   gather_facts: false
   any_errors_fatal: true
+  run_once: "{{ __one_process }}" # noqa: run-once[play] the strategy is linear
   vars_files: [vars/site.yml]
   vars:
-    __login_timeout_seconds: 0
+    __cluster_login: "{{ __login }}"
+    __member:
+      name: "{{ __hostname }}"
+      address: "{{ node_address }}"
+      host_public_key: "{{ __host_key.public }}"
+      rail_addresses: "{{ fabric_rails | map(attribute='address') }}"
     __absent: "{{ cluster_absent_members | default([]) }}"
   pre_tasks:
     - name: Require one head node, and all nodes
@@ -17,21 +23,16 @@
         fail_msg: The group head must hold one host of the group nodes, and no limit may leave a node out.
         quiet: true
 
-    - name: Log in
-      ansible.builtin.import_tasks: tasks/login.yml
-
-    - name: Describe the node to the others
-      ansible.builtin.set_fact:
-        __member:
-          name: "{{ __hostname }}"
-          address: "{{ node_address }}"
-          host_public_key: "{{ __host_key.public }}"
-          rail_addresses: "{{ fabric_rails | map(attribute='address') }}"
+    - name: Describe each node to the others # noqa: run-once the strategy is linear
+      dcsuite.metal.hosts_values:
+        variable: __member
+      register: __described
+      run_once: true
 
     - name: List the members # noqa: run-once the strategy is linear
       ansible.builtin.set_fact:
-        __members: "{{ (groups.nodes | map('extract', hostvars, '__member') + __absent) | sort(attribute='name') }}"
-        __head: "{{ hostvars[groups.head[0]].__member }}"
+        __members: "{{ (__described.by_host.values() | list + __absent) | sort(attribute='name') }}"
+        __head: "{{ __described.by_host[groups.head[0]] }}"
       run_once: true
 
   roles:
@@ -47,7 +48,6 @@
 
     - role: dcsuite.metal.fabric
       tags: [network]
-      when: fabric_rails | length > 0
       vars:
         fabric_members: "{{ __members }}"
 
@@ -92,3 +92,6 @@
 
     - name: Finish
       ansible.builtin.import_tasks: tasks/finish.yml
+
+    - name: Keep the login
+      ansible.builtin.import_tasks: tasks/keep_login.yml

@@ -5,14 +5,11 @@
   run_once: true # noqa: run-once[play] the strategy is linear
   tasks:
     - name: Set the power
-      dcsuite.metal.bulk_power:
-        hosts: "{{ ansible_play_hosts }}"
-        state: "{{ power_state }}"
-        graceful: "{{ power_graceful | default('') }}"
-        timeout_seconds: "{{ power_timeout_seconds | default('') }}"
-        rack_interval_seconds: "{{ dcs_rack_power_on_interval_seconds | default('') }}"
-        rack_state_dir: "{{ dcs_rack_state_dir | default(dcs_state_dir ~ '/racks') }}"
+      dcsuite.metal.machine_phases:
+        phases: [set_wanted_power]
+        at_once: 256
       register: __power
+      failed_when: __power.problems is undefined # the last task fails for the machines, after they are reported
 
     - name: Report each machine
       ansible.builtin.set_stats:

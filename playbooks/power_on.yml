@@ -2,19 +2,14 @@
 - name: Start a cluster's nodes from their disks
   hosts: nodes
   gather_facts: false
-  strategy: ansible.builtin.host_pinned
+  run_once: "{{ __one_process }}" # noqa: run-once[play] the strategy is linear
   vars_files: [vars/site.yml]
-  module_defaults:
-    group/dcsuite.metal.bmc: "{{ __bmc }}"
-    dcsuite.metal.bmc_power: "{{ __rack }}"
   tasks:
-    - name: Choose the disk for the next boot
-      dcsuite.metal.bmc_boot:
-        device: disk
-
     - name: Power the machine on
-      dcsuite.metal.bmc_power:
-        state: powered_on
+      dcsuite.metal.machine_phases:
+        phases:
+          - start_from_disk
+      register: __outcome
 
-    - name: Finish
-      ansible.builtin.import_tasks: tasks/finish.yml
+    - name: Conclude
+      ansible.builtin.import_tasks: tasks/conclude.yml

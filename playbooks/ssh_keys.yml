@@ -2,12 +2,12 @@
 - name: Replace the keys that may log in
   hosts: nodes
   gather_facts: false
-  strategy: ansible.builtin.host_pinned
+  run_once: "{{ __one_process }}" # noqa: run-once[play] the strategy is linear
   vars_files: [vars/site.yml]
+  vars:
+    __cluster_login: "{{ __login }}"
+    __last_phase: replace_keys
   tasks:
-    - name: Log in
-      ansible.builtin.import_tasks: tasks/login.yml
-
     - name: Write the keys
       ansible.builtin.import_role:
         name: dcsuite.metal.access
@@ -18,3 +18,6 @@
 
     - name: Finish
       ansible.builtin.import_tasks: tasks/finish.yml
+
+    - name: Keep the login
+      ansible.builtin.import_tasks: tasks/keep_login.yml

@@ -2,38 +2,22 @@
 - name: Validate idle machines again, without writing to their disks
   hosts: nodes
   gather_facts: false
-  strategy: ansible.builtin.host_pinned
+  run_once: "{{ __one_process }}" # noqa: run-once[play] the strategy is linear
   vars_files: [vars/site.yml]
-  module_defaults:
-    group/dcsuite.metal.bmc: "{{ __bmc }}"
-    dcsuite.metal.bmc_power: "{{ __rack }}"
-    dcsuite.metal.machine_record: {state_dir: "{{ dcs_state_dir }}", name: "{{ inventory_hostname }}"}
   tasks:
-    - name: Require an idle machine
-      ansible.builtin.import_tasks: tasks/require_idle.yml
-
     - name: Inspect the machine
-      block:
-        - name: Boot the service image
-          ansible.builtin.import_role:
-            name: dcsuite.metal.service_boot
-            public: false
+      dcsuite.metal.machine_phases:
+        phases:
+          - require_idle
+          - start_service_image
+          - await_service_image
+          - validate_hardware
+          - require_recorded_disks
+          - power_off
+          - record_what_is_staged
+        on_failure:
+          - power_off_if_started
+      register: __outcome
 
-        - name: Validate the hardware
-          ansible.builtin.import_tasks: tasks/validate.yml
-
-        - name: Require the recorded disks
-          ansible.builtin.assert:
-            that: __changes | length == 0
-            fail_msg: "its disks are not those recorded at onboarding: {{ __changes | to_json }}"
-            quiet: true
-          vars:
-            __changes: "{{ __known.record.disks | dcsuite.metal.disk_differences(__host_view.hardware.disks) }}"
-
-      always:
-        - name: Power the machine off
-          dcsuite.metal.bmc_power:
-            state: powered_off
-
-    - name: Finish
-      ansible.builtin.import_tasks: tasks/rest.yml
+    - name: Conclude
+      ansible.builtin.import_tasks: tasks/conclude.yml

@@ -5,4 +5,4 @@
   vars:
     login_client_key_file: "{{ __admin_key.file }}"
     login_host_public_key: "{{ __host_key.public }}"
-    login_timeout_seconds: "{{ __login_timeout_seconds | default([120, __boot_timeout_seconds] | min) }}"
+    login_timeout_seconds: "{{ __login_timeout_seconds }}"

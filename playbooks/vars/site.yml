@@ -1,18 +1,6 @@
 ---
 # Turns the inventory's variables (docs/playbooks.md) into the inputs of the roles.
-__bmc:
-  address: "{{ bmc_address }}"
-  username: "{{ bmc_username }}"
-  password: "{{ bmc_password }}"
-  validate_certs: "{{ bmc_validate_certs | default(true) }}"
-  ca_path: "{{ bmc_ca_path | default('') }}"
-  fingerprint: "{{ bmc_fingerprint | default('') }}"
-  system_id: "{{ bmc_system_id | default('') }}"
-  ciphers: "{{ bmc_ciphers | default('') }}"
-__rack:
-  rack: "{{ machine_rack | default('') }}"
-  rack_interval_seconds: "{{ dcs_rack_power_on_interval_seconds | default('') }}"
-  rack_state_dir: "{{ dcs_rack_state_dir | default(dcs_state_dir ~ '/racks') }}"
+__one_process: "{{ dcs_one_process | default(false, true) | bool }}"
 __node_media_url: "{{ dcs_node_media_url | default(dcs_media_url, true) }}"
 __fabric: "{{ machine_profile | default({}, true) | dcsuite.metal.fabric }}"
 __provisioning_nic:
@@ -30,8 +18,11 @@ __has_slurm: "{{ cluster_has_slurm | default(true) | bool }}"
 __keys: "{{ dcs_state_dir }}/clusters/{{ cluster_id }}"
 __admin_key: "{{ lookup('dcsuite.metal.stored_key', __keys ~ '/admin') }}"
 __host_key: "{{ lookup('dcsuite.metal.stored_key', __keys ~ '/hosts/' ~ inventory_hostname) }}"
+__login:
+  client_key_file: "{{ __admin_key.file }}"
+  host_public_key: "{{ __host_key.public }}"
+__login_timeout_seconds: "{{ [120, __boot_timeout_seconds] | min }}"
 
-service_boot_bmc: "{{ __bmc }}"
 service_boot_network: "{{ __provisioning_nic }}"
 service_boot_image_dir: "{{ dcs_service_image_dir }}"
 service_boot_media_dir: "{{ dcs_media_dir }}"
@@ -64,12 +55,6 @@ burn_in_required_checks: "{{ machine_profile.required_checks | default([], true)
 sanitize_erase_disks: "{{ erase_disks | default(false, true) | bool }}"
 sanitize_firmware_erase: "{{ machine_profile.firmware_erase | default(false) | bool }}"
 
-__staged_keys: "{{ dcs_state_dir }}/staged/{{ inventory_hostname }}"
-__staged_admin_key: "{{ lookup('dcsuite.metal.stored_key', __staged_keys ~ '/admin') }}"
-__staged_host_key: "{{ lookup('dcsuite.metal.stored_key', __staged_keys ~ '/host') }}"
-__image_sha256: "{{ (lookup('ansible.builtin.file', node_image_dir ~ '/manifest.json') | from_json).sha256 }}"
-
-imaging_bmc: "{{ __bmc }}"
 imaging_network: "{{ __provisioning_nic }}"
 imaging_image_dir: "{{ node_image_dir }}"
 imaging_image_url: "{{ node_image_url | default('', true) }}"

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-from ansible.errors import AnsibleError
-
-from ..module_utils.errors import MetalError
-from ..module_utils.waiting import attempts
 from ..plugin_utils.controller_action import ControllerAction, Result
+from ..plugin_utils.hosts.login import NoAnswer, await_answer
 
 
 class ActionModule(ControllerAction):
@@ -18,21 +15,7 @@ class ActionModule(ControllerAction):
     }
 
     def act(self, args: dict[str, Any]) -> Result:
-        system, said = args["system"], ""
-        self._connection.set_option("timeout", 6)
-        for attempt in attempts(args["timeout_seconds"], longest_pause=1):
-            if attempt % 5 == 4:  # now and then, enough time for a slow host's handshake
-                self._connection.set_option("timeout", 6 + attempt)
-            try:
-                status, output, errors = self._connection.exec_command(args["command"], sudoable=False)
-            except AnsibleError as error:
-                said = str(error)
-            else:
-                if status == 0:
-                    return {"output": output.decode(errors="replace")[-1000:].strip()}
-                said = errors.decode(errors="replace")
-            if "Host key verification failed" in said:
-                raise MetalError(f"another system answers in place of {system}: it does not have the host key we gave")
-            self._connection.set_option("timeout", 6)
-        last = " ".join(said.split())[-200:]
-        raise MetalError(f"{system} did not boot within {args['timeout_seconds']} s. Look at the console. Last: {last}")
+        try:
+            return {"output": await_answer(self._connection, args["system"], args["command"], args["timeout_seconds"])}
+        except NoAnswer as silence:
+            raise silence.as_timeout(args["system"], args["timeout_seconds"]) from None

@@ -6,6 +6,7 @@ DOCUMENTATION:
   author: [DC Suite maintainers]
   options:
     _input: {description: For each node the names that it reached., type: dict, required: true}
+    asked: {description: For each node the names that it tried. By default all., type: dict}
 EXAMPLES: |
   result: "{{ {'a': ['b'], 'b': ['a']} | dcsuite.metal.interconnect_verdicts }}"
 RETURN:

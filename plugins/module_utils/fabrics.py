@@ -6,7 +6,7 @@ the playbooks both come here, so a static inventory is held to the same rules.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from ipaddress import IPv4Address, IPv4Interface, IPv4Network
 from itertools import combinations
@@ -248,3 +248,10 @@ def missing_adapters(fabric: Json, adapters: dict[str, list[str]], has_guids: bo
     """Return the fabric's PCI addresses at which a machine has no network adapter. GUIDs replace those of rails."""
     wanted = fabric.get("bond_pci_addresses", []) if has_guids else pci_addresses(fabric)
     return [address for address in wanted if address not in adapters]
+
+
+def would_collide(subnet: IPv4Network, others: Iterable[IPv4Network], network: IPv4Network) -> bool:
+    """Say whether a cluster would get a part of a rail's network that one of the other clusters has."""
+    block = block_of(subnet, network)
+    fitting = (other for other in others if other.prefixlen >= network.prefixlen)
+    return any(block.overlaps(block_of(other, network)) for other in fitting)

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from .errors import MetalError
+from .waiting import stop_if_called_off
 
 VARIABLE = "DCS_LEASE_FILE"
 
@@ -23,5 +24,6 @@ def has_lapsed(slack_seconds: float = 0) -> bool:
 
 def require() -> None:
     """Call just before changing hardware."""
+    stop_if_called_off()
     if has_lapsed():
         raise MetalError("the lease of this run has lapsed, so another may have taken over")

@@ -1,9 +1,28 @@
 """Waiting for a condition, always with a deadline."""
 
+import threading
 import time
 from collections.abc import Iterator
+from contextvars import ContextVar
 
 UNTIL_THE_TASK_ENDS_SECONDS = 7 * 24 * 3600  # the task's own deadline comes long before this
+
+# Where one process works on many hosts, each host's thread has an event by which its work is called off.
+called_off: ContextVar[threading.Event] = ContextVar("called_off")
+
+
+class CalledOff(BaseException):
+    """The work on this host is no longer wanted. No handler of ordinary errors may swallow that."""
+
+
+def sleep(seconds: float) -> None:
+    """Wait for that long, unless the work is called off first."""
+    if called_off.get(threading.Event()).wait(seconds):
+        raise CalledOff
+
+
+def stop_if_called_off() -> None:
+    sleep(0)
 
 
 def attempts(timeout_seconds: float, longest_pause: float = 5.0) -> Iterator[int]:
@@ -15,5 +34,5 @@ def attempts(timeout_seconds: float, longest_pause: float = 5.0) -> Iterator[int
         left = deadline - time.monotonic()
         if left <= 0:
             return
-        time.sleep(min(pause, left))
+        sleep(min(pause, left))
         number, pause = number + 1, min(pause * 1.5, longest_pause)

@@ -5,11 +5,11 @@ import sys
 from typing import Any
 
 from ansible.plugins.action import ActionBase
-from ansible.utils.display import Display
 
 from ..module_utils.bmc.access import Access
 from ..module_utils.bmc.connection import Bmc, connect
 from ..module_utils.errors import MetalError
+from .bmc_options import CONNECTION_OPTIONS, warn_if_unverified
 from .warm_up import warm_up
 
 warm_up()
@@ -46,24 +46,10 @@ def _unwind(number: int, _: object) -> None:
     sys.exit(1)
 
 
-def warn_if_unverified(*accesses: Access) -> None:
-    if any(one.address.lower().startswith("http:") or not (one.validate_certs or one.fingerprint) for one in accesses):
-        Display().warning("A BMC is used without verified TLS, so its password could be read on the way.")
-
-
 class BmcAction(ControllerAction):
     """Opens a session for `act_on`, with the options of the `bmc` doc fragment."""
 
-    connection_options: dict[str, dict[str, Any]] = {
-        "address": {"required": True},
-        "username": {"required": True},
-        "password": {"required": True, "no_log": True},
-        "validate_certs": {"type": "bool", "default": True},
-        "ca_path": {"type": "path"},
-        "fingerprint": {},
-        "system_id": {},
-        "ciphers": {},
-    }
+    connection_options = CONNECTION_OPTIONS
 
     def act_on(self, bmc: Bmc, args: dict[str, Any]) -> Result:
         raise NotImplementedError

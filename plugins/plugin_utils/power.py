@@ -1,4 +1,4 @@
-"""What the two power modules do to one host."""
+"""What the power modules and the playbooks do to one host's power."""
 
 import fcntl
 import hashlib
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils.bmc.connection import Bmc
+from ..module_utils.waiting import sleep
 from .controller_action import Result, outcome
 
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -25,7 +26,7 @@ def wait_for_turn(directory: str, rack: str, interval_seconds: float) -> None:
         fcntl.flock(file, fcntl.LOCK_EX)  # held while waiting, so the others queue up
         file.seek(0)
         since_last = time.time() - float(file.read() or 0)
-        time.sleep(min(max(interval_seconds - since_last, 0), interval_seconds))
+        sleep(min(max(interval_seconds - since_last, 0), interval_seconds))
         file.truncate(0)
         file.write(repr(time.time()))
 

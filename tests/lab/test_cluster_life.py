@@ -64,7 +64,9 @@ def lab(tmp_path_factory):
     with segment_site(directory, SPECS, sweep_interval_seconds=10) as parts:
         manifest = json.loads((golden / "manifest.json").read_text())
         measured = {key: manifest[key] for key in ("sha256", "size_bytes")}
-        shutil.copytree(golden, Image.create(name=IMAGE, version="1", state="STABLE", recipe={}, **measured).directory)
+        shutil.copytree(
+            golden, Image.create(name=IMAGE, version="1", state="STABLE", plain_recipe={}, **measured).directory
+        )
         yield Lab(directory, *parts)
 
 

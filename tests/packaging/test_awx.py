@@ -8,8 +8,8 @@ from pathlib import Path
 import ansible_runner
 import pytest
 
-from dcsuite.clusters import inventory, stacks
 from dcsuite.clusters.models import Cluster, Stack
+from dcsuite.clusters.software import inventory, stacks
 from dcsuite.fleet.models import Machine
 from support.awx import as_a_job_gets_it, extra_vars, injected, mock_awx
 from support.busy_site import busy_site

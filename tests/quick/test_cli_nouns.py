@@ -13,7 +13,7 @@ import pytest
 from ansible_collections.dcsuite.metal.plugins.module_utils.api import Api
 from dcsuite.cli import main
 from dcsuite.cli.telemetry import METRICS
-from dcsuite.clusters import head_node
+from dcsuite.clusters.jobs import head_node
 from dcsuite.fleet import sweep
 from dcsuite.fleet.models import Machine
 from dcsuite.telemetry.metrics import QUERIES

@@ -7,11 +7,11 @@ import yaml
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import fabrics
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
-from dcsuite.clusters import placement
+from dcsuite.clusters.forming import addresses
 from dcsuite.core import site as core_site
 from dcsuite.core.errors import DcsError
-from dcsuite.fleet.hardware import host_variables
 from dcsuite.fleet.models import Machine, Node
+from dcsuite.fleet.variables import host_variables
 from dcsuite.images.models import Image
 from support.ansible import run_tasks
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import keys
-from dcsuite.clusters import inventory as cluster_keys
 from dcsuite.clusters.models import Cluster, Member
+from dcsuite.clusters.software import inventory as cluster_keys
 from dcsuite.core.database import db
 from dcsuite.fleet.models import Machine, Node
 from dcsuite_lab import processes

@@ -2,8 +2,8 @@
 
 import pytest
 
-from dcsuite.clusters import head_node
-from dcsuite.clusters.job_reports import parse
+from dcsuite.clusters.jobs import head_node
+from dcsuite.clusters.jobs.reports import parse
 from dcsuite.clusters.models import Job
 from support.busy_site import busy_site
 from support.cli import Dcs

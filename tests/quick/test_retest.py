@@ -19,7 +19,7 @@ def site(tmp_path, certificates, monkeypatch):
 
 def retest_those_waiting(site):
     Node.update(retest_at=now()).where(Node.retest_at.is_null(False)).execute()
-    worker.start_due()
+    worker.do_chores(worker.DUE_WORK)
     site.settle()
 
 
@@ -56,7 +56,7 @@ def test_a_second_broken_node_does_not_hold_a_replacement_up(site):
     for name in (first, second):
         site[name].halt()
     for _ in spares:
-        worker.start_due()
+        worker.do_chores(worker.DUE_WORK)
         site.settle()
     assert (site.api.get(path)["state"], list(site.members(path))) == ("READY", [head, *spares])
 

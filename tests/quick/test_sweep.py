@@ -2,7 +2,7 @@
 
 import pytest
 
-from dcsuite.clusters.health import follow_alerts
+from dcsuite.clusters.health.condition import update_all_states
 from dcsuite.clusters.models import Cluster, Member, NodeGroup
 from dcsuite.fleet import sweep as sweeping
 from dcsuite.fleet.models import Machine, Node
@@ -32,7 +32,7 @@ def service(site, name):
 def sweep(times=1):
     for _ in range(times):
         sweeping.sweep()
-        follow_alerts()
+        update_all_states()
 
 
 def silence(service):

@@ -8,12 +8,12 @@ import pytest
 from cryptography.fernet import Fernet, InvalidToken
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import keys
-from dcsuite.clusters import upkeep
+from dcsuite.clusters.changing import ssh_keys
 from dcsuite.clusters.models import Cluster
 from dcsuite.core import secrets
 from dcsuite.core import site as core_site
 from dcsuite.fleet.models import Machine
-from dcsuite.operations.progress import without_bmc_address
+from dcsuite.operations.redaction import without_bmc_address
 from dcsuite_lab.client import Client
 from support.simulated import simulated_site
 from support.site import PASSWORD
@@ -74,7 +74,7 @@ def test_saved_keys_leave_with_their_owner_and_a_stranger_cannot_take_one_out(si
     forming, operation_id = site.create(profile, 1, ssh_keys=[leaving])
     site.run_until(operation_id, "Check the cluster")
     leaver.delete(f"/v1/ssh-keys/{saved['id']}")
-    upkeep.follow_access()
+    ssh_keys.follow_access()
     assert len(site.api.get(ready)["ssh_keys"]) == 3
 
     site.api.delete(f"/v1/grants/{leaver.grant}")

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.keys import new_ssh_key, public_half
-from dcsuite.clusters.health import follow_alerts
+from dcsuite.clusters.health.condition import update_all_states
 from dcsuite.fleet.sweep import sweep
 from support.processes import playbook_pids
 from support.rules import admitted
@@ -119,7 +119,7 @@ def test_stop_and_start_keep_the_data_and_raise_no_alert(site):
     site.run_until(operation_id, "Shut the head node down")
     assert power(site) == ["On", "Off", "Off"]
     site.finish(operation_id)
-    sweep(), follow_alerts()
+    sweep(), update_all_states()
     assert (power(site), site.api.get(site.path)["state"]) == (["Off"] * 3, "READY")
     resets = [one.body.get("ResetType") for one in site.bmcs[head].service.requests if one.path.endswith("Reset")]
     assert resets[-1] == "GracefulShutdown"

@@ -27,7 +27,7 @@ def site(tmp_path, certificates):
 def time_passes(site, retests=False):
     Cluster.update(checked_at=now().replace(year=2000)).execute()
     Node.update(retest_at=now()).where(Node.retest_at.is_null(False), retests).execute()
-    worker.start_due()
+    worker.do_chores(worker.DUE_WORK)
     site.settle()
 
 

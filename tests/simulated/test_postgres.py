@@ -38,7 +38,7 @@ def test_reading_repairing_and_granting_work_on_postgresql(tmp_path, certificate
         for _ in ("check", "replace", "retest"):
             Cluster.update(checked_at=now().replace(year=2000)).execute()
             Node.update(retest_at=now()).where(Node.retest_at.is_null(False)).execute()
-            worker.start_due()
+            worker.do_chores(worker.DUE_WORK)
             site.settle()
         assert site.states(*site.nodes) == ["IN_CLUSTER", "AVAILABLE", "IN_CLUSTER"]
         site.do(f"{path}/power", {"action": "stop"})

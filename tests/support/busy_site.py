@@ -25,9 +25,11 @@ def busy_site(directory, certificates, **settings):
             with db.connection_context():
                 while not over.is_set():
                     with site.paused:
-                        if waiting := site.runnable():
-                            site.step(waiting[0])
-                    over.wait(0.001 if waiting else 0.1)
+                        waiting = site.runnable()
+                        if waiting:
+                            site.advance(waiting[0])
+                        has_worked = waiting or site.work_on_nodes()
+                    over.wait(0.001 if has_worked else 0.1)
 
         (worker := threading.Thread(target=work, daemon=True)).start()
         try:

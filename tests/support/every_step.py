@@ -2,14 +2,16 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 
 import pytest
 
 from dcsuite.core.errors import DcsError
 from dcsuite.fleet.models import Allocation
+from dcsuite.fleet.work.models import Job
 from dcsuite.operations.models import NodeProgress, Operation
-from dcsuite.operations.workflows import WORKFLOWS
+from dcsuite.operations.workflows import WORKFLOWS, Waiting
 from support.rules import admitted, check_rules
 from support.simulated import Crash, instead, simulated_site
 
@@ -80,9 +82,18 @@ def _nodes(site):
     return [node["state"] for node in site.api.get("/v1/nodes") if node["name"] in site.names]
 
 
-def _work_then_crash(action, context):
-    action(context)
-    NodeProgress.delete().where(NodeProgress.step == context.step).execute()  # so that its playbooks run again
+def _work_then_crash(site, action, context):
+    try:
+        action(context)
+    except Waiting:
+        while site.work_on_nodes():
+            pass
+        action(context)
+    else:
+        # So that its playbooks run again. Node work has no such record, but for the rows that began with it.
+        NodeProgress.delete().where(
+            NodeProgress.step == context.step, NodeProgress.playbook.not_in(list(Job))
+        ).execute()
     raise Crash
 
 
@@ -95,7 +106,7 @@ def _repeat_each(site, operation_id):
     before = {}
     while name := site.next_step(operation_id):
         before[name] = site.snapshot()
-        with instead(_work_then_crash), pytest.raises(Crash):
+        with instead(partial(_work_then_crash, site)), pytest.raises(Crash):
             site.step(operation_id)
         check_rules(site)
         site.step(operation_id)
@@ -115,8 +126,10 @@ def check_every_step(site, kind):
     workflow, operation_id, cluster = WORKFLOWS[kind], _start(site, kind), site.places["cluster"]
     shown, members, holds = site.api.get(cluster)["node_groups"], site.members(cluster), Allocation.select().count()
 
+    titles = [step_kind.title for step_kind in workflow.steps]
+    clean_up_titles = [step_kind.title for step_kind in workflow.on_failure]
     before = _repeat_each(site, operation_id)
-    assert list(before) == list(workflow.steps)
+    assert list(before) == titles
     assert site.finish(operation_id)["kind"] == kind
     assert _nodes(site) == CASES[kind].nodes_after.split()
     assert Allocation.select().count() - holds == (
@@ -126,7 +139,7 @@ def check_every_step(site, kind):
     for name, snapshot in before.items():
         site.restore(snapshot)
         operation = _fail_and_settle(site, operation_id)
-        if name in workflow.on_failure:  # which is tried again
+        if name in clean_up_titles:  # which is tried again
             assert (operation.status, _nodes(site)) == ("COMPLETED", CASES[kind].nodes_after.split()), name
             continue
         assert (operation.status, operation.reason) == ("FAILED", "injected"), name
@@ -135,12 +148,12 @@ def check_every_step(site, kind):
         assert _nodes(site)[2] == ("QUARANTINE" if is_held_back else "AVAILABLE"), name
         yield
 
-    if workflow.on_failure and (last := list(takewhile(lambda name: name not in workflow.on_failure, before))[-1:]):
+    if workflow.on_failure and (last := list(takewhile(lambda name: name not in clean_up_titles, before))[-1:]):
         site.restore(before[last[0]])
         with instead(_fail):
             site.step(operation_id)
         clean_up = _repeat_each(site, operation_id)
-        assert list(clean_up) == list(workflow.on_failure)
+        assert list(clean_up) == clean_up_titles
         site.finish(operation_id, "FAILED")
         ended = _nodes(site)
         for name, snapshot in clean_up.items():

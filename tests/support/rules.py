@@ -5,26 +5,38 @@ from collections import Counter
 
 from dcsuite.clusters.models import Cluster
 from dcsuite.core import secrets
-from dcsuite.fleet.models import Allocation, Machine, Node
+from dcsuite.fleet.models import Allocation, Hold, Machine, Node
+from dcsuite.fleet.work.models import Work
 from dcsuite.operations.models import OPEN, Operation
+from dcsuite_lab.simulation.system import LOGIN_KEY_FILE
 
 IN_USE = ("READY", "READY_DEGRADED")
+STRANGER = "a stranger"  # on a second disk, for somebody who used the machine without us
 
 
 def _check_nodes(site, busy):
     holds = Allocation.select(Allocation.machine, Allocation.holder).where(Allocation.released_at.is_null()).tuples()
     nodes = list(Node.select(Node, Machine).join(Machine))
     held = [(node.get_id(), node.holder) for node in nodes if node.state in ("RESERVED", "IN_CLUSTER")]
-    assert sorted(holds) == sorted(held), "the ledger has exactly one open hold for each held node"
+    assert len(dict(holds)) == len(holds), "a node has two open allocations"
+    assert set(held) <= set(holds), "a held node is not in the ledger"
+    at_work = {work.get_id(): work.operation_id for work in Work.select()}
+    assert set(at_work.values()) <= busy, "work has outlived its operation"
+    for hold in Hold.select().where(Hold.purpose.not_in(("none", "cluster", "maintenance"))):
+        assert hold.holder in busy, f"{hold.machine} is still held for {hold.purpose}"
     for node in nodes:
         system = site[str(node)]
         assert (node.holder is None) == (node.state in ("AVAILABLE", "QUARANTINE")), f"{node} has no holder"
         assert node.reason or node.state != "QUARANTINE", f"{node} is quarantined without a reason"
         assert node.holder in busy or node.state not in ("RESERVED", "SANITIZING"), f"{node} has leaked as {node.state}"
+        if system.is_serving:
+            assert node.get_id() in dict(holds), f"{node} runs its tenant's system, and is not metered"
         if node.state == "AVAILABLE":
+            assert node.get_id() not in dict(holds), f"{node} is AVAILABLE, and is metered"
+            assert node.machine.state == "READY", f"{node} is AVAILABLE, and its machine is {node.machine.state}"
+            assert system.second_disk <= {STRANGER}, f"{node} is AVAILABLE with a tenant's data"
             assert not node.suspicion, f"{node} is AVAILABLE without its retest"
-        assert node.machine.borrowed_by in (None, *busy), f"{node} was never given back"
-        if (node.state == "AVAILABLE" or node.retest_at) and not node.machine.borrowed_by:
+        if (node.state == "AVAILABLE" or node.retest_at) and node.get_id() not in at_work:
             assert node.state in ("AVAILABLE", "QUARANTINE")
             is_clean = not system.files or system.hostname == "staged" or system.files.keys() <= {"image", "image_url"}
             assert is_clean, f"{node} is AVAILABLE and not erased"
@@ -38,11 +50,12 @@ def _check_cluster_in_use(site, cluster, members):
     assert {member.state for member in members} == {"ACTIVE"}
     assert sum(member.is_head for member in members) == 1
     assert (cluster.state == "READY") <= (len(members) == sum(group.node_count for group in cluster.node_groups))
-    units = Counter((member.group.profile, member.machine.unit_name) for member in members)
+    units = Counter((member.group.profile, member.node.unit) for member in members)
     assert all(size == profile.allocation_unit for (profile, _), size in units.items()), "a unit is split"
     for member in members:
         files = site[str(member)].files
         assert files.get("/etc/munge/munge.key") == secrets.get(cluster.id, "munge"), f"{member} has lost its data"
+        assert site[str(member)].second_disk <= {files[LOGIN_KEY_FILE]}, f"{member} was handed out with others' data"
         assert files["image"] == member.group.image.sha256
 
 
@@ -51,8 +64,9 @@ def check_rules(site):
     busy = {key for pair in open_ones for key in pair}
     held, membership = _check_nodes(site, busy), []
     for cluster in Cluster.select():
-        members = list(cluster.members)
-        membership += [(member.machine.id, cluster.id) for member in members]
+        members = cluster.members()
+        assert len(members) == cluster.member_rows().count(), "a member's node is not held"
+        membership += [(member.machine_id, cluster.id) for member in members]
         for field in ("hostname", "address"):
             assert len({getattr(member, field) for member in members}) == len(members)
         if cluster.id in busy:

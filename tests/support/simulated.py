@@ -1,33 +1,37 @@
 """A control plane over simulated nodes."""
 
 import copy
-import functools
 import json
 import sqlite3
 import threading
+import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import count
 from unittest import mock
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
-import dcsuite.worker  # noqa: F401 (defines every workflow)
 from dcsuite import api, media
+from dcsuite.care import catalogue
 from dcsuite.core import settings, site
-from dcsuite.core.database import db
+from dcsuite.core.database import db, now
 from dcsuite.fleet.models import Machine, Node
-from dcsuite.operations import engine, workflows
-from dcsuite.operations.models import RUNNING, Operation
+from dcsuite.fleet.work import boots, dispatch, shards
+from dcsuite.fleet.work.models import BOOTING, Work
+from dcsuite.operations import pause, turns, workflows
+from dcsuite.operations.models import OPEN, Operation
 from dcsuite_lab.control_plane import ControlPlane
 from dcsuite_lab.hardware import Spec
 from dcsuite_lab.memory import Memory
 from dcsuite_lab.redfish import trees
 from dcsuite_lab.simulation import ANSIBLE_CONFIG
 from dcsuite_lab.simulation.node import SimulatedNode
-from support.rules import check_rules
+from support.rules import STRANGER, check_rules
 from support.site import PASSWORD, Site, start_bmc
 
 _numbers = count(1000)
+catalogue.load_workflows()
 
 
 class Crash(BaseException):
@@ -37,13 +41,18 @@ class Crash(BaseException):
 @contextmanager
 def instead(wrapper):
     """The next step that is run calls `wrapper(action, context)`, once."""
-    real, unused = workflows.Workflow.action, [True]
+    real_next_step = workflows.Workflow.next_step
+    unused = [True]
 
-    def action(workflow, name):
-        own = real(workflow, name)
-        return functools.wraps(own)(lambda context: wrapper(own, context) if unused and unused.pop() else own(context))
+    def next_step(workflow, operation):
+        own = real_next_step(workflow, operation)
 
-    with mock.patch.object(workflows.Workflow, "action", action):
+        def action(context):
+            return wrapper(own.action, context) if unused and unused.pop() else own.action(context)
+
+        return own and replace(own, action=action)
+
+    with mock.patch.object(workflows.Workflow, "next_step", next_step):
         yield
 
 
@@ -102,32 +111,79 @@ class SimulatedSite(Site):
         for name in names:
             machine = Machine.get(name=name)
             machine.change(state="READY", disks=self[name].disks)
-            Node.create(machine=machine, state="AVAILABLE")
+            Node.create(machine=machine, state="AVAILABLE", disks="clean", last_reset_time=self.last_reset_time(name))
         return profile, names
 
     def __getitem__(self, name):
         return self.nodes[name].system
 
+    def last_reset_time(self, name):
+        return self.bmcs[name].service.system.get("LastResetTime")
+
+    def note_a_start(self, name):
+        self.bmcs[name].service.system["LastResetTime"] = now().isoformat()
+
+    def use_by_hand(self, name):
+        """Somebody starts the machine without us, leaves data on it, and powers it off."""
+        self.note_a_start(name)
+        self[name].halt()
+        self[name].second_disk.add(STRANGER)
+
+    def bring_bmc_back(self, name):
+        if not self.bmcs[name].is_up:
+            self.bmcs[name] = self.bmcs[name].restarted()
+
     def runnable(self):
-        running = Operation.select().where(Operation.status == RUNNING).order_by(Operation.created_at)
-        return [operation.id for operation in (*running, *engine.startable())]
+        """Return the operations that can go on."""
+        return [ticket.key.rpartition("-")[0] for ticket in turns.due_tickets()]
+
+    def due_shards(self):
+        boots.look_for_answers()
+        return [ticket.key for ticket in dispatch.due_tickets(is_patient=False)]
+
+    def work_on_nodes(self):
+        """Carry out the shards that are due, or wait a moment for a boot. Return whether there was either."""
+        due = self.due_shards()
+        for shard_id in due:
+            shards.carry_out(shard_id)
+        is_booting = not due and not pause.current() and Work.select().where(Work.phase.in_(BOOTING)).exists()
+        if is_booting:
+            time.sleep(0.05)
+        return bool(due or is_booting)
 
     def next_step(self, operation_id):
+        """Return its title, or None if the operation has no more."""
         operation = Operation.get_by_id(operation_id)
-        return workflows.WORKFLOWS[operation.kind].next_step(operation)
+        step_kind = workflows.WORKFLOWS[operation.kind].next_step(operation)
+        return step_kind and step_kind.title
+
+    def advance(self, operation_id):
+        """Run a step until it ends or waits."""
+        return turns.advance(operation_id, None)
 
     def step(self, operation_id):
-        """Run one step. Return whether the operation goes on."""
-        lane = workflows.advance(operation_id, "no lane")
-        return bool(lane and workflows.advance(operation_id, lane))
+        """Run one step to its end, with the node work that it waits for. Return whether the operation goes on."""
+        while not self.advance(operation_id):
+            operation = Operation.get_by_id(operation_id)
+            if operation.status not in OPEN or pause.holds(operation):
+                return False
+            while Operation.get_by_id(operation_id).waiting_for:
+                assert self.work_on_nodes(), f"nothing will wake the operation, which waits for {operation.waiting_for}"
+        return True
 
     def run_until(self, operation_id, step):
         while self.next_step(operation_id) != step:
             assert self.step(operation_id), Operation.get_by_id(operation_id).reason
 
     def settle(self):
-        while waiting := self.runnable():
-            self.step(waiting[0])
+        while True:
+            waiting = self.runnable()
+            if waiting:
+                self.advance(waiting[0])
+            elif not self.work_on_nodes():
+                break
+        stuck = Operation.select().where(Operation.status.in_(OPEN))
+        assert pause.current() or not [(operation.kind, operation.waiting_for) for operation in stuck]
         check_rules(self)
 
     def finish(self, operation_id, status="COMPLETED"):
@@ -159,7 +215,7 @@ class SimulatedSite(Site):
         records = sqlite3.connect(":memory:")
         db.connection().backup(records)
         ports = {path: path.read_text() for path in self.switch.glob("*")}
-        return records, {name: copy.deepcopy(self[name]) for name in self.nodes}, ports
+        return records, {name: (copy.deepcopy(self[name]), self.last_reset_time(name)) for name in self.nodes}, ports
 
     def restore(self, snapshot):
         records, systems, ports = snapshot
@@ -167,8 +223,10 @@ class SimulatedSite(Site):
             records.backup(live)
         for name in self.nodes.keys() - systems:
             self.nodes.pop(name).system.halt()
-        for name, system in systems.items():
+        for name, (system, last_reset_time) in systems.items():
             self.nodes[name].system = copy.deepcopy(system)
+            self.bmcs[name].service.system["LastResetTime"] = last_reset_time
+            self.bring_bmc_back(name)
         for path in self.switch.glob("*"):
             path.unlink()
         for path, text in ports.items():

@@ -53,7 +53,7 @@ class Site:
 
     def image(self, name, version, state):
         digest = hashlib.sha256(f"{name}/{version}".encode()).hexdigest()
-        image = Image.create(name=name, version=version, state=state, recipe={}, sha256=digest, size_bytes=1)
+        image = Image.create(name=name, version=version, state=state, plain_recipe={}, sha256=digest, size_bytes=1)
         image.directory.mkdir()
         (image.directory / "disk").touch()
         (image.directory / "manifest.json").write_text(json.dumps({"file": "disk", "sha256": digest}))
@@ -84,7 +84,7 @@ class Site:
         """A machine as onboarding leaves it."""
         machine = Machine.get(name=self.machine(profile, **values))
         machine.change(state="READY", disks=[disk(size_gib=size_gib)])
-        Node.create(machine=machine, state="AVAILABLE")
+        Node.create(machine=machine, state="AVAILABLE", disks="clean")
         return machine.name
 
     def states(self, *names):

@@ -7,86 +7,204 @@ import json
 from pathlib import Path
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks.merging import merged_checks
-from dcsuite.operations import playbooks
-from dcsuite.operations.workflows import CANCELLED
+from ansible_collections.dcsuite.metal.plugins.plugin_utils.reports import Cause, Done, Failed, Found, Paused
+from dcsuite.operations import runner
+from dcsuite.operations.failures import Stop
+from dcsuite_lab.simulation.system import LOGIN_KEY_FILE
 from dcsuite_lab.simulation.tools import FORGED_TOOL
 from support.simulated import Crash
 
-
-def _build(run):
-    directory = Path(run.variables["image_dir"])
-    directory.mkdir(exist_ok=True)
-    (directory / "manifest.json").write_text(json.dumps({"sha256": "0", "size_bytes": 1}))
-    (directory / "packages.txt").touch()
+FAULT = "a simulated fault"
+SERVICE_PLAYBOOKS = ("release", "onboard", "validate", "stage")
 
 
-def _in_service_image(system, run, host, results):
-    results["powered_on"] = True
-    system.halt()
-    if system.faults & {"boot", "disk_image" if run.playbook == "provision" else "disk_erase"}:
-        return "a simulated fault"
-    image = "node_image_dir" in host and json.loads(Path(host["node_image_dir"], "manifest.json").read_text())["sha256"]
-    if run.playbook == "provision":
-        system.files, system.is_on = {"image": image, "/etc/hostname": host["node_hostname"]}, True
-        return None
-    if run.playbook in ("release", "onboard"):
-        system.files = {}
-        results["erased_disks"] = [{"result": "erased"}]
-    if host.get("stage_image") and "disk_image" not in system.faults:
-        system.files, results["staged_sha256"] = {"image": image, "/etc/hostname": "staged"}, image
-    results |= {"hardware": {"host": {"disks": system.disks}}, "baseline": {}}
-    return None
+class _Failure(Exception):
+    pass
 
 
-def _act(site, run, name, results):
-    """Return why it failed."""
-    if run.playbook in ("build_image", "import_image"):
-        return _build(run)
-    system, host = site[name], run.hosts[name]
-    if run.playbook in ("provision", "release", "onboard", "validate", "stage"):
-        return _in_service_image(system, run, host, results)
-    if run.is_the_operators:
-        port = site.switch / name
-        port.write_text("") if "attach" in Path(run.playbook).name else port.unlink(missing_ok=True)
-    elif run.playbook == "power":
-        results["switched"] = system.is_on != (run.variables["power_state"] != "powered_off")
-        system.is_on ^= results["switched"]
-    elif run.playbook.startswith("power_"):
-        system.is_on = run.playbook == "power_on"
-    elif not system.is_on:
-        return "it does not answer"
-    elif run.playbook == "configure" and not run.check_mode:
-        system.files["/etc/munge/munge.key"] = run.state_files[f"clusters/{host['cluster_id']}/munge"]
-    elif run.playbook == "template":
-        site.template_runs.append((run.variables["template_tasks"], sorted(run.variables["template_hosts"])))
-        run.keep_confidential({"token": run.variables["template_variables"]["template_inputs"].get("token"), "more": 1})
-        return "a simulated fault" if "template_run" in system.faults else None
-    elif run.playbook == "drain":
-        results["busy"] = []
-    elif run.playbook.startswith("check") and name not in run.variables.get("check_bystanders", ()):
-        is_faulty = "gpu" in system.faults or FORGED_TOOL in system.files
-        results["checks"] = merged_checks([{"gpu": {"verdict": "hardware_fault" if is_faulty else "pass"}}])
-        return "a simulated fault" if is_faulty and run.playbook == "check" else None
-    return None
+class _Booting(Exception):
+    pass
+
+
+class _Visit:
+    """One playbook on one simulated node."""
+
+    def __init__(self, site, run, name):
+        self.site, self.run, self.name = site, run, name
+        self.host = run.hosts[name]
+        self.system = site[name]
+        self.resumes_at = self.host.get("dcs_bookmark", {}).get("phase")
+        self.reports = []
+
+    def found(self, **findings):
+        self.reports.append(Found(self.name, findings))
+
+    def power_off(self):
+        was_on = self.system.is_on
+        self.system.halt()
+        self.found(power_state="Off", switched=was_on, last_reset_time=self.site.last_reset_time(self.name))
+
+    def power_on(self):
+        was_off = not self.system.is_on
+        if was_off:
+            self.site.note_a_start(self.name)
+        self.system.is_on = True
+        self.found(power_state="On", switched=was_off)
+
+    def boot(self, phase):
+        self.power_off()
+        self.found(powered_on=True)
+        self.power_on()
+        raise _Booting(phase)
+
+    def require_cold(self):
+        if self.system.is_on:
+            raise _Failure(Cause.FOUND_RUNNING, "it is running")
+        if self.host.get("machine_last_reset_time") not in (None, self.site.last_reset_time(self.name)):
+            raise _Failure(Cause.HAS_RUN, "it has run")
+
+    def require_no_fault(self, fault, cause):
+        if fault in self.system.faults:
+            raise _Failure(cause, FAULT)
+
+    def image(self):
+        return json.loads(Path(self.host["node_image_dir"], "manifest.json").read_text())["sha256"]
+
+    def in_service_image(self):
+        self.require_no_fault("boot", Cause.BOOT_TIMEOUT)
+        if self.run.playbook in ("release", "onboard"):
+            self.require_no_fault("disk_erase", Cause.ERASE_FAILED)
+            self.system.erase()
+            self.found(erased_disks=[{"result": "erased"}])
+        if self.run.playbook != "stage":
+            self.found(hardware={"host": {"disks": self.system.disks}}, baseline={})
+        is_staged = self.host.get("stage_image") and "disk_image" not in self.system.faults
+        if is_staged:
+            self.system.files = {"image": self.image(), "/etc/hostname": "staged"}
+        self.found(staged_sha256=self.image() if is_staged else None)
+        if self.run.playbook == "stage" and not is_staged:
+            raise _Failure(Cause.NOT_STAGED, "The image is not staged.")
+
+    def service(self):
+        if not self.resumes_at:
+            if self.run.playbook in ("validate", "stage"):
+                self.require_cold()
+            self.boot("await_service_image")
+        try:
+            self.in_service_image()
+        finally:
+            self.power_off()
+
+    def provision(self):
+        if not self.resumes_at:
+            is_staged = "staged" in json.loads(self.run.state_files[f"machines/{self.name}.json"])
+            if is_staged:
+                self.require_cold()
+            self.boot("await_staged_system" if is_staged else "await_service_image")
+        self.require_no_fault("boot", Cause.BOOT_TIMEOUT)
+        if self.resumes_at == "await_service_image":
+            self.require_no_fault("disk_image", Cause.TASK_FAILED)
+            self.system.files = {"image": self.image()}
+            self.boot("await_installed_system")
+        self.system.files |= {"/etc/hostname": self.host["node_hostname"], LOGIN_KEY_FILE: self.host["cluster_id"]}
+
+    def switch_power(self):
+        wanted = {"power_on": "powered_on", "power_off": "powered_off"}.get(self.run.playbook, self.host["power_state"])
+        if wanted == "rebooted":
+            self.system.halt()
+        if wanted == "powered_off":
+            self.power_off()
+        else:
+            self.power_on()
+
+    def switch_port(self):
+        port = self.site.switch / self.name
+        if "attach" in Path(self.run.playbook).name:
+            port.write_text("")
+        else:
+            port.unlink(missing_ok=True)
+
+    def check(self):
+        is_faulty = "gpu" in self.system.faults or FORGED_TOOL in self.system.files
+        self.found(checks=merged_checks([{"gpu": {"verdict": "hardware_fault" if is_faulty else "pass"}}]))
+        if is_faulty and self.run.playbook == "check":
+            raise _Failure(Cause.CHECK_FAILED, FAULT)
+
+    def log_in(self):
+        run = self.run
+        if not self.system.is_on:
+            raise _Failure(Cause.NODE_UNREACHABLE, "it does not answer")
+        if run.playbook == "configure" and not run.check_mode:
+            self.system.files["/etc/munge/munge.key"] = run.state_files[f"clusters/{self.host['cluster_id']}/munge"]
+            self.system.serve()
+        elif run.playbook == "template":
+            self.site.template_runs.append((run.variables["template_tasks"], sorted(run.variables["template_hosts"])))
+            token = run.variables["template_variables"]["template_inputs"].get("token")
+            run.keep_confidential({"token": token, "more": 1})
+            self.require_no_fault("template_run", Cause.TASK_FAILED)
+        elif run.playbook == "drain":
+            self.found(busy=[])
+        elif run.playbook.startswith("check") and self.name not in run.variables.get("check_bystanders", ()):
+            self.check()
+
+    def act(self):
+        playbook = self.run.playbook
+        if "bmc_address" in self.host and not self.site.bmcs[self.name].is_up:
+            raise _Failure(Cause.BMC_UNREACHABLE, "its BMC cannot be reached")
+        if playbook in SERVICE_PLAYBOOKS:
+            self.service()
+        elif playbook == "provision":
+            self.provision()
+        elif playbook.startswith("power"):
+            self.switch_power()
+        elif self.run.is_the_operators:
+            self.switch_port()
+        else:
+            self.log_in()
+
+    def outcome(self):
+        """Return its reports, the last of which says how it ended."""
+        try:
+            self.act()
+        except _Booting as booting:
+            (phase,) = booting.args
+            return [*self.reports, Paused(self.name, phase, {"phase": phase}, 0)]
+        except _Failure as failure:
+            return [*self.reports, Failed(self.name, *failure.args)]
+        return [*self.reports, Done(self.name)]
+
+
+def _build(site, run):
+    if run.playbook != "build_service_image":
+        directory = Path(run.variables["image_dir"])
+        directory.mkdir(exist_ok=True)
+        (directory / "manifest.json").write_text(json.dumps({"sha256": "0", "size_bytes": 1}))
+        (directory / "packages.txt").touch()
+    elif site.mirror_is_down:
+        return [Failed("localhost", Cause.TASK_FAILED, "the mirror is down")]
+    else:
+        run.variables["dcs_service_image_dir"].mkdir(exist_ok=True)
+        (run.variables["dcs_service_image_dir"] / "manifest.json").touch()
+    return [Done("localhost")]
 
 
 def replace_playbooks(site, monkeypatch):
-    site.crash_in_playbook, site.template_runs = False, []
+    site.crash_in_playbook = False
+    site.mirror_is_down = False
+    site.template_runs = []
 
-    def launch(context, run, names, progress, _):
-        for name in names:
-            if context.is_cancelled():
-                return CANCELLED
-            if why := run.why_stop():
-                return why
-            node, results = progress.nodes[name], {}
-            problem = _act(site, run, name, results)
+    def launch(run, listener):
+        for name in run.hosts:
+            stop = listener.reason_to_stop()
+            if stop:
+                return stop
+            *earlier, last = _build(site, run) if name == "localhost" else _Visit(site, run, name).outcome()
+            listener.hear(earlier)
             if site.crash_in_playbook:
                 raise Crash
-            node.change(results=results)
-            progress.fail(node, problem) if problem else progress.complete(node)
-            if problem and (run.fail_fast or run.playbook == "configure"):
-                break
-        return playbooks.BYSTANDER
+            listener.hear([last])
+            if isinstance(last, Failed) and run.playbook == "configure":
+                return Stop(Cause.BYSTANDER, "stopped because another node failed")
+        return None
 
-    monkeypatch.setattr(playbooks, "_launch", launch)
+    monkeypatch.setattr(runner, "launch", launch)

@@ -1,11 +1,12 @@
 """Serves boot media to BMCs and images to nodes, on a port of its own.
 
 Neither can hold a token, so the unguessable path is the credential. It exists only while its task
-needs it, and is refused after a day in any case.
+needs it, and is refused after a day in any case. Nodes raise their alarms here too, since they need not reach the API.
 """
 
 import os
 import random
+import re
 import threading
 import time
 from pathlib import Path
@@ -13,6 +14,9 @@ from urllib.parse import quote
 
 from flask import Flask, Response, abort, request, send_from_directory
 from werkzeug.security import safe_join
+
+from .clusters.health.alarms import raise_alarm
+from .core.database import db
 
 LONGEST_SECONDS = 24 * 3600
 STALLED_SECONDS = 300  # after which a download that takes no more bytes loses its place
@@ -28,6 +32,14 @@ def create_app(directory: Path, software_dir: str = "", parallel_downloads: int 
         if os.path.isdir(path):
             return "".join(f'<a href="{quote(one.name)}">{quote(one.name)}</a>\n' for one in sorted(path.iterdir()))
         return send_from_directory(software_dir, name, mimetype="application/octet-stream")
+
+    @app.post("/alarms/<cluster_id>/<token>/<hostname>")
+    def alarm(cluster_id: str, token: str, hostname: str) -> tuple[str, int]:
+        is_plain = re.fullmatch(r"[0-9a-z-]{1,200}", cluster_id + token + hostname)
+        with db.connection_context():
+            if not (is_plain and raise_alarm(cluster_id, token, hostname)):
+                abort(404)
+        return "", 204
 
     @app.get("/<path:name>")
     def fetch(name: str) -> Response:

@@ -1,61 +1,77 @@
-"""The process that carries operations out, sweeps the fleet, and starts the checks and repairs that are due."""
+"""The process that carries operations and node work out, sweeps the fleet, and starts what is due."""
 
 import time
+from collections.abc import Callable
 from typing import NoReturn
 
 from .burn_in import retest
-from .burn_in import workflow as burn_in
-from .care import comparison, pruning
-from .clusters import bulk_power, power, repair, upkeep, watching
-from .clusters.health import follow_alerts
+from .care import catalogue, pruning
+from .clusters.changing import replacing, ssh_keys
+from .clusters.health import condition, passive
 from .core import site
 from .core.database import db
-from .fleet import decommissioning, restaging
+from .core.guarding import guarded
+from .fleet import sanitizing
 from .fleet.sweep import sweep
-from .operations import engine, lease, pause
-from .templates import applying
+from .fleet.work import boots, dispatch, shards
+from .images.building import encrypt_stored_recipes
+from .operations import engine, lease, pause, turns
 
-# With the other imports, they define every workflow.
-SUBJECTS = applying, bulk_power, burn_in, comparison, decommissioning, power, restaging
-PRUNING_SECONDS = 3600
+_TENDING_SECONDS = 3
+_PRUNING_SECONDS = 3600
+_BOOTS_WATCHED_IN_A_SECOND = 300
+
+Chore = Callable[[], object]
+AFTER_A_SWEEP: list[Chore] = [condition.update_all_states, ssh_keys.follow_access]
+DUE_WORK: list[Chore] = [
+    sanitizing.start_owed_erases,
+    replacing.start_due_repairs,
+    passive.answer_alarms,
+    passive.start_due_rounds,
+    retest.start_due_retests,
+]
 
 
-def _has_the_watch() -> bool:
-    """One worker at a time, or one missed poll would count once for each."""
-    return lease.is_eldest() and not pause.current()
+def do_chores(chores: list[Chore]) -> None:
+    for chore in chores:
+        with guarded(chore.__name__):
+            chore()
 
 
-def _keep_sweeping() -> NoReturn:
+def _repeat(seconds: float, chores: list[Chore]) -> Callable[[], NoReturn]:
+    """Return a loop that does the chores in one worker only, or one missed poll would count once for each."""
+
+    def loop() -> NoReturn:
+        while True:
+            time.sleep(seconds)
+            if lease.is_eldest() and not pause.current():
+                do_chores(chores)
+            if seconds > _TENDING_SECONDS:
+                db.close()
+
+    return loop
+
+
+def _watch_boots() -> NoReturn:
     while True:
-        db.close()
-        time.sleep(site.settings.sweep_interval_seconds)
-        if _has_the_watch():
-            sweep()
-            follow_alerts()
-            upkeep.follow_access()
-
-
-def start_due() -> None:
-    for subject in (repair, watching, retest):
-        subject.start_due()
-
-
-def _keep_tending() -> NoReturn:
-    while True:
-        db.close()
-        time.sleep(min(site.settings.health_interval_seconds, 5))
-        if _has_the_watch():
-            start_due()
-
-
-def _keep_pruning() -> NoReturn:
-    while True:
-        db.close()
-        time.sleep(PRUNING_SECONDS)
-        if _has_the_watch():
-            pruning.prune()
-            engine.forget_ended_workflows()
+        booting = boots.look_for_answers() if lease.is_eldest() else 0
+        time.sleep(max(1, booting / _BOOTS_WATCHED_IN_A_SECOND))
 
 
 def work() -> NoReturn:
-    engine.work(_keep_sweeping, _keep_tending, _keep_pruning)
+    catalogue.load_workflows()
+    encrypt_stored_recipes()
+    settings = site.settings
+    engine.work(
+        sources=[
+            engine.Source(dispatch.TICKET_KIND, dispatch.due_tickets, shards.carry_out),
+            engine.Source(turns.TICKET_KIND, turns.due_tickets, turns.take_turn),
+        ],
+        loops=[
+            _watch_boots,
+            _repeat(settings.sweep_interval_seconds, [sweep, *AFTER_A_SWEEP]),
+            _repeat(min(settings.health_interval_seconds, _TENDING_SECONDS), DUE_WORK),
+            _repeat(_PRUNING_SECONDS, [pruning.prune, engine.forget_ended_workflows]),
+        ],
+        when_alone=boots.start_service_boots_again,
+    )

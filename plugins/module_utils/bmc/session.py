@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import jmespath
 
-from ..waiting import attempts
+from ..waiting import attempts, sleep
 from .access import Access, BmcError, Json, LoginRefused, LostReply, Unreachable
 from .transport import READ_SECONDS, Reply, Transport
 
@@ -145,7 +145,7 @@ class Session:
                 if not may_renew or time.monotonic() + 2 > deadline:  # never reached, or gone for too long
                     raise
                 was_down = True
-                time.sleep(2)
+                sleep(2)
                 continue
             if reply.status == 401 and may_renew:
                 may_renew = False
@@ -160,7 +160,7 @@ class Session:
             if not (restarting or self._busy(method, reply)) or time.monotonic() + pause > deadline:
                 return reply
             was_down = True
-            time.sleep(pause)
+            sleep(pause)
 
     def _renew(self, deadline: float) -> None:
         """For minutes after a restart, an iDRAC refuses credentials that are right."""
@@ -170,7 +170,7 @@ class Session:
             except LoginRefused:
                 if time.monotonic() + LOGIN_PAUSE_SECONDS > deadline:
                     raise
-                time.sleep(LOGIN_PAUSE_SECONDS)
+                sleep(LOGIN_PAUSE_SECONDS)
 
     def _busy(self, method: str, reply: Reply) -> bool:
         if reply.mentions("UnableToModifyDuringSystemPOST"):  # HPE iLO

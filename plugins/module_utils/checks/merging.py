@@ -63,14 +63,21 @@ def check_failures(checks: dict[str, Json]) -> str:
     return ", ".join(f"the {name} check says {one['verdict']} ({causes(one)})" for name, one in failing(checks).items())
 
 
-def interconnect_verdicts(reached: dict[str, list[str]]) -> dict[str, Json]:
-    """Judge each node from the peers that each reached. A node is to blame only where the others agree."""
-    cut_off = {name for name, peers in reached.items() if not set(peers) & reached.keys() - {name}}
-    connected, checks = reached.keys() - cut_off, {node: Check() for node in reached}
+def interconnect_verdicts(reached: dict[str, list[str]], asked: dict[str, list[str]] | None = None) -> dict[str, Json]:
+    """Judge each node from the peers that each reached. A node is to blame only where the others agree.
+
+    `asked` names the peers that each node tried. Without it, each tried all.
+    """
+    cut_off = {name for name, peers in reached.items() if not any(peer in reached for peer in set(peers) - {name})}
+    connected = reached.keys() - cut_off
+    checks = {node: Check() for node in reached}
     for node, check in checks.items():
+        tried = {peer for peer in (asked[node] if asked else reached) if peer in reached}
+        expected = tried & connected or tried
+        missed = sorted(expected - {node, *reached[node]})
         if len(reached) < 2:
             check.fail(NOT_MEASURED, "ping", "there is no other node to reach")
-        elif missed := sorted((connected or reached.keys()) - {node, *reached[node]}):
-            verdict = HARDWARE_FAULT if node in cut_off and connected else IMAGE_FAULT
+        elif missed:
+            verdict = HARDWARE_FAULT if node in cut_off and tried & connected else IMAGE_FAULT
             check.fail(verdict, "ping", f"it does not reach {', '.join(missed)}")
     return {node: check.result() for node, check in checks.items()}

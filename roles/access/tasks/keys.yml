@@ -1,5 +1,4 @@
 ---
 - name: Replace the user's keys
-  dcsuite.metal.node_config:
-    name: keys
-    files: ["{{ __access_keys_file }}"]
+  dcsuite.metal.node_phases:
+    phases: [await_node, replace_keys]

@@ -67,8 +67,7 @@ argument_specs:
       burn_in_partition_hosts:
         type: list
         elements: str
-        required: true
-        description: The inventory names of that partition's nodes.
+        description: The inventory names of that partition's nodes. It is accepted, and follows from burn_in_partition.
       burn_in_user:
         type: str
         required: true

@@ -1,22 +1,19 @@
 ---
-- name: Write the image, with an identity
-  ansible.builtin.import_tasks: stage.yml
+- name: Write the image and boot it
+  dcsuite.metal.machine_phases:
+    phases: [write_image, start_installed_system, await_installed_system]
+  register: __imaging
 
-- name: Leave the service image
-  dcsuite.metal.bmc_power:
-    state: powered_off
-  module_defaults:
-    group/dcsuite.metal.bmc: "{{ imaging_bmc }}"
+- name: Fail if that did, now that its findings are reported
+  ansible.builtin.fail:
+    msg: "{{ __imaging.problem }}"
+  when: __imaging.problem is truthy
 
-- name: Boot from the disk
-  ansible.builtin.import_tasks: boot.yml
-
-- name: Wait for the installed system
+- name: Run the play's later tasks in the installed system
   ansible.builtin.import_role:
     name: dcsuite.metal.login
     public: false
   vars:
-    login_system: the installed system
     login_client_key_file: "{{ imaging_admin_key_file }}"
     login_host_public_key: "{{ imaging_host_key.public }}"
-    login_timeout_seconds: "{{ imaging_boot_timeout_seconds }}"
+    login_timeout_seconds: 0

@@ -1,35 +1,20 @@
 ---
 - name: Boot the service image
-  module_defaults:
-    group/dcsuite.metal.bmc: "{{ service_boot_bmc }}"
-  block:
-    - name: Find out how the host can boot
-      dcsuite.metal.bmc_boot_info:
-      register: __service_boot_offer
+  dcsuite.metal.machine_phases:
+    phases: [start_service_image, await_service_image]
+  register: __service_boot
 
-    - name: Require a way to boot that the operator allows
-      ansible.builtin.assert:
-        that: __service_boot_method != ''
-        fail_msg: >-
-          The BMC offers {{ __service_boot_offer.methods | join(', ') or 'no way to boot' }}, and the boot method is
-          {{ service_boot_method }}. Plain network boot proves less about the host, so it needs allow_network_boot.
-        quiet: true
+- name: Fail if that did, now that its findings are reported
+  ansible.builtin.fail:
+    msg: "{{ __service_boot.problem }}"
+  when: __service_boot.problem is truthy
 
-    - name: Make an unguessable place for the boot medium
-      dcsuite.metal.media_slot:
-        directory: "{{ service_boot_media_dir }}"
-      register: __service_boot_slot
-
-    - name: Boot from a medium that is offered for this boot only
-      block:
-        - name: Start the host
-          ansible.builtin.import_tasks: start.yml
-      always:
-        - name: Withdraw the boot medium
-          dcsuite.metal.media_slot:
-            directory: "{{ service_boot_media_dir }}"
-            remove: "{{ __service_boot_slot.token }}"
-
-    - name: Compare the host with its BMC
-      ansible.builtin.import_tasks: identify.yml
-      when: __service_boot_method == 'network'
+- name: Run the play's later tasks in the service image
+  ansible.builtin.import_role:
+    name: dcsuite.metal.login
+    public: false
+  vars:
+    login_client_key_file: "{{ service_boot_key_dir }}/key"
+    login_host_public_key: "{{ __service_boot.service_host_keys[inventory_hostname] }}"
+    login_timeout_seconds: 0
+  when: not ansible_check_mode

@@ -93,3 +93,43 @@ __slurm_parts: >-
      + ([__slurm_accounting_server] if __slurm_serves_accounting else []) }}
 __slurm_restarted: "{{ ['slurmd'] + (['slurmctld'] if __slurm_is_head else []) }}"
 __slurm_daemons: "{{ ['munge'] + __slurm_restarted + (['slurmdbd'] if __slurm_serves_accounting else []) }}"
+
+__slurm_probe: "{{ lookup('ansible.builtin.file', 'probe.sh') }}"
+__slurm_node_is_up: "{{ lookup('ansible.builtin.file', 'node-is-up.sh') }}"
+__slurm_given:
+  name: "{{ slurm_node_name }}"
+  partition: "{{ slurm_partition }}"
+  gpu_count: "{{ slurm_gpu_count }}"
+  gpu_model: "{{ slurm_gpu_model }}"
+  switches: "{{ [slurm_fabric_domain, slurm_rack] | map('regex_replace', '[^A-Za-z0-9]', '_') }}"
+
+# These two are rendered once. The action gives them __slurm_cluster, and each node's files __slurm_gres too.
+__slurm_conf: "{{ lookup('dcsuite.metal.rendered', 'slurm.conf.j2') | dcsuite.metal.slurm_conf(__slurm_cluster) }}"
+__slurm_topology: "{{ lookup('dcsuite.metal.rendered', 'topology.conf.j2') }}"
+
+# The options of node_config. They are rendered once for the head node, and once for all others with the same GPUs.
+__slurm_config:
+  name: slurm
+  files: "{{ __slurm_parts | map(attribute='files') | flatten(1) }}"
+  commands: "{{ __slurm_parts | map(attribute='commands') | flatten(1) + [['systemctl', 'restart'] + __slurm_restarted] }}"
+  conditions:
+    Slurm's daemons are running: >-
+      for unit in {{ __slurm_daemons | join(' ') }}; do systemctl is-active "$unit" || exit; done
+  timeout_seconds: "{{ slurm_timeout_seconds }}"
+
+__slurm_waiting:
+  name: started
+  until:
+    - sh
+    - -c
+    - "findmnt --mountpoint /shared && systemctl is-active slurmd || exit\n{{ __slurm_node_is_up }}"
+    - node-is-up
+    - "{{ slurm_node_name }}"
+  timeout_seconds: 600
+
+__slurm_removal:
+  name: slurm
+  commands:
+    - [sh, -c, "[ ! -e /etc/slurm/slurm.conf ] || systemctl disable --now slurmd slurmctld munge"]
+    - [sh, -c, "[ ! -e /etc/slurm/slurmdbd.conf ] || systemctl disable --now slurmdbd slurm-database"]
+    - [sh, -c, "pkill -TERM slurmstepd; rm -rf /etc/slurm/slurm.conf /usr/local/bin/sacct /var/lib/slurm/slurmctld/*"]

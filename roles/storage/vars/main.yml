@@ -93,10 +93,17 @@ __storage_external: "{{ storage_mounts | dcsuite.metal.external_mounts }}"
 __storage_parts: >-
   {{ ([__storage_served] if storage_is_server | bool else [__storage_shared])
      + [__storage_homes]
-     + ([__storage_scratch_part] if __storage_scratch.ready | default(false) else [])
+     + ([__storage_scratch_part] if __storage_has_scratch else [])
      + __storage_external }}
 
 # The arguments are the files to keep.
 __storage_remove_others: >-
   {{ ['sh', '-c', lookup('ansible.builtin.file', 'remove-mounts.sh'), 'remove-mounts']
      + __storage_external | map(attribute='files') | flatten(1) | map(attribute='path') }}
+
+# The options of node_config. They are rendered once for the server, and once for all clients that are alike.
+__storage_config:
+  name: storage
+  files: "{{ __storage_parts | map(attribute='files') | flatten(1) }}"
+  commands: "{{ [__storage_remove_others] + __storage_parts | map(attribute='commands') | flatten(1) }}"
+  conditions: "{{ __storage_parts | map(attribute='conditions') | combine }}"

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields
 
-from ..clusters import evidence
+from ..clusters.health import evidence
 from ..clusters.models import CheckRun
 from .fields import RecordSchema
 from .guard import caller
@@ -34,8 +34,8 @@ class TenantsErasureSchema(Schema):
 
 
 class NodeReportSchema(Schema):
-    id = fields.String(attribute="member.machine.id")
-    name = fields.String(attribute="member.machine.name")
+    id = fields.String(attribute="member.machine_id")
+    name = fields.String(attribute="member.name")
     hostname = fields.String(attribute="member.hostname")
     node_group = fields.String(attribute="member.group.name")
     fault = fields.String(attribute="member.fault", allow_none=True)

@@ -4,8 +4,10 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
-from ..clusters.repair import DRAIN_SECONDS
-from .fields import AcceptedSchema, RecordSchema, label, number, one_of, script, several, slug
+from ..clusters.changing.replacing import DRAIN_SECONDS
+from ..clusters.lifecycle import CLUSTER, MEMBER
+from ..clusters.plan import Role
+from .fields import AcceptedSchema, RecordSchema, choice_shown, label, number, one_of, script, several, slug, state_of
 from .identity import public_key
 from .routing import PageSchema
 
@@ -91,26 +93,33 @@ class NodeGroupSchema(Schema):
 
 
 class MemberSchema(Schema):
-    id = fields.String(attribute="machine.id")
-    name = fields.String(attribute="machine.name")
+    id = fields.String(attribute="machine_id")
+    name = fields.String()
     node_group = fields.String(attribute="group.name")
     hostname = fields.String()
     address = fields.String()
-    membership = fields.String(attribute="state")
+    membership = state_of(MEMBER, attribute="state")
     is_head = fields.Boolean()
-    is_stopped = fields.Boolean()
-    ssh_host = fields.String(attribute="machine.login_host")
-    ssh_port = fields.Integer(attribute="machine.ssh_port")
+    roles = fields.Function(
+        lambda member: sorted(member.roles), metadata={"type": "array", "items": {"type": "string", "enum": list(Role)}}
+    )
+    is_stopped = fields.Boolean(metadata={"description": "It is meant to be off, and is not known to be running."})
+    intended_power_state = choice_shown(("On", "Off"), attribute="node.intended_power")
+    power_state = fields.String(
+        attribute="node.observed_power", allow_none=True, metadata={"description": "As last seen."}
+    )
+    ssh_host = fields.String(attribute="node.ssh_host")
+    ssh_port = fields.Integer(attribute="node.ssh_port")
     ssh_keys_confirmed = fields.Boolean()
     host_public_key = fields.String()
     fault = fields.String(allow_none=True, metadata={"description": "What its passive checks find in the hardware."})
 
 
 class PowerSchema(Schema):
-    id = fields.String(attribute="member.machine.id")
-    name = fields.String(attribute="member.machine.name")
+    id = fields.String(attribute="member.machine_id")
+    name = fields.String(attribute="member.name")
     hostname = fields.String(attribute="member.hostname")
-    intended_power_state = fields.String(attribute="member.node.intended_power")
+    intended_power_state = choice_shown(("On", "Off"), attribute="member.node.intended_power")
     power_state = fields.String(allow_none=True, metadata={"description": "Null if its BMC does not answer."})
 
 
@@ -119,7 +128,7 @@ class ClusterSchema(RecordSchema):
     tenant_id = fields.String()
     tenant = fields.String(attribute="tenant.name")
     organization_id = fields.String(attribute="tenant.organization_id")
-    state = fields.String()
+    state = state_of(CLUSTER)
     reason = fields.String(allow_none=True)
     node_groups = fields.List(fields.Nested(NodeGroupSchema))
     failure_policy = fields.String()

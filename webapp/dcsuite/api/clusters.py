@@ -4,7 +4,9 @@ from typing import Any
 
 from flask import g
 
-from ..clusters import evidence, power, repair, requests, resizing, upkeep, watching
+from ..clusters import requests
+from ..clusters.changing import power, reconciling, replacing, resizing, ssh_keys
+from ..clusters.health import evidence, passive
 from ..clusters.lifecycle import DELETED
 from ..clusters.models import Cluster
 from ..core.database import db
@@ -37,7 +39,7 @@ def _answer(operation: Operation) -> dict[str, Any]:
 
 def _operations(cluster_id: str) -> Any:
     cluster = find_cluster(cluster_id)
-    is_asked_for = (Operation.subject == watching.subject(cluster)) & Operation.tenant_id.is_null(False)
+    is_asked_for = (Operation.subject == passive.subject(cluster)) & Operation.tenant_id.is_null(False)
     return (
         Operation.select().where((Operation.subject == cluster.id) | is_asked_for).order_by(Operation.created_at.desc())
     )
@@ -111,7 +113,7 @@ def resize_cluster(body: Body, cluster_id: str) -> Any:
 @accepted
 def reconcile_cluster(cluster_id: str, dry_run: bool) -> Any:
     """Repair what has drifted on the nodes. A dry run is an operation too, and only reports it"""
-    return _answer(upkeep.reconcile(find_cluster(cluster_id), dry_run))
+    return _answer(reconciling.request_reconciling(find_cluster(cluster_id), dry_run))
 
 
 @routes.slow("PUT", "/<cluster_id>/ssh-keys", "cluster:write")
@@ -119,14 +121,14 @@ def reconcile_cluster(cluster_id: str, dry_run: bool) -> Any:
 @accepted
 def replace_ssh_keys(body: Body, cluster_id: str) -> Any:
     """Replace the keys that may log in"""
-    return _answer(upkeep.replace_keys(find_cluster(cluster_id), body["ssh_keys"]))
+    return _answer(ssh_keys.replace_keys(find_cluster(cluster_id), body["ssh_keys"]))
 
 
 @routes.on("GET", "/<cluster_id>/power", "cluster:read")
 @routes.response(200, schemas.PowerSchema(many=True))
 def get_power(cluster_id: str) -> Any:
     """Read each node's power from its BMC"""
-    return power.live_states(find_cluster(cluster_id))
+    return power.read_live_power(find_cluster(cluster_id))
 
 
 @routes.slow("POST", "/<cluster_id>/power", "cluster:write")
@@ -142,7 +144,7 @@ def set_power(body: Body, cluster_id: str) -> Any:
 @routes.listing(schemas.MemberSchema)
 def list_members(cluster_id: str) -> Any:
     """List a cluster's nodes, the head node first"""
-    return find_cluster(cluster_id).members
+    return find_cluster(cluster_id).members()
 
 
 @routes.slow("POST", "/<cluster_id>/nodes/<node_id>/power", "cluster:write")
@@ -161,7 +163,7 @@ def set_node_power(body: Body, cluster_id: str, node_id: str) -> Any:
 def replace_node(body: Body, cluster_id: str, node_id: str) -> Any:
     """Swap a spare in for a node, which is erased and quarantined"""
     cluster = find_cluster(cluster_id)
-    return _answer(repair.request_replacement(cluster, cluster.member(node_id), **body))
+    return _answer(replacing.request_replacement(cluster, cluster.member(node_id), **body))
 
 
 @routes.slow("POST", "/<cluster_id>/check", "cluster:write")
@@ -169,7 +171,7 @@ def replace_node(body: Body, cluster_id: str, node_id: str) -> Any:
 def check_cluster(cluster_id: str) -> Any:
     """Run the passive checks now"""
     cluster = find_cluster(cluster_id)
-    return {"cluster": cluster, "operation_id": watching.request_checks(cluster).id}
+    return {"cluster": cluster, "operation_id": passive.request_checks(cluster).id}
 
 
 @routes.on("GET", "/<cluster_id>/report", "cluster:read")
@@ -177,7 +179,7 @@ def check_cluster(cluster_id: str) -> Any:
 def get_report(cluster_id: str) -> Any:
     """Show each node's checks, and the erase that came before its use"""
     cluster = find_cluster(cluster_id)
-    return {"cluster_id": cluster.id, "nodes": list(map(evidence.report, cluster.members))}
+    return {"cluster_id": cluster.id, "nodes": evidence.report(cluster)}
 
 
 @routes.on("GET", "/<cluster_id>/operations", "cluster:read")

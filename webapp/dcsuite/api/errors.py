@@ -1,4 +1,4 @@
-"""The one place where a failure becomes a status and {"error": ...}."""
+"""The one place where a failure becomes a status, a code and a message."""
 
 import logging
 
@@ -11,21 +11,27 @@ from ..core import database, errors
 
 Answer = tuple[dict[str, str], int, dict[str, str]]
 
-_STATUSES: dict[type[Exception], int] = {
-    errors.Invalid: 400,
-    errors.NotGranted: 400,
-    errors.Unauthenticated: 401,
-    errors.Forbidden: 403,
-    errors.NotFound: 404,
-    errors.Hidden: 404,
-    errors.Conflict: 409,
-    errors.TooMany: 429,
-    errors.Unavailable: 503,
+_STATUSES = {
+    "invalid": 400,
+    "not_granted": 400,
+    "unauthenticated": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "conflict": 409,
+    "busy": 409,
+    "over_quota": 409,
+    "paused": 409,
+    "too_large": 413,
+    "too_many": 429,
+    "internal": 500,
+    "unavailable": 503,
 }
 
 
 class ErrorSchema(Schema):
     error = fields.String(metadata={"description": "What happened and what to do."})
+    code = fields.String(metadata={"enum": list(_STATUSES), "description": "For programs. More may be added."})
 
 
 class ApiWithOurErrors(Api):
@@ -35,21 +41,35 @@ class ApiWithOurErrors(Api):
         return answer(error)
 
 
-def answer(error: Exception) -> Answer:
-    g.error, headers = error, {"Retry-After": str(error.retry_seconds)} if isinstance(error, errors.TooMany) else {}
+def _answer_for_http(error: HTTPException) -> Answer:
+    """These come from Flask itself, such as for a path that does not exist."""
+    status = error.code or 500
+    usual_code = "invalid" if status < 500 else "internal"
+    code = next((code for code, its_status in _STATUSES.items() if its_status == status), usual_code)
+    text = f"the body is larger than {request.max_content_length} bytes" if status == 413 else str(error.description)
+    headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
+    return {"error": text, "code": code}, status, headers
+
+
+def _as_ours(error: Exception) -> errors.DcsError:
     if isinstance(error, ValidationError):
-        status, text = 400, str(errors.Invalid.of(list(errors.flatten(error.messages))))
-    elif isinstance(error, HTTPException):
-        status = error.code or 500
-        text = (
-            f"the body is larger than {request.max_content_length} bytes" if status == 413 else str(error.description)
-        )
-        headers = {name: value for name, value in error.get_headers() if name != "Content-Type"}
-    elif isinstance(error, database.GONE):
-        status, text = 503, "the database does not answer, or its disk is full; try again"
-    elif type(error) in _STATUSES:
-        status, text = _STATUSES[type(error)], str(error)
-    else:
-        logging.getLogger(__name__).error("the request failed", exc_info=error)
-        status, text = 500, "internal error; see the server's log"
-    return {"error": text}, status, headers | ({"WWW-Authenticate": "Bearer"} if status == 401 else {})
+        return errors.Invalid.of(list(errors.flatten(error.messages)))
+    if isinstance(error, database.GONE):
+        return errors.Unavailable("the database does not answer, or its disk is full; try again")
+    if isinstance(error, errors.DcsError) and error.code != "internal":
+        return error
+    logging.getLogger(__name__).error("the request failed", exc_info=error)
+    return errors.DcsError("internal error; see the server's log")
+
+
+def answer(error: Exception) -> Answer:
+    g.error = error
+    if isinstance(error, HTTPException):
+        return _answer_for_http(error)
+    ours = _as_ours(error)
+    headers = {}
+    if isinstance(ours, errors.TooMany):
+        headers["Retry-After"] = str(ours.retry_seconds)
+    if isinstance(ours, errors.Unauthenticated):
+        headers["WWW-Authenticate"] = "Bearer"
+    return {"error": str(ours), "code": ours.code}, _STATUSES[ours.code], headers

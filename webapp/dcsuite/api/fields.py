@@ -1,7 +1,7 @@
 """Kinds of input that several resources have."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
+
+from ..core.lifecycle import Lifecycle
 
 
 class Cleaned(fields.String):
@@ -56,6 +58,16 @@ def number(least: int, most: int, **options: Any) -> fields.Integer:
 
 def one_of(choices: Sequence[str], **options: Any) -> fields.String:
     return fields.String(validate=validate.OneOf(choices), **options)
+
+
+def state_of(lifecycle: Lifecycle, **options: Any) -> fields.String:
+    """The OpenAPI document lists its values. Nothing is validated, since it is only ever shown."""
+    return choice_shown(list(lifecycle.moves), **options)
+
+
+def choice_shown(choices: Iterable[str], description: str = "", **options: Any) -> fields.String:
+    values = [*map(str, choices), *([None] if options.get("allow_none") else [])]
+    return fields.String(metadata={"enum": values} | ({"description": description} if description else {}), **options)
 
 
 class Moment(fields.Field[datetime]):

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from ..clusters.upkeep import following_access
+from ..clusters.changing.ssh_keys import following_access
 from ..core.errors import Invalid
 from ..identity import granting, roles
 from ..identity.models import INSTALLATION, Grant, Role, User

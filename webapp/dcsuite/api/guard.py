@@ -18,7 +18,7 @@ from ..core.pacing import Allowance
 from ..identity import audit, tokens
 from ..identity.access import Caller, reach_of
 from ..identity.models import INSTALLATION, AuditEvent, Scope
-from ..operations.progress import storable
+from ..operations.redaction import storable
 
 OPEN = "open"
 REFUSALS_PER_MINUTE = 1200  # of unknown callers from one address

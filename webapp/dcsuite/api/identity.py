@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields
 
-from ..clusters import upkeep
+from ..clusters.changing.ssh_keys import follow_access
 from ..identity import people, tokens
 from ..identity.models import SshKey, Tenant, Token
 from ..identity.roles import SELF
@@ -119,5 +119,5 @@ def add_key(body: dict[str, Any]) -> Any:
 def remove_key(key_id: str) -> None:
     """Remove a saved key"""
     key = SshKey.find(key_id, _own(SshKey))
-    upkeep.follow_access()  # which notes whose it is, where clusters admit it
+    follow_access()  # which notes whose it is, where clusters admit it
     key.delete_instance()

@@ -6,11 +6,11 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
 from ..burn_in import promotion, report
-from ..burn_in.models import BurnIn
+from ..burn_in.models import BURN_IN, BurnIn
 from ..burn_in.workflow import request_burn_in
 from ..images import building
-from ..images.models import Image, find_image
-from .fields import AcceptedSchema, Cleaned, RecordSchema, matching, number, one_of, several, slug
+from ..images.models import IMAGE, Image, find_image
+from .fields import AcceptedSchema, Cleaned, RecordSchema, matching, number, one_of, several, slug, state_of
 from .guard import caller, note
 from .routing import Routes
 
@@ -60,7 +60,7 @@ class ImageSchema(RecordSchema):
     )
     recipe = fields.Nested(RecipeSchema, load_only=True)  # its files may hold secrets
     source = fields.Nested(SourceSchema, load_only=True, metadata={"description": "Instead, a disk image to import."})
-    state = fields.String(dump_only=True)
+    state = state_of(IMAGE, dump_only=True)
     sha256 = fields.String(dump_only=True)
     size_bytes = fields.Integer(dump_only=True)
     pruned_at = fields.DateTime(dump_only=True, allow_none=True, metadata={"description": "When its disk was removed."})
@@ -92,7 +92,7 @@ class BurnInSummarySchema(RecordSchema):
 class BurnInSchema(BurnInSummarySchema):
     operation_id = fields.String()
     profile = fields.String(attribute="profile.name")
-    state = fields.String()
+    state = state_of(BURN_IN)
     reason = fields.String(allow_none=True)
     checks = fields.Dict(metadata={"description": "For each machine, each check's verdict and findings."})
     run_ids = fields.Dict(metadata={"description": "For each machine, where /v1/checks has the raw output."})

@@ -5,9 +5,13 @@ from typing import Any
 from marshmallow import Schema, fields
 from peewee import JOIN
 
+from ..clusters.lifecycle import CLUSTER, MEMBER
 from ..clusters.models import Cluster, Member, NodeGroup
-from ..fleet.models import Machine, Node, Profile
+from ..fleet.driver import is_stopped
+from ..fleet.lifecycle import NODE
+from ..fleet.models import Machine, Node, Profile, login_host
 from ..identity.models import INSTALLATION, Organization, Tenant
+from .fields import state_of
 from .guard import caller, permit
 from .routing import PageSchema, Routes
 
@@ -19,8 +23,11 @@ class InventoryFilterSchema(PageSchema):
 
 
 def _login_host(row: dict[str, Any]) -> str:
-    machine = Machine(__no_default__=True, name=row["name"], ssh_host=row["ssh_host"], address=row["machine_address"])
-    return machine.login_host
+    return login_host(row["name"], row["ssh_host"], row["machine_address"])
+
+
+def _is_stopped(row: dict[str, Any]) -> bool | None:
+    return is_stopped(row["intended_power"], row["power_state"]) if row["cluster_id"] else None
 
 
 class InventoryHostSchema(Schema):
@@ -31,23 +38,21 @@ class InventoryHostSchema(Schema):
     profile = fields.String(allow_none=True)
     gpu_model = fields.String(allow_none=True)
     gpu_count = fields.Integer(allow_none=True)
-    state = fields.String()
+    state = state_of(NODE)
     rack = fields.String(metadata={"description": "Only with baremetal:read."}, allow_none=True)
     ssh_host = fields.Function(_login_host, metadata={"type": "string"})
     ssh_port = fields.Integer()
     cluster_id = fields.String(allow_none=True)
     cluster = fields.String(allow_none=True)
-    cluster_state = fields.String(allow_none=True)
+    cluster_state = state_of(CLUSTER, allow_none=True)
     tenant = fields.String(allow_none=True)
     organization = fields.String(allow_none=True)
     node_group = fields.String(allow_none=True)
     hostname = fields.String(allow_none=True)
     address = fields.String(allow_none=True)
-    membership = fields.String(allow_none=True)
+    membership = state_of(MEMBER, allow_none=True)
     is_head = fields.Boolean(allow_none=True)
-    is_stopped = fields.Function(
-        lambda row: row["cluster_id"] and row["intended_power"] == "Off", metadata={"type": ["boolean", "null"]}
-    )
+    is_stopped = fields.Function(_is_stopped, metadata={"type": ["boolean", "null"]})
     ssh_user = fields.String(allow_none=True)
     host_public_key = fields.String(allow_none=True)
 
@@ -62,13 +67,20 @@ def list_inventory(pool: bool) -> Any:
     columns = [
         *(Machine.id, Machine.name, Machine.ssh_host, Machine.ssh_port, Machine.address.alias("machine_address")),
         *([Machine.rack] if caller().may(["baremetal:read"], INSTALLATION) else []),
-        *(Node.state, Node.intended_power, Profile.name.alias("profile"), Profile.gpu_model, Profile.gpu_count),
+        *(
+            Node.state,
+            Node.intended_power,
+            Machine.power_state,
+            Profile.name.alias("profile"),
+            Profile.gpu_model,
+            Profile.gpu_count,
+        ),
         *(Cluster.id.alias("cluster_id"), Cluster.name.alias("cluster"), Cluster.state.alias("cluster_state")),
         *(Tenant.name.alias("tenant"), Organization.name.alias("organization"), NodeGroup.name.alias("node_group")),
         *(Member.hostname, Member.address, Member.state.alias("membership"), Member.is_head),
         *(Cluster.ssh_user, Member.host_public_key),
     ]
-    is_visible_member = (Member.machine == Machine.id) & Member.group.in_(visible)
+    is_visible_member = (Member.machine_id == Machine.id) & Member.group.in_(visible)
     nodes = Node.select(*columns).join(Machine).left_outer_join(Profile).switch(Machine)
     nodes = nodes.join(Member, JOIN.LEFT_OUTER if pool else JOIN.INNER, on=is_visible_member)
     for table in (NodeGroup, Cluster, Tenant, Organization):

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields
 
-from ..clusters import jobs
+from ..clusters.jobs import commands as jobs
 from .clusters import find_cluster
 from .fields import label, matching, script
 from .routing import PageSchema, Routes

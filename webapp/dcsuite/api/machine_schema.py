@@ -10,8 +10,8 @@ from ansible_collections.dcsuite.metal.plugins.module_utils import fabrics
 from ansible_collections.dcsuite.metal.plugins.module_utils.addresses import normalize_mac
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import normalize_fingerprint, origin
 
-from ..fleet.lifecycle import DECOMMISSIONED
-from .fields import Cleaned, RecordSchema, label, matching, number, several
+from ..fleet.lifecycle import DECOMMISSIONED, MACHINE
+from .fields import Cleaned, RecordSchema, label, matching, number, several, state_of
 from .routing import PageSchema
 
 
@@ -90,7 +90,7 @@ class MachineSchema(RecordSchema):
     ssh_host = Cleaned(_host, allow_none=True)
     ssh_port = number(1, 65535)
     boot_disk_serial = label(allow_none=True)
-    state = fields.String(dump_only=True)
+    state = state_of(MACHINE, dump_only=True)
     last_error = fields.String(dump_only=True, allow_none=True)
     suggested_profile = fields.String(dump_only=True, allow_none=True)
     power_state = fields.String(dump_only=True, allow_none=True)

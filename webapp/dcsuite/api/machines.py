@@ -7,10 +7,10 @@ from marshmallow import Schema, ValidationError, fields, validate
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.network_boot import dnsmasq_config
 
-from ..clusters import bulk_power
+from ..clusters.changing.power import require_up_to_date
 from ..core import site
 from ..core.errors import Invalid, flatten
-from ..fleet import decommissioning, machine_files, onboarding, registry
+from ..fleet import bulk_power, decommissioning, machine_files, onboarding, registry
 from ..fleet.lifecycle import DECOMMISSIONED
 from ..fleet.models import Machine, Profile
 from .fields import AcceptedSchema, label, one_of
@@ -92,12 +92,16 @@ def import_machines(options: dict[str, bool]) -> Any:
     return {**result, "dry_run": options["dry_run"], "ignored_columns": sheet.ignored}
 
 
-@routes.slow("POST", "/power", "baremetal:write")
+@routes.slow("POST", "/power", "baremetal:write", during_a_pause=True)
 @routes.arguments(BulkPowerSchema)
 @routes.response(202, AcceptedSchema)
 def power_machines(body: dict[str, Any]) -> Any:
-    """Start, stop or reboot many machines at once. An idle node that is started leaves the pool"""
-    return {"operation_id": bulk_power.request_power(body["machines"], body["action"], body["graceful"]).id}
+    """Start, stop or reboot many machines at once. Nothing refuses a forced stop"""
+    machine_ids = bulk_power.find_machine_ids(body["machines"])
+    operation = bulk_power.request_power(machine_ids, body["action"], body["graceful"])
+    if body["action"] != "stop":
+        require_up_to_date(machine_ids)
+    return {"operation_id": operation.id}
 
 
 @routes.on("GET", "/dnsmasq.conf", "baremetal:read")

@@ -4,8 +4,8 @@ from typing import Any
 
 from marshmallow import fields
 
-from ..clusters import mounts
 from ..clusters.models import Mount
+from ..clusters.software import mounts
 from .fields import RecordSchema, matching
 from .guard import caller, note, permit
 from .routing import Routes

@@ -5,12 +5,14 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from ..burn_in.retest import request_return
-from ..clusters import evidence
+from ..clusters.health import evidence
 from ..core.errors import NotFound
 from ..fleet import listing, quarantine, restaging
+from ..fleet.lifecycle import DISKS, HARDWARE, NETWORK, NODE, Purpose
 from ..fleet.models import Allocation, Machine, Sweep
+from ..fleet.work.models import Job, Phase
 from .checks import CheckRunSchema
-from .fields import AcceptedSchema, RecordSchema, label, number
+from .fields import AcceptedSchema, RecordSchema, choice_shown, label, number, state_of
 from .machine_schema import ErasureSchema, MachineFilterSchema
 from .routing import Routes
 
@@ -22,8 +24,15 @@ class NodeSchema(Schema):
     name = fields.String()
     profile = fields.String()
     rack = fields.String(allow_none=True)
-    state = fields.String()
+    state = state_of(NODE)
     reason = fields.String(allow_none=True)
+    disks = state_of(DISKS)
+    hardware = state_of(HARDWARE)
+    network = state_of(NETWORK)
+    purpose = choice_shown(Purpose, "What it is held for.")
+    job = choice_shown(Job, "What is being done to it.", allow_none=True)
+    phase = choice_shown(Phase, "How far that has come.", allow_none=True)
+    erase_due_at = fields.DateTime(allow_none=True, metadata={"description": "An erase is owed, and is tried then."})
     may_return = fields.Boolean(metadata={"description": "Whether it leaves quarantine on its own once healthy."})
     suspicion = fields.String(allow_none=True, metadata={"description": "Why it needs a retest before it returns."})
     retest_at = fields.DateTime(allow_none=True, metadata={"description": "When that starts by itself."})
@@ -93,7 +102,7 @@ def get_node(node_id: str) -> Any:
 @routes.listing(CheckRunSchema)
 def list_check_runs(node_id: str) -> Any:
     """List the runs of a node's checks, newest first"""
-    return evidence.of_machine(Machine.find(node_id))
+    return evidence.of_machine(Machine.find(node_id).id)
 
 
 @routes.on("GET", "/nodes/<node_id>/holds", "baremetal:read")
@@ -108,7 +117,7 @@ def list_holds(node_id: str) -> Any:
 @routes.response(200, NodeSchema)
 def quarantine_node(body: dict[str, Any], node_id: str) -> Any:
     """Take an idle node out of the pool"""
-    return listing.shown(quarantine.quarantine(node_id, body["reason"]))
+    return listing.shown(quarantine.quarantine_node(node_id, body["reason"]))
 
 
 @routes.slow("POST", "/nodes/<node_id>/sanitize", "baremetal:write")

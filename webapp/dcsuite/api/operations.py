@@ -12,8 +12,9 @@ from ..core.database import db
 from ..core.errors import TooMany
 from ..identity.models import INSTALLATION, Tenant
 from ..operations import workflows
-from ..operations.models import OPEN, Operation
-from .fields import RecordSchema
+from ..operations.failures import Cause
+from ..operations.models import OPEN, OPERATION, Operation
+from .fields import RecordSchema, choice_shown, state_of
 from .guard import caller, permit
 from .routing import PageSchema, Routes, having
 
@@ -23,7 +24,7 @@ _followers = threading.BoundedSemaphore(12)  # each holds one of the API's threa
 
 
 class TimedSchema(Schema):
-    status = fields.String()
+    status = state_of(OPERATION)
     reason = fields.String(allow_none=True)
     started_at = fields.DateTime(allow_none=True)
     finished_at = fields.DateTime(allow_none=True)
@@ -32,11 +33,19 @@ class TimedSchema(Schema):
 class NodeProgressSchema(TimedSchema):
     name = fields.String()
     playbook = fields.String()
-    task = fields.String(allow_none=True)
+    task = fields.String(allow_none=True, metadata={"description": "Its present phase, in words."})
+    code = choice_shown(Cause, "Why it failed.", allow_none=True)
+
+
+class FailureSchema(Schema):
+    node = fields.String()
+    code = choice_shown(Cause)
+    text = fields.String()
 
 
 class StepSchema(TimedSchema):
     round = fields.Integer(metadata={"description": "The steps start over when a failed node is replaced."})
+    key = fields.String(metadata={"description": "For programs. The name is for people, and may change."})
     name = fields.String()
     nodes = fields.List(fields.Nested(NodeProgressSchema))
 
@@ -46,6 +55,8 @@ class OperationSchema(RecordSchema, TimedSchema):
     subject = fields.String(metadata={"description": "The id of the cluster or machine, or an image's name/version."})
     tenant_id = fields.String(allow_none=True, metadata={"description": "Null for the fleet's own."})
     cancel_requested = fields.Boolean()
+    waiting_for = fields.String(allow_none=True, metadata={"description": "In words, while no worker is at it."})
+    failures = fields.List(fields.Nested(FailureSchema), metadata={"description": "The nodes that the reason names."})
     request_id = fields.String(allow_none=True, metadata={"description": "Of the request that started it."})
     result = fields.Dict(metadata={"description": "What became of each node, by kind of outcome."})
     steps = fields.List(fields.Nested(StepSchema))

@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from ..care import comparison
+from ..fleet.work.models import Shard
 from ..operations import pause
 from .fields import AcceptedSchema, label
 from .guard import note
@@ -30,8 +31,10 @@ class LiftSchema(Schema):
 
 
 def _shown() -> dict[str, Any]:
-    paused, compared = pause.current(), comparison.latest()
-    state = {"paused": bool(paused), "running_steps": pause.running_steps(), **(paused.__data__ if paused else {})}
+    paused = pause.current()
+    compared = comparison.latest()
+    running_steps = pause.count_running_steps() + Shard.select().count()
+    state = {"paused": bool(paused), "running_steps": running_steps, **(paused.__data__ if paused else {})}
     return state | ({"comparison_id": compared.id, **compared.result} if compared else {})
 
 

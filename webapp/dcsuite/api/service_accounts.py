@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import fields
 
-from ..clusters.upkeep import following_access
+from ..clusters.changing.ssh_keys import following_access
 from ..identity import granting, tokens
 from ..identity.access import reach_of
 from ..identity.models import INSTALLATION, SERVICE_ISSUER, Token, User

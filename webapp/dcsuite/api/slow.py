@@ -40,7 +40,8 @@ class PlanSchema(Schema):
 def _plan(operation_id: str) -> dict[str, Any]:
     operation = Operation.get_by_id(operation_id)
     workflow = WORKFLOWS[operation.kind]
-    return {"kind": workflow.kind, "steps": list(workflow.steps), **workflow.preview(operation)}
+    titles = [step_kind.title for step_kind in workflow.steps_of(operation)]
+    return {"kind": workflow.kind, "steps": titles, **workflow.preview(operation)}
 
 
 def _once(key: str, digest: str, accept: Callable[[], Response]) -> Any:

@@ -5,15 +5,16 @@ from typing import Any
 from flask import Response, request
 from marshmallow import Schema, fields
 
-from ..clusters import stacks
+from ..clusters.lifecycle import STACK
 from ..clusters.models import Stack
+from ..clusters.software import stacks
 from ..identity.models import INSTALLATION
 from ..templates import applying, archives, catalogue
 from ..templates.catalogue import Template
 from ..templates.manifest import ListingSchema, ManifestSchema, PortSchema
 from .cluster_schemas import ClusterAcceptedSchema
 from .clusters import find_cluster
-from .fields import slug
+from .fields import slug, state_of
 from .guard import caller, note, permit
 from .routing import Routes, uploaded
 
@@ -46,7 +47,7 @@ def _outputs(stack: Stack) -> Body | None:
 class StackSchema(Schema):
     name = fields.String()
     title = fields.String(attribute="manifest.title")
-    state = fields.String(metadata={"description": "APPLYING, APPLIED, REMOVING or FAILED."})
+    state = state_of(STACK)
     reason = fields.String(allow_none=True)
     inputs = fields.Dict(metadata={"description": "Without the secret ones."})
     ports = fields.Dict(fields.String(), fields.Nested(PortSchema), attribute="manifest.ports")

@@ -6,7 +6,7 @@ from flask import g
 from marshmallow import Schema, fields
 
 from ..clusters import quotas
-from ..clusters.upkeep import following_access
+from ..clusters.changing.ssh_keys import following_access
 from ..core.errors import NotFound
 from ..core.settings import SCOPES
 from ..identity import providers, tenancy

@@ -3,145 +3,198 @@
 It starts by itself, a while after the node was erased. If the node does not pass, it waits for an operator.
 """
 
-import re
+from dataclasses import dataclass
 from datetime import timedelta
 
-from ..clusters import forming, membership, requests
+from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import ETHERNET
+
+from ..clusters import lifetime, requests
+from ..clusters.forming import membership, placement, steps
 from ..clusters.lifecycle import ALLOCATING, CLUSTER, DELETING
 from ..clusters.models import Cluster, NodeGroup, cluster_of
-from ..clusters.workflows import DELETE
+from ..core import typed_json
 from ..core.database import db, now
 from ..core.errors import Conflict, DcsError
-from ..fleet import pool, quarantine, sanitizing, staging
+from ..core.guarding import guarded
+from ..fleet import quarantine, sanitizing, staging
+from ..fleet.driver import Offer
+from ..fleet.drivers import fleet
 from ..fleet.lifecycle import AVAILABLE
 from ..fleet.models import Machine, Node
+from ..fleet.standing import changing_one
+from ..fleet.work.models import Job
 from ..identity import audit
 from ..images.models import STABLE, Image
-from ..operations.models import OPEN, Operation
-from ..operations.playbooks import summary
-from ..operations.workflows import ERASING, Context, Workflow, in_lane
+from ..operations.failures import Cause, Failure, NodesFailed
+from ..operations.lanes import Priority
+from ..operations.models import Operation, open_operations
+from ..operations.workflows import Context, StepKind, Workflow
 
-AT_ONCE, MOST_ATTEMPTS = 4, 3  # of those that start by themselves; and for one node in a day
-
-
-def _image(node: Node) -> Image | None:
-    return staging.wanted_image(node.machine.onboarded_profile)
+MAX_AUTOMATIC_AT_ONCE = 4
+MAX_ATTEMPTS_IN_A_DAY = 3
 
 
-def _partners(node: Node) -> list[Machine] | None:
-    """None if one is needed, and there is none. The nearest one that is erased will do, also another suspect."""
+@dataclass(frozen=True)
+class _Arguments:
+    machine_id: str
+
+
+class _NoFreePartner(Conflict):
+    def __init__(self, node: Node) -> None:
+        super().__init__(f"{node} needs a retest with a partner, and no other node of its profile is free")
+
+
+def _suspect_of(operation: Operation) -> str:
+    return typed_json.load(_Arguments, operation.arguments).machine_id
+
+
+def _machines_under_retest() -> set[str]:
+    return {_suspect_of(operation) for operation in open_operations().where(Operation.kind == RETEST.kind)}
+
+
+def _machines_to_test(node: Node) -> list[Machine]:
+    """Return the suspect, and a partner if it needs one and its profile has other nodes at all.
+
+    The nearest node that is erased will do as a partner, also another suspect.
+    """
     machine = node.machine
-    if not node.needs_partner and machine.onboarded_profile.interconnect == "ethernet":  # RDMA errors need traffic
-        return []
+    needs_partner = node.needs_partner or machine.onboarded_profile.interconnect != ETHERNET  # RDMA errors need traffic
     alike = Node.select(Node, Machine).join(Machine).where(Machine.profile == machine.profile, Machine.id != machine.id)
+    if not needs_partner or not alike.exists():
+        return [machine]
     free = list(alike.where((Node.state == AVAILABLE) | Node.retest_at.is_null(False), ~Machine.maintenance))
-    free.sort(key=lambda one: (one.state != AVAILABLE, one.machine.unit_name != machine.unit_name, str(one)))
-    return [free[0].machine] if free else None if alike.exists() else []
+    if not free:
+        raise _NoFreePartner(node)
+
+    def preference(other: Node) -> tuple[bool, bool, str]:
+        is_suspect = other.state != AVAILABLE
+        is_in_another_unit = other.machine.unit_name != machine.unit_name
+        return is_suspect, is_in_another_unit, other.machine.name
+
+    return [machine, min(free, key=preference).machine]
 
 
 def _start(node: Node, image: Image) -> Operation:
-    group = NodeGroup(name="retest", profile=node.machine.profile, node_count=1, image=image)
-    cluster = requests.record([group], name=f"retest of {node}", shared_storage_quota_gib=1)
-    return RETEST.start(cluster.id, machine_id=node.machine.id)
+    group = NodeGroup(name="retest", profile_id=node.machine.onboarded_profile.id, node_count=1, image=image)
+    cluster = requests.record_cluster([group], name=f"retest of {node}", shared_storage_quota_gib=1)
+    return RETEST.start(cluster.id, _Arguments(node.machine.id))
+
+
+def _enrol(operation: Operation, machines: list[Machine]) -> None:
+    cluster = Cluster.get_by_id(operation.subject)
+    (group,) = cluster.node_groups
+    group.change(node_count=len(machines))
+    CLUSTER.move(cluster, ALLOCATING)
+    placed = [placement.Placed(group, Offer(one.id, one.name, one.rack, one.fabric_domain)) for one in machines]
+    membership.enrol(
+        cluster, placed, placement.choose_head(placed, cluster.shared_storage_quota_gib, fleet().spare_gib)
+    )
 
 
 def request_return(key: str, retest: bool = False, accept_drift: bool = False) -> Operation:
     """An operator's way out of quarantine: erase and validate, and for suspect hardware the retest too."""
     with db.atomic():
-        node = quarantine.returning_node(key, accept_drift)
-        if node.machine.id in _under_retest():
-            raise Conflict(f"{node} is being retested; wait for that")
-        if retest:
-            node.change(suspicion=node.suspicion or "an operator asked for one")
-        if not node.suspicion:
-            return sanitizing.start_return(node, erase=True)
-        if not (image := _image(node)):
-            raise Conflict(f"{node} needs a retest, and its profile's image has no version to run it on; build one")
-        if _partners(node) is None:
-            raise Conflict(f"{node} needs a retest with a partner, and no other node of its profile is free")
-        operation = _start(node, image)
-        sanitizing.take(node, operation.subject)
-        return operation
+        node = quarantine.find_node(key)
+        with changing_one(node.get_id()) as standing:
+            quarantine.allow_return(standing, accept_drift)
+            if node.get_id() in _machines_under_retest():
+                raise Conflict(f"{node} is being retested; wait for that")
+            if retest and not node.suspicion:
+                standing.set_suspicion("an operator asked for one")
+            if not standing.facts.suspicion:
+                return sanitizing.begin_operations([standing], Job.RELEASE)[node.get_id()]
+            image = staging.wanted_image(node.machine.onboarded_profile)
+            if image is None:
+                raise Conflict(f"{node} needs a retest, and its profile's image has no version to run it on; build one")
+            _machines_to_test(node)
+            operation = _start(node, image)
+            sanitizing.begin_erasing(standing, operation.subject, RETEST.begin_step(operation, _ERASE_FIRST))
+            return operation
 
 
-def _under_retest() -> set[str]:
-    running = Operation.select(Operation.arguments).where(Operation.kind == RETEST.kind, Operation.status.in_(OPEN))
-    return {operation.arguments["machine_id"] for operation in running}
+def _start_if_possible(node: Node) -> bool:
+    image = staging.wanted_image(node.machine.onboarded_profile)
+    if not node.retest_at or image is None or image.state != STABLE:  # it may have become a partner just now
+        return False
+    try:
+        machines = _machines_to_test(node)
+    except _NoFreePartner:
+        return False
+    operation = _start(node, image)
+    _enrol(operation, machines)
+    audit.by_system("retest_node", f"/v1/nodes/{node.machine.id}", operation_id=operation.id)
+    return True
 
 
-def start_due() -> None:
-    with db.atomic():
-        busy, waiting = _under_retest(), Node.select(Node, Machine).join(Machine)
-        for node in waiting.where(Node.retest_at <= now(), ~Machine.maintenance).order_by(Node.retest_at):
-            if len(busy) >= AT_ONCE or node.machine.id in busy or not node.fresh().retest_at:  # it may be a partner now
-                continue
-            if (image := _image(node)) and image.state == STABLE and (partners := _partners(node)) is not None:
-                _hold(operation := _start(node, image), [node.machine, *partners])
-                audit.by_system("retest_node", f"/v1/nodes/{node.machine.id}", operation_id=operation.id)
-                busy.add(node.machine.id)
+def start_due_retests() -> None:
+    due = list(Node.select().where(Node.retest_at <= now()).order_by(Node.retest_at))
+    under_retest = _machines_under_retest() if due else set()
+    for node in due:
+        if len(under_retest) < MAX_AUTOMATIC_AT_ONCE and node.get_id() not in under_retest:
+            with guarded(f"starting the retest of {node}"), db.atomic():
+                if _start_if_possible(node.fresh()):
+                    under_retest.add(node.get_id())
 
 
-def _hold(operation: Operation, machines: list[Machine]) -> None:
-    cluster = Cluster.get_by_id(operation.subject)
-    (group,) = cluster.node_groups
-    group.change(node_count=len(machines))
-    CLUSTER.move(cluster, ALLOCATING)
-    membership.enrol(cluster, [(group, machine) for machine in machines])
-
-
-@in_lane(ERASING)
 def _erase_first(context: Context) -> None:
-    if not cluster_of(context).members.exists():
-        sanitizing.sanitize(context, context.operation.subject)
+    """An operator's request has begun this erase. A retest that starts by itself has a clean node, and none."""
+    sanitizing.await_sanitizing(context, context.operation.subject)
 
 
 def _reserve(context: Context) -> None:
     with db.atomic():
-        if cluster_of(context).members.exists():
+        if cluster_of(context).member_rows().exists():
             return
-        node = Node.get_or_none(machine=context.operation.arguments["machine_id"])
-        if node is None or not node.retest_at:
-            raise DcsError(f"{node}: {node.reason or node.state}" if node else "the machine has been decommissioned")
-        if (partners := _partners(node)) is None:
-            raise DcsError(f"{node} needs a partner, and no other node of its profile is free")
-        _hold(context.operation, [node.machine, *partners])
+        node = Node.get_or_none(machine=_suspect_of(context.operation))
+        if node is None:
+            raise DcsError("the machine has been decommissioned")
+        if not node.retest_at:
+            raise NodesFailed([Failure(str(node), Cause.TASK_FAILED, node.reason or node.state)])
+        _enrol(context.operation, _machines_to_test(node))
         context.operation.change(result={})  # its quarantine was only on the way here
 
 
-def _deserves_another(operation: Operation, name: str) -> bool:
-    """The cause lay elsewhere, such as in its partner or the image store."""
+def _deserves_another_retest(operation: Operation, name: str) -> bool:
+    """Say whether the cause lay elsewhere, such as in its partner or the image store, and attempts are left."""
+    if operation.failed_because_of(name) or operation.cancel_requested:
+        return False
     recent = Operation.select().where(Operation.kind == RETEST.kind, Operation.created_at > now() - timedelta(days=1))
-    attempts = sum(one.arguments["machine_id"] == operation.arguments["machine_id"] for one in recent)
-    is_its_own = re.search(rf"(^|; ){re.escape(name)}: ", str(operation.reason))
-    return not (is_its_own or operation.cancel_requested) and attempts < MOST_ATTEMPTS
+    return sum(_suspect_of(other) == _suspect_of(operation) for other in recent) < MAX_ATTEMPTS_IN_A_DAY
 
 
-def _record(context: Context) -> None:
+def _record_verdict(context: Context) -> None:
+    operation = context.operation
+    fleet().call_off(context)
     with db.atomic():
-        cluster, reason = cluster_of(context), context.operation.reason
+        cluster = cluster_of(context)
         if cluster.state == DELETING:
             return
-        for member in cluster.members:
-            is_the_suspect = member.machine.id == context.operation.arguments["machine_id"]
-            if not reason:
-                pool.suspect(cluster.id, str(member), None)
-            elif is_the_suspect and not member.node.reason and not _deserves_another(context.operation, str(member)):
-                pool.blame(cluster.id, {str(member): f"it did not pass its retest: {reason}"})
+        for member in cluster.members():
+            is_the_suspect = member.machine_id == _suspect_of(operation)
+            if not operation.reason:
+                fleet().report_suspicion(cluster.id, member.name, None)
+            elif is_the_suspect and not (member.node.is_blamed or _deserves_another_retest(operation, member.name)):
+                fleet().report_fault(cluster.id, member.name, f"it did not pass its retest: {operation.reason}")
         CLUSTER.move(cluster, DELETING)
 
 
 def _report(context: Context) -> None:
-    if problems := context.operation.result.get("quarantined"):
-        raise DcsError(summary(problems))
+    quarantined = context.operation.result_part("quarantined")
+    NodesFailed.raise_for([Failure(name, Cause.TASK_FAILED, why) for name, why in quarantined.items()])
 
 
-_END = {"Record the verdict": _record, **DELETE.steps}
+_ERASE_FIRST = StepKind("erase_and_validate_the_node", "Erase and validate the node", _erase_first)
+_END = [StepKind("record_the_verdict", "Record the verdict", _record_verdict), *lifetime.END]
 RETEST = Workflow(
     "retest",
-    {"Erase and validate the node": _erase_first}
-    | forming.FORM
-    | {"Reserve nodes": _reserve}
-    | _END
-    | {"Report the outcome": _report},
+    [
+        _ERASE_FIRST,
+        StepKind(steps.RESERVE.key, steps.RESERVE.title, _reserve),
+        *steps.BOOT,
+        *steps.JOIN,
+        *_END,
+        StepKind("report_the_outcome", "Report the outcome", _report),
+    ],
     _END,
+    priority=Priority.BACKGROUND,
 )

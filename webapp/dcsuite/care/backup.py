@@ -14,54 +14,79 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import peewee
 
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.state_directory import write_private
 
-from ..billing import models as billing
-from ..burn_in import models as burn_in
 from ..core import database, site
-from ..core.database import Record, Table, db, now
+from ..core.database import db, now
 from ..core.errors import DcsError
 from ..core.settings import Settings
+from ..fleet.standing import changing_one
+from ..fleet.work import jobs
+from ..fleet.work.models import Job, Shard, Work
 from ..identity import audit
+from ..images.building import encrypt_stored_recipes
 from ..images.models import Image
 from ..operations.models import PENDING, RUNNING, Operation, Pause, Worker
-from ..templates import catalogue
+from .catalogue import tables
 
-SUBJECTS = billing, burn_in, catalogue  # with the other imports, they define every table
-MANIFEST, RECORDS, KEY = "manifest.json", "dcsuite.db", "secret.key"
+Json = dict[str, Any]
+Batches = Iterator[tuple[Any, list[Json]]]  # each is a model, and some of its rows
+
+MANIFEST = "manifest.json"
+RECORDS = "dcsuite.db"
+KEY = "secret.key"
+_ROWS_AT_ONCE = 200
 
 
-def tables() -> list[Any]:
-    """Each after those that it refers to."""
-    models = {*Table.__subclasses__(), *Record.__subclasses__()} - {Record}
-    return list(peewee.sort_models(models))  # type: ignore[attr-defined]
+def _read_in_batches(model: Any) -> Iterator[list[Json]]:
+    key = model._meta.primary_key
+    rows = list(model.select().order_by(key).limit(_ROWS_AT_ONCE).dicts())
+    while rows:
+        # PostgreSQL gives binary columns as views, which cannot be set aside.
+        yield [
+            {name: bytes(value) if isinstance(value, memoryview) else value for name, value in row.items()}
+            for row in rows
+        ]
+        rows = list(model.select().where(key > rows[-1][key.name]).order_by(key).limit(_ROWS_AT_ONCE).dicts())
+
+
+def _read_back(spool: IO[bytes], batch_count: int) -> Batches:
+    models = {model._meta.table_name: model for model in tables()}
+    for _ in range(batch_count):
+        table_name, rows = pickle.load(spool)
+        yield models[table_name], rows
+
+
+def _is_on_postgresql() -> bool:
+    return isinstance(db.obj, peewee.PostgresqlDatabase)
 
 
 @contextmanager
-def _rows(directory: Path) -> Iterator[Iterator[tuple[Any, list[Any]]]]:
-    """All that the open database holds at one moment, set aside so that another can be opened."""
+def _rows(directory: Path) -> Iterator[Batches]:
+    """Yield all that the open database holds at one moment, from a copy, so that another can be opened."""
     with tempfile.TemporaryFile(dir=directory) as spool:
-        is_postgres, models, count = isinstance(db.obj, peewee.PostgresqlDatabase), tables(), 0
-        db.execute_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if is_postgres else "BEGIN")
-        for index, model in enumerate(models):
-            key, later = model._meta.primary_key, model.select()
-            while rows := list(later.order_by(key).limit(200).dicts()):
-                plain = [{k: bytes(v) if isinstance(v, memoryview) else v for k, v in row.items()} for row in rows]
-                pickle.dump((index, plain), spool)
-                later, count = model.select().where(key > rows[-1][key.name]), count + 1
+        db.execute_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if _is_on_postgresql() else "BEGIN")
+        batch_count = 0
+        for model in tables():
+            for rows in _read_in_batches(model):
+                pickle.dump((model._meta.table_name, rows), spool)
+                batch_count += 1
         db.close()
         spool.seek(0)
-        yield ((models[index], rows) for index, rows in (pickle.load(spool) for _ in range(count)))
+        yield _read_back(spool, batch_count)
 
 
-def _fill(batches: Iterator[tuple[Any, list[Any]]]) -> None:
+def _fill(batches: Batches) -> None:
+    """Insert the rows into the open database, and have PostgreSQL count its ids on from the highest."""
     for model, rows in batches:
         model.insert_many(rows).execute()
-    for model in tables() if isinstance(db.obj, peewee.PostgresqlDatabase) else ():
+    if not _is_on_postgresql():
+        return
+    for model in tables():
         if model._meta.auto_increment:
             table = model._meta.table_name
             db.execute_sql(f"SELECT setval(pg_get_serial_sequence(%s, 'id'), max(id)) FROM \"{table}\"", [table])
@@ -81,25 +106,30 @@ def _copy_records(target: Path) -> None:
 
 
 def back_up(path: Path, with_key: bool) -> None:
-    """Of the open site, which may keep running."""
+    """Write a backup of the open site, which may keep running."""
     if path.exists():
         raise DcsError(f"{path} exists, and a backup replaces nothing")
+    encrypt_stored_recipes()
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".dcs-backup-") as scratch:
-        began, key, work = now(), site.key_file().read_text(), Path(scratch)
+        began = now()
+        key = site.key_file().read_text()
+        work = Path(scratch)
         _copy_records(work / RECORDS)
         if site.key_file().read_text() != key:
             raise DcsError("the secret key was rotated meanwhile; try again")
         images = [image.directory for image in Image.select().where(Image.pruned_at.is_null())]
         manifest = {"format": database.FORMAT, "release": version("dcsuite"), "created_at": began.isoformat()}
         db.close()
-        (whole := work / "backup").touch(mode=0o600)
+        whole = work / "backup"
+        whole.touch(mode=0o600)
         with zipfile.ZipFile(whole, "w", strict_timestamps=False) as archive:
             archive.writestr(MANIFEST, json.dumps(manifest))
             archive.write(work / RECORDS, RECORDS, zipfile.ZIP_DEFLATED)
             if with_key:
                 archive.writestr(KEY, key)
-            for file in (file for directory in images for file in sorted(directory.iterdir()) if file.is_file()):
-                archive.write(file, file.relative_to(site.settings.data_dir))
+            for directory in images:
+                for file in sorted(filter(Path.is_file, directory.iterdir())):
+                    archive.write(file, file.relative_to(site.settings.data_dir))
         with whole.open("rb") as written:
             os.fsync(written.fileno())
         whole.rename(path)
@@ -116,16 +146,18 @@ def _require_empty(settings: Settings) -> None:
 
 
 def _unpack(archive: zipfile.ZipFile, work: Path) -> str:
-    """Return when the backup was made."""
+    """Extract the backup, and return when it was made."""
     try:
         manifest = json.loads(archive.read(MANIFEST))
-        made, found = str(manifest["created_at"])[:19], int(manifest["format"])
+        made = str(manifest["created_at"])[: len("2026-01-01T00:00:00")]
+        found = int(manifest["format"])
         archive.getinfo(RECORDS)
     except (KeyError, TypeError, ValueError):
         raise DcsError("this zip file is not a backup of DC Suite") from None
     if found > database.FORMAT:
         raise DcsError(f"the backup has format {found}, from a later release; this one knows up to {database.FORMAT}")
-    if (size := sum(entry.file_size for entry in archive.infolist())) > shutil.disk_usage(work).free:
+    size = sum(entry.file_size for entry in archive.infolist())
+    if size > shutil.disk_usage(work).free:
         raise DcsError(f"the backup takes {size >> 20} MiB, and {work.parent} has less free")
     archive.extractall(work)
     return made
@@ -143,10 +175,11 @@ def _choose_key(work: Path, installation: site.Installation) -> str:
 
 
 def restore(settings: Settings, archive: zipfile.ZipFile) -> str:
-    """Into an empty site, which is then paused. The records come last, so a restore that failed can be repeated."""
+    """Restore into an empty site, and pause it. The records come last, so a restore that failed can be repeated."""
     _require_empty(settings)
     with tempfile.TemporaryDirectory(dir=settings.data_dir, prefix=".restore-") as scratch:
-        made = _unpack(archive, work := Path(scratch))
+        work = Path(scratch)
+        made = _unpack(archive, work)
         database.connect(work / RECORDS)  # which migrates it
         installation = site.Installation.get()
         key = _choose_key(work, installation)
@@ -155,7 +188,9 @@ def restore(settings: Settings, archive: zipfile.ZipFile) -> str:
                 write_private(site.key_file(), key)
             write_private(settings.data_dir / "site-id", installation.id)
             for directory in work.glob("images/*"):
-                os.renames(directory, _cleared(settings.data_dir / "images" / directory.name))
+                target = settings.data_dir / "images" / directory.name
+                shutil.rmtree(target, ignore_errors=True)  # from a restore that failed
+                os.renames(directory, target)
             for left in settings.data_dir.glob("workflows.db*"):
                 left.unlink()
             os.sync()
@@ -166,17 +201,18 @@ def restore(settings: Settings, archive: zipfile.ZipFile) -> str:
     return made
 
 
-def _cleared(directory: Path) -> Path:
-    shutil.rmtree(directory, ignore_errors=True)
-    return directory
-
-
 def _start_paused(made: str) -> None:
     """DBOS's own state is not in a backup, so operations that were under way are enqueued anew."""
     if site.settings.database_url:
         db.execute_sql("DROP SCHEMA IF EXISTS dbos CASCADE")
     Worker.delete().execute()
     Operation.update(status=PENDING).where(Operation.status == RUNNING).execute()
+    Operation.update(ignores_pause=False).execute()  # not even a forced stop may act on old records
+    Shard.delete().execute()
+    Work.update(shard_id=None, is_called_off=False).execute()
+    for work in Work.select().where(Work.job == Job.FORCED_STOP):
+        with changing_one(work.get_id()) as standing:
+            jobs.call_off(standing, "the site was restored from a backup")
     Pause.delete().execute()
     Pause.create(reason=f"it was restored from a backup of {made}Z", follows_a_restore=True)
     audit.by_system("restore", "site", backup_created_at=made)

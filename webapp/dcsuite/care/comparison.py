@@ -6,116 +6,173 @@ records were made, or it answers with the host key that its cluster gave it. The
 operator has looked at them.
 """
 
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
-from ..clusters.inventory import cluster_run
 from ..clusters.lifecycle import ACTIVE, LEAVING
 from ..clusters.models import Cluster, Member, NodeGroup
-from ..core.database import db
+from ..clusters.software.inventory import cluster_run
+from ..core import site
+from ..core.database import db, tuples
 from ..core.errors import Conflict
-from ..fleet import bmcs, sanitizing, staging
-from ..fleet.lifecycle import DECOMMISSIONED, RESERVED
-from ..fleet.models import Machine, Node, lean_machine
-from ..fleet.quarantine import take_out
+from ..fleet import bmcs, sanitizing
+from ..fleet.lifecycle import DECOMMISSIONED, Purpose
+from ..fleet.models import Hold, Machine, Node, lean_machine
+from ..fleet.standing import Standing, changing_one
+from ..fleet.work import jobs
+from ..fleet.work.models import Job, Work
 from ..operations import pause
-from ..operations.models import COMPLETED, OPEN, Operation, open_operation
+from ..operations.lanes import Lane
+from ..operations.models import COMPLETED, Operation, open_operation, open_operations
 from ..operations.playbooks import play
-from ..operations.workflows import TENANTS, Context, Workflow, in_lane
+from ..operations.workflows import Context, StepKind, Workflow, request_cancel
 
-SUBJECT, LOGIN_SECONDS = "site", 30
-SET_ASIDE, LEFT_ALONE = "quarantine", "maintenance"
+SUBJECT = "site"
+LOGIN_SECONDS = 30
+# What lifting the pause does to a machine that differs.
+SET_ASIDE = "quarantine"
+LEFT_ALONE = "maintenance"
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """One machine, as the records and its BMC have it."""
+
+    machine: Machine
+    node: Node | None
+    status: Any  # what its BMC told, an error, or None if it was not asked
+    is_busy: bool  # an operation was at work on it
+
+    @property
+    def power_state(self) -> str | None:
+        return self.status["power_state"] if isinstance(self.status, dict) else None
+
+    @property
+    def is_idle(self) -> bool:
+        return self.node is not None and self.node.is_idle
 
 
 def request_comparison() -> Operation:
     if not pause.current():
         raise Conflict("the site is not paused, so its sweeps keep the records true")
-    return open_operation(SUBJECT) or COMPARE.start(SUBJECT)
+    return open_operation(SUBJECT) or COMPARE.start(SUBJECT, ignores_pause=True)
 
 
 def latest() -> Operation | None:
-    """Of this pause."""
-    if not (paused := pause.current()):
+    """Return the latest comparison that was completed during the present pause."""
+    paused = pause.current()
+    if paused is None:
         return None
-    own = Operation.select().where(Operation.subject == SUBJECT, Operation.status == COMPLETED)
-    return own.where(Operation.created_at > paused.created_at).order_by(Operation.created_at.desc()).first()
+    completed = Operation.select().where(Operation.subject == SUBJECT, Operation.status == COMPLETED)
+    return completed.where(Operation.created_at > paused.created_at).order_by(Operation.created_at.desc()).first()
 
 
 def _interrupted() -> list[Operation]:
-    return list(Operation.select().where(Operation.status.in_(OPEN), Operation.subject != SUBJECT))
+    return list(open_operations().where(Operation.subject != SUBJECT))
 
 
-def _log_in(context: Context, running: set[str]) -> set[str]:
-    """Return the members that have their cluster's host key."""
+def _ids_of_busy_machines() -> set[str]:
+    keys = [key for operation in _interrupted() for key in (operation.id, operation.subject)]
+    held = Hold.select(Hold.machine).where(Hold.holder.in_(keys))
+    at_work = Work.select(Work.machine)
+    return {machine_id for query in (held, at_work) for (machine_id,) in tuples(query)} | set(keys)
+
+
+def _prove_by_login(context: Context, running: Collection[str]) -> set[str]:
+    """Return the members that answer with their cluster's host key."""
     proved: set[str] = set()
+    seconds = min(LOGIN_SECONDS, site.settings.boot_timeout_seconds)
     for cluster in Cluster.select().where(Cluster.id.in_(NodeGroup.select(NodeGroup.cluster).join(Member))):
-        members = [member for member in cluster.having(ACTIVE, LEAVING) if str(member) in running]
-        run = cluster_run("wait_for_cluster", cluster, members, wait_for_services=False)
-        run.variables["dcs_boot_timeout_seconds"] = min(LOGIN_SECONDS, run.variables["dcs_boot_timeout_seconds"])
-        outcomes = play(context, replace(run, node_local=True), cluster.id)
-        proved |= {name for name, outcome in outcomes.items() if outcome.status == COMPLETED}
+        members = [member for member in cluster.members(ACTIVE, LEAVING) if member.name in running]
+        if members:
+            run = cluster_run(
+                "wait_for_cluster", cluster, members, wait_for_services=False, dcs_boot_timeout_seconds=seconds
+            )
+            outcomes = play(context, run, label=cluster.id, node_local=True)
+            proved |= {name for name, outcome in outcomes.items() if outcome.status == COMPLETED}
     return proved
 
 
-def _doubt(machine: Machine, node: Node | None, seen: Any, is_busy: bool) -> str | None:
-    """About a machine that has not proved itself by a login."""
+def _doubt(seen: _Seen) -> str | None:
+    """Say what is in doubt about a machine that has not proved itself by a login."""
+    machine, node = seen.machine, seen.node
     if machine.maintenance:
-        return "it was in maintenance, and may have been used since" if node and node.is_idle else None
-    if is_busy:
+        return "it was in maintenance, and may have been used since" if seen.is_idle else None
+    if seen.is_busy:
         return "an operation was at work on it"
     if node is None or not (node.holder or node.is_idle):  # nothing happens to it by itself
-        was_started = isinstance(seen, dict) and (machine.power_state, seen["power_state"]) == ("Off", "On")
-        return "it has been started" if was_started else None
-    if isinstance(seen, MetalError):
-        return f"its BMC does not answer: {seen}"
-    if seen["power_state"] != "Off":
+        return "it has been started" if (machine.power_state, seen.power_state) == ("Off", "On") else None
+    if isinstance(seen.status, MetalError):
+        return f"its BMC does not answer: {seen.status}"
+    if seen.power_state != "Off":
         return "it is running, and does not answer as that cluster's node" if node.holder else "it is running"
-    if not (seen["last_reset_time"] and node.last_reset_time):
+    if not (seen.status["last_reset_time"] and node.last_reset_time):
         return "it is off, and its BMC cannot show that it has not run since"
-    return None if seen["last_reset_time"] == node.last_reset_time else "it is off, and has run since"
+    return None if seen.status["last_reset_time"] == node.last_reset_time else "it is off, and has run since"
 
 
-@in_lane(TENANTS)
-def _compare(context: Context) -> None:
+def _difference(seen: _Seen, doubt: str) -> dict[str, str]:
+    recorded = f"{seen.node.state} {seen.node.holder or ''}".strip() if seen.node else seen.machine.state
+    is_harmless = seen.is_idle and seen.power_state == "Off" and not seen.is_busy
+    return {"recorded": recorded, "found": doubt, "consequence": SET_ASIDE if is_harmless else LEFT_ALONE}
+
+
+def _look_at_all() -> list[_Seen]:
     machines = list(Machine.select(*lean_machine()).where(Machine.state != DECOMMISSIONED))
     touchable = [machine for machine in machines if not machine.maintenance]
-    seen = dict(zip(map(str, touchable), bmcs.statuses(touchable), strict=True))
-    off = {name for name, answer in seen.items() if isinstance(answer, dict) and answer["power_state"] == "Off"}
-    proved, nodes = _log_in(context, seen.keys() - off), {node.get_id(): node for node in Node.select()}
+    statuses = dict(zip((machine.id for machine in touchable), bmcs.statuses(touchable), strict=True))
+    nodes = {node.get_id(): node for node in Node.select()}
+    busy = _ids_of_busy_machines()
+    return [_Seen(machine, nodes.get(machine.id), statuses.get(machine.id), machine.id in busy) for machine in machines]
+
+
+def _compare(context: Context) -> None:
+    everything = _look_at_all()
+    may_run = {seen.machine.name for seen in everything if seen.status is not None and seen.power_state != "Off"}
+    proved = _prove_by_login(context, may_run)
     context.stop_if_cancelled()
-    busy, differences = {key for one in _interrupted() for key in (one.id, one.subject)}, {}
-    for machine in machines:
-        node = nodes.get(machine.id)
-        is_busy = not busy.isdisjoint((machine.id, machine.borrowed_by, node and node.holder))
-        if machine.name not in proved and (found := _doubt(machine, node, seen.get(machine.name), is_busy)):
-            is_harmless = node and node.is_idle and machine.name in off and not is_busy
-            recorded = f"{node.state} {node.holder or ''}".strip() if node else machine.state
-            consequence = SET_ASIDE if is_harmless else LEFT_ALONE
-            differences[machine.name] = {"recorded": recorded, "found": found, "consequence": consequence}
-    interrupted = {one.id: f"{one.kind} of {one.subject}" for one in _interrupted()}
-    context.operation.change(result={"differences": differences, "open_operations": interrupted})
+    differences = {}
+    for seen in everything:
+        doubt = None if seen.machine.name in proved else _doubt(seen)
+        if doubt:
+            differences[seen.machine.name] = _difference(seen, doubt)
+    context.operation.add_to_result("differences", differences)
+    interrupted = {operation.id: f"{operation.kind} of {operation.subject}" for operation in _interrupted()}
+    context.operation.add_to_result("open_operations", interrupted)
+
+
+def _leave_alone(standing: Standing, reason: str) -> None:
+    """Put the machine in maintenance. Its node is condemned too, so that no erase follows when that ends."""
+    standing.machine.maintenance = True
+    standing.machine.last_error = reason
+    standing.machine.is_started_by_us = False
+    if standing.node:
+        standing.condemn_hardware(reason)
+        standing.leave_to_an_operator(reason)
+    if standing.work:
+        jobs.fail(standing, jobs.IN_MAINTENANCE)
+    if standing.hold.purpose == Purpose.NONE:
+        standing.end_hold()
 
 
 def _act_on(name: str, difference: dict[str, str], erase_idle_nodes: bool) -> None:
-    machine, reason = Machine.get(name=name), f"after the restore, {difference['found']}"
-    if difference["consequence"] == LEFT_ALONE:
-        machine.change(maintenance=True, last_error=reason)
-    if not (node := Node.get_or_none(machine=machine)):
-        return
-    staging.forget(node)
-    if node.is_idle:
-        take_out(node, reason)
-        if erase_idle_nodes and not machine.maintenance:
-            sanitizing.start_return(node, erase=True)
-    elif node.state == RESERVED:  # or it would go back to the pool as untouched
-        node.change(reason=reason, may_return=False)
+    reason = f"after the restore, {difference['found']}"
+    with changing_one(Machine.get(name=name).id) as standing:
+        if difference["consequence"] == LEFT_ALONE:
+            _leave_alone(standing, reason)
+        elif erase_idle_nodes and standing.work is None:
+            sanitizing.begin_operations([standing], Job.RELEASE)
+        else:
+            standing.leave_to_an_operator(reason)
 
 
 def lift(comparison_id: str | None, erase_idle_nodes: bool) -> None:
     with db.atomic():
-        if not (paused := pause.current()):
+        paused = pause.current()
+        if paused is None:
             raise Conflict("the site is not paused")
         if paused.follows_a_restore:
             comparison = latest()
@@ -125,10 +182,13 @@ def lift(comparison_id: str | None, erase_idle_nodes: bool) -> None:
                     "read the differences, and give the latest comparison's id as comparison_id"
                 )
             for operation in _interrupted():
-                operation.change(cancel_requested=True)
-            for name, difference in comparison.result["differences"].items():
+                request_cancel(operation)
+            for name, difference in comparison.result_part("differences").items():
                 _act_on(name, difference, erase_idle_nodes)
         paused.delete_instance()
 
 
-COMPARE = Workflow(pause.COMPARISON, {"Compare the records with the machines": _compare}, {})
+_COMPARE = StepKind(
+    "compare_the_records_with_the_machines", "Compare the records with the machines", _compare, Lane.TENANTS
+)
+COMPARE = Workflow("compare_site", [_COMPARE])

@@ -15,14 +15,17 @@ from ..core import database, outbound, site
 from ..core.database import db, now
 from ..core.errors import DcsError
 from ..core.settings import Settings
-from ..fleet.models import Profile
+from ..fleet.models import Machine, Node, Profile
+from ..fleet.work.models import Work
 from ..identity import providers
 from ..identity.models import Provider
 from ..images import store
 from ..images.models import STABLE, Image
-from ..operations import engine, pause
+from ..operations import pause, turns
+from ..operations.models import PENDING, Operation, open_operations
 
 OK, WARNING, PROBLEM = "ok", "warning", "problem"
+_OVERDUE = timedelta(minutes=5)
 PACKAGES = {
     "ssh": "openssh-client",
     "setpriv": "util-linux",
@@ -48,14 +51,16 @@ class Concern(DcsError):
 def _database() -> str:
     if site.settings.database_url:
         return f"PostgreSQL {db.execute_sql('SHOW server_version').fetchone()[0]}, format {database.FORMAT}"
-    if (verdict := db.execute_sql("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+    (verdict,) = db.execute_sql("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
         raise DcsError(f"{site.settings.sqlite_file} is damaged ({verdict}); restore a backup")
     return f"SQLite, format {database.FORMAT}"
 
 
 def _disk() -> str:
     site.require_room()
-    if (free_gib := shutil.disk_usage(site.settings.data_dir).free >> 30) < 20:
+    free_gib = shutil.disk_usage(site.settings.data_dir).free >> 30
+    if free_gib < 20:
         raise Concern(f"{site.settings.data_dir} has {free_gib} GiB free, and an image build may need 20")
     return f"{free_gib} GiB free"
 
@@ -72,8 +77,9 @@ def _own_providers() -> str:
 
 
 def _artifacts() -> str:
-    """Only at the BMCs' URL, since the nodes' may lie in a network that this host does not reach."""
-    settings, text = site.settings, secrets.token_hex(16)
+    """Fetch a file at the BMCs' URL only, since the nodes' may lie in a network that this host does not reach."""
+    settings = site.settings
+    text = secrets.token_hex(16)
     settings.media_dir.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=settings.media_dir) as slot, outbound.session(settings.media_url) as session:
         Path(slot, "probe").write_text(text)
@@ -83,12 +89,14 @@ def _artifacts() -> str:
         raise DcsError(f"{settings.media_url} does not serve ranges of this site's files (status {reply.status_code})")
     if settings.s3_bucket:
         store.require_bucket()
-    return f"{settings.media_url} serves this site's files" + ", and the bucket answers" * bool(settings.s3_bucket)
+        return f"{settings.media_url} serves this site's files, and the bucket answers"
+    return f"{settings.media_url} serves this site's files"
 
 
 def _tools() -> str:
     path = f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"
-    if missing := sorted(package for tool, package in PACKAGES.items() if not shutil.which(tool, path=path)):
+    missing = sorted(package for tool, package in PACKAGES.items() if not shutil.which(tool, path=path))
+    if missing:
         raise DcsError(f"install the packages {' '.join(missing)}")
     user = pwd.getpwuid(os.getuid()).pw_name
     for ranges in (Path("/etc/subuid"), Path("/etc/subgid")) if os.getuid() else ():
@@ -98,32 +106,61 @@ def _tools() -> str:
 
 
 def _network_pools() -> str:
-    settings, used = site.settings, Cluster.select().where(Cluster.subnet.is_null(False)).count()
-    most = sum(1 << settings.subnet_prefix_length - IPv4Network(pool).prefixlen for pool in settings.subnet_pools)
+    settings = site.settings
+    used = Cluster.select().where(Cluster.subnet.is_null(False)).count()
+    possible = sum(2 ** (settings.subnet_prefix_length - IPv4Network(pool).prefixlen) for pool in settings.subnet_pools)
     if settings.network_mode == "vlan":
-        most = min(most, settings.last_vlan_id - settings.first_vlan_id + 1)
-    if used >= most * 0.9:
-        raise (DcsError if used >= most else Concern)(f"subnets and VLANs allow {most} clusters, and there are {used}")
-    return f"room for {most - used} more clusters"
+        possible = min(possible, settings.last_vlan_id - settings.first_vlan_id + 1)
+    finding = f"subnets and VLANs allow {possible} clusters, and there are {used}"
+    if used >= possible:
+        raise DcsError(finding)
+    if used >= possible * 0.9:
+        raise Concern(finding)
+    return f"room for {possible - used} more clusters"
 
 
 def _node_pools() -> str:
     profiles = list(Profile.select().order_by(Profile.name))
-    concerns = [
-        f"{one.name} has no STABLE image" for one in profiles if not Image.get_or_none(name=one.image, state=STABLE)
-    ]
-    concerns += [f"{one.name} has no node available" for one in profiles if not one.available]
-    if concerns or not profiles:
-        raise Concern("; ".join(concerns) or "there is no profile yet")
-    return ", ".join(f"{one.name} has {one.available} available" for one in profiles)
+    if not profiles:
+        raise Concern("there is no profile yet")
+    concerns = []
+    for profile in profiles:
+        if not Image.get_or_none(name=profile.image, state=STABLE):
+            concerns.append(f"{profile.name} has no STABLE image")
+    concerns += [f"{profile.name} has no node available" for profile in profiles if not profile.available]
+    if concerns:
+        raise Concern("; ".join(concerns))
+    return ", ".join(f"{profile.name} has {profile.available} available" for profile in profiles)
 
 
 def _operations() -> str:
-    if paused := pause.current():
+    paused = pause.current()
+    if paused:
         raise Concern(f"the site is paused: {paused.reason}")
-    if late := [one for one in engine.startable() if one.fresh().created_at < now() - timedelta(minutes=5)]:
+    startable = {ticket.key.rpartition("-")[0] for ticket in turns.due_tickets()}
+    old = open_operations().where(Operation.status == PENDING, Operation.created_at < now() - _OVERDUE)
+    late = [operation for operation in old if operation.id in startable]
+    if late:
         raise Concern(f"{len(late)} have waited over five minutes to start; is a worker running?")
     return "none is overdue"
+
+
+def _node_work() -> str:
+    """Released nodes come first, since they may be running a tenant's system."""
+    released = Machine.select().join(Node).where(Machine.is_started_by_us, Node.erase_due_at.is_null(False))
+    if released.exists():
+        raise DcsError(f"{released.count()} released nodes could not be powered off, such as {released.first()}")
+    waiting = Work.select().where(Work.shard_id.is_null(), Work.due_at < now() - _OVERDUE)
+    if waiting.exists() and not pause.current():
+        longest = waiting.order_by(Work.due_at).first()
+        raise Concern(
+            f"{waiting.count()} machines have waited over five minutes for their turn; the longest is "
+            f"{longest.machine}, in the phase {longest.phase} of the job {longest.job}"
+        )
+    owed = Node.select().where(Node.erase_due_at.is_null(False)).count()
+    if owed:
+        raise Concern(f"{owed} nodes are owed an erase, which is tried again by itself; see their reasons")
+    return f"{Work.select().count()} machines are being worked on, and none is overdue"
 
 
 def _verdict(name: str, check: Callable[[], str]) -> dict[str, str]:
@@ -138,9 +175,10 @@ def examine(settings: Settings) -> Iterator[dict[str, str]]:
         site.open_site(settings, migrate=False)
         return _database()
 
-    yield (opened := _verdict("database", open_database))
+    opened = _verdict("database", open_database)
+    yield opened
     checks = {"disk": _disk, "provider": _provider, "artifact URL": _artifacts, "tools": _tools}
     if opened["result"] == OK:
         checks |= {"other providers": _own_providers, "network pools": _network_pools}
-        checks |= {"node pools": _node_pools, "operations": _operations}
+        checks |= {"node pools": _node_pools, "operations": _operations, "node work": _node_work}
     yield from (_verdict(name, check) for name, check in checks.items())

@@ -25,13 +25,18 @@ def _ago(days: int) -> datetime:
 
 
 def _delete(model: Any, condition: Any) -> int:
-    key, total = model._meta.primary_key, 0
-    while count := model.delete().where(key.in_(model.select(key).where(condition).limit(AT_ONCE))).execute():
+    """Delete the rows that meet the condition, some at a time. Return how many there were."""
+    key = model._meta.primary_key
+    total = 0
+    while True:
+        count = model.delete().where(key.in_(model.select(key).where(condition).limit(AT_ONCE))).execute()
+        if not count:
+            return total
         total += count
-    return total
 
 
 def _mark_images() -> None:
+    """Mark the deprecated images whose disks may go: the old ones that are neither in use nor needed to roll back."""
     with db.atomic():
         in_use = NodeGroup.select(NodeGroup.image).join(Cluster).where(Cluster.state != DELETED)
         deprecated = Image.select().where(Image.state == DEPRECATED, Image.pruned_at.is_null())
@@ -44,7 +49,7 @@ def _mark_images() -> None:
 
 
 def _remove_disks() -> int:
-    """The directory goes last, so that a removal which failed is tried again."""
+    """Remove the marked images' disks, and old service images. The directory goes last, so a failure is tried again."""
     gone = [image for image in Image.select().where(Image.pruned_at.is_null(False)) if image.directory.exists()]
     for image in gone:
         try:
@@ -63,7 +68,8 @@ def _remove_disks() -> int:
 def prune() -> None:
     oldest = _ago(site.settings.log_retention_days)
     ended = Operation.select(Operation.id).where(Operation.finished_at < oldest)
-    released = CheckRun.select(CheckRun.id).join(Allocation).where(Allocation.released_at < oldest)
+    old_allocations = Allocation.select(Allocation.id).where(Allocation.released_at < oldest)
+    released = CheckRun.select(CheckRun.id).where(CheckRun.allocation_id.in_(old_allocations))
     _mark_images()
     logs.event(
         "pruned",

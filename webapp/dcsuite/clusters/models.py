@@ -1,23 +1,27 @@
 """Clusters, with their node groups, members, mounts and jobs."""
 
+import functools
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
 import peewee
 
-from ..core.database import Record, Table, UtcField
+from ..core.database import ForeignId, Record, Table, UtcField
 from ..core.errors import Conflict, NotFound
-from ..fleet.models import Allocation, Machine, Node, Profile, lean_machine
+from ..fleet.driver import HeldNode, ProfileSpec
+from ..fleet.drivers import fleet
 from ..identity.models import INSTALLATION, Scope, Tenant, User
 from ..images.models import Image
 from ..operations.workflows import Context
-from .lifecycle import APPLYING, PENDING, RESERVED
+from .lifecycle import APPLYING, IN_USE, PENDING, RESERVED
+from .plan import Role
 
 
 class Cluster(Record):
     name = peewee.TextField()
     tenant = peewee.ForeignKeyField(Tenant, null=True)  # none for a burn-in or a retest
+    tenant_id: str | None
     created_by = peewee.ForeignKeyField(User, null=True)  # none for a retest
     state = peewee.TextField(default=PENDING)
     reason = peewee.TextField(null=True)
@@ -34,6 +38,7 @@ class Cluster(Record):
     subnet = peewee.TextField(null=True, unique=True)
     vlan_id = peewee.IntegerField(null=True, unique=True)
     mtu = peewee.IntegerField()
+    spec_version = peewee.IntegerField(default=0)  # counts up whenever the members are configured
 
     def __str__(self) -> str:
         return self.id
@@ -47,33 +52,52 @@ class Cluster(Record):
         return list(NodeGroup.select().where(NodeGroup.cluster == self).order_by(NodeGroup.id))
 
     @property
-    def members(self) -> Any:
-        members = Member.select(Member, NodeGroup, *lean_machine(), Node).join(NodeGroup).switch(Member).join(Machine)
-        members = members.join(Node, attr="node").where(NodeGroup.cluster == self)
-        return members.order_by(Member.is_head.desc(), Member.id)
+    def is_in_use(self) -> bool:
+        return self.state in IN_USE
 
-    def having(self, *states: str) -> list["Member"]:
-        return list(self.members.where(Member.state.in_(states)))
+    def member_rows(self) -> Any:
+        """Return a query for the members, the head node first. Its rows know nothing of their nodes."""
+        groups = NodeGroup.select(NodeGroup.id).where(NodeGroup.cluster == self)
+        return Member.select().where(Member.group.in_(groups)).order_by(Member.is_head.desc(), Member.id)
+
+    def with_their_nodes(self, rows: Any) -> list["Member"]:
+        """Give each of these members its group, and what the fleet knows of its node."""
+        members = list(rows)
+        if not members:
+            return []
+        groups = {group.id: group for group in self.node_groups}
+        nodes = fleet().observe(self.id, [member.name for member in members])
+        members = [member for member in members if member.name in nodes]  # else it has been released just now
+        for member in members:
+            member.__rel__["group"] = groups[member.group_id]
+            member.node = nodes[member.name]
+        return members
+
+    def members(self, *states: str) -> list["Member"]:
+        """Return all members, or those in these states."""
+        rows = self.member_rows()
+        return self.with_their_nodes(rows.where(Member.state.in_(states)) if states else rows)
 
     @property
     def isolation(self) -> str:
-        on_switch = [member.node.on_switch for member in self.members]
-        return "switch" if on_switch and all(on_switch) else "host"
+        nodes = fleet().observe(self.id).values()
+        return "switch" if nodes and all(node.is_on_switch for node in nodes) else "host"
 
     @property
     def head(self) -> "Member | None":
-        return self.members.where(Member.is_head).first()
+        return next(iter(self.with_their_nodes(self.member_rows().where(Member.is_head))), None)
 
     def running_head(self) -> "Member":
-        if (head := self.head) is None or head.is_stopped:
+        head = self.head
+        if head is None or head.is_stopped:
             raise Conflict("the cluster's head node is stopped; start it first")
         return head
 
     def member(self, key: str, refusal: Callable[[str], Exception] = NotFound) -> "Member":
-        """By the machine's id or name, or else by host name."""
-        for match in ((Machine.id == key) | (Machine.name == key), Member.hostname == key):
-            if found := self.members.where(match).first():
-                return found
+        """Find a member by its machine's id or name, or else by its host name."""
+        for match in ((Member.machine_id == key) | (Member.name == key), Member.hostname == key):
+            for member in self.with_their_nodes(self.member_rows().where(match)):
+                return member
         raise refusal(f"the cluster has no node {key!r}")
 
 
@@ -85,45 +109,56 @@ class NodeGroup(Table):
     id = peewee.AutoField()
     cluster = peewee.ForeignKeyField(Cluster)
     name = peewee.TextField()
-    profile = peewee.ForeignKeyField(Profile)
+    profile_id = ForeignId("profile")
     node_count = peewee.IntegerField()
-    image = peewee.ForeignKeyField(Image)
+    image = peewee.ForeignKeyField(Image)  # the one that its members should run
+    image_id: str
+
+    @functools.cached_property
+    def profile(self) -> ProfileSpec:
+        return fleet().profile(self.profile_id)
 
 
 class Member(Table):
     id = peewee.AutoField()
     group = peewee.ForeignKeyField(NodeGroup)
-    machine = peewee.ForeignKeyField(Machine, unique=True)
+    group_id: int
+    machine_id = ForeignId("machine", unique=True)
+    name = peewee.TextField()  # its machine's, which cannot change while it is a member
     hostname = peewee.TextField()
     address = peewee.TextField()
     state = peewee.TextField(default=RESERVED)
     is_head = peewee.BooleanField(default=False)
     host_public_key = peewee.TextField()
-    fault = peewee.TextField(null=True)  # in its hardware, as it has reported since it was handed over
-    slurm_node = peewee.JSONField(null=True)  # as it described itself, for the time when it is stopped
+    image = peewee.ForeignKeyField(Image, null=True)  # the one that it runs
+    image_id: str | None
+    applied_version = peewee.IntegerField(default=0)  # the cluster's spec_version when it was last configured
     ssh_keys_confirmed = peewee.BooleanField(default=False)
-    outdated = peewee.BooleanField(default=False)  # the others were configured while it was stopped
+    slurm_node = peewee.JSONField(null=True)  # as it described itself, for the time when it is stopped
+    fault = peewee.TextField(null=True)  # in its hardware, as it has reported since it was handed over
+    alarmed_at = UtcField(null=True, index=True)  # it has asked to be checked, and has not been yet
+
+    node: HeldNode  # `Cluster.with_their_nodes` sets it
 
     def __str__(self) -> str:
-        return self.machine.name
+        return self.name
 
     @property
-    def node(self) -> Node:
-        return getattr(self.machine, "node", None) or Node.get(machine=self.machine)
-
-    @property
-    def allocation(self) -> Allocation:
-        return Allocation.get(machine=self.machine, generation=self.node.generation)
+    def roles(self) -> frozenset[Role]:
+        """The head node has them all."""
+        return frozenset(Role) if self.is_head else frozenset({Role.COMPUTE})
 
     @property
     def is_stopped(self) -> bool:
-        return self.node.intended_power == "Off"
+        return self.node.is_stopped
 
 
 class CheckRun(Record):
     """One node's checks at one time. Of the passive ones, only the latest and a few that changed a verdict are kept."""
 
-    allocation = peewee.ForeignKeyField(Allocation)
+    allocation_id = ForeignId("allocation")
+    machine_id = peewee.TextField(index=True)
+    tenant_id = peewee.TextField(null=True)  # whose node it was then
     operation_id = peewee.TextField()
     level = peewee.TextField()
     image = peewee.ForeignKeyField(Image)

@@ -3,28 +3,29 @@
 A function that takes a cluster is called in the transaction that read it.
 """
 
-from itertools import chain
 from typing import Any
 
 from ..core import site
 from ..core.database import db
-from ..core.errors import Conflict, Invalid
-from ..fleet.lifecycle import IN_CLUSTER, RESERVED, SANITIZING
-from ..fleet.models import Machine, Node, Profile, held_by, lean_machine
-from ..fleet.profiles import profile_named
+from ..core.errors import Busy, Conflict, Invalid, NotFound
+from ..fleet.driver import ProfileSpec
+from ..fleet.drivers import fleet
 from ..identity.models import Tenant, User
 from ..identity.people import saved_keys
 from ..images.models import image_for_cluster
-from ..operations.models import OPEN, Operation, open_operation
-from ..operations.workflows import Workflow
-from . import key_owners, quotas
-from .inventory import keep_init_script
-from .lifecycle import CLUSTER, DELETED, DELETING, FAILED, PENDING
-from .models import Cluster, NodeGroup
-from .workflows import CREATE, DELETE
+from ..operations.models import Operation, open_operation, open_operations
+from ..operations.workflows import Workflow, request_cancel
+from . import lifetime, quotas
+from .changing import key_owners
+from .forming import membership
+from .lifecycle import CLUSTER, DELETED, DELETING, FAILED, IN_USE, PENDING
+from .models import Cluster, Member, NodeGroup
+from .software.inventory import keep_init_script
+
+Json = dict[str, Any]
 
 
-def record(groups: list[NodeGroup], **values: Any) -> Cluster:
+def record_cluster(groups: list[NodeGroup], **values: Any) -> Cluster:
     cluster = Cluster.create(ssh_user=site.settings.cluster_user, mtu=site.settings.mtu, **values)
     for group in groups:
         group.cluster = cluster
@@ -32,69 +33,82 @@ def record(groups: list[NodeGroup], **values: Any) -> Cluster:
     return cluster
 
 
-def require_whole_units(profile: Profile, node_count: int, field: str) -> None:
+def require_whole_units(profile: ProfileSpec, node_count: int, field: str) -> None:
     if node_count % profile.allocation_unit:
         raise Invalid(field, f"{profile.name} is given out in units of {profile.allocation_unit} nodes")
 
 
-def _groups(request: dict[str, Any]) -> list[NodeGroup]:
-    listed = request.get("node_groups")
+def _read_group(wanted: Json, prefix: str, name: str | None) -> NodeGroup:
+    """`prefix` is the group's place in the request, for messages."""
+    try:
+        profile = fleet().profile(wanted["profile"])
+    except NotFound as error:
+        raise Invalid(f"{prefix}profile", str(error)) from None
+    name = name or profile.name
+    if name == "default":
+        raise Invalid(f"{prefix}name", "Slurm keeps the word default for itself; give the node group another name")
+    require_whole_units(profile, wanted["node_count"], f"{prefix}node_count")
+    image = image_for_cluster(profile.image, wanted.get("image_version"), f"{prefix}image_version")
+    return NodeGroup(name=name, profile_id=profile.id, node_count=wanted["node_count"], image=image)
+
+
+def _read_groups(request: Json) -> list[NodeGroup]:
+    if not request.get("node_groups"):
+        return [_read_group(request, "", None)]
     groups: list[NodeGroup] = []
-    for index, wanted in enumerate(listed or [request]):
-        prefix = f"node_groups.{index}." if listed else ""
-        profile = profile_named(wanted["profile"], f"{prefix}profile")
-        name = (wanted.get("name") if listed else None) or profile.name
-        if name == "default":
-            raise Invalid(f"{prefix}name", "Slurm keeps the word default for itself; give the node group another name")
-        if any(group.name == name for group in groups):
-            raise Invalid(f"{prefix}name", f"two node groups are called {name}")
-        require_whole_units(profile, wanted["node_count"], f"{prefix}node_count")
-        image = image_for_cluster(profile.image, wanted.get("image_version"), f"{prefix}image_version")
-        groups.append(NodeGroup(name=name, profile=profile, node_count=wanted["node_count"], image=image))
+    for index, wanted in enumerate(request["node_groups"]):
+        group = _read_group(wanted, f"node_groups.{index}.", wanted.get("name"))
+        if any(other.name == group.name for other in groups):
+            raise Invalid(f"node_groups.{index}.name", f"two node groups are called {group.name}")
+        groups.append(group)
     return groups
 
 
-def _check_storage(groups: list[NodeGroup], quota_gib: int) -> None:
-    """Refuse at once what no node could ever hold. Placement then picks a head node that can."""
-    most = 0
-    machines = Machine.select(*lean_machine()).join(Node).where(Machine.profile.in_([one.profile for one in groups]))
-    for machine in chain.from_iterable((machines.limit(1), machines)):  # as a rule, the first one settles it
-        most = max(most, machine.spare_gib)
-        if most >= quota_gib:
-            return
-    if most:
-        raise Invalid("shared_storage_quota_gib", f"the head node's disk holds at most {most} GiB")
-
-
-def create(user: User, tenant: Tenant, request: dict[str, Any]) -> Operation:
+def create(user: User, tenant: Tenant, request: Json) -> Operation:
     with db.atomic(), quotas.claiming(tenant):
-        groups = _groups(request)
-        _check_storage(groups, request["shared_storage_quota_gib"])
+        groups = _read_groups(request)
+        # What no node could ever hold is refused at once. Placement then picks a head node that can.
+        most_gib = fleet().can_hold({group.profile_id for group in groups}, request["shared_storage_quota_gib"])
+        if most_gib:
+            raise Invalid("shared_storage_quota_gib", f"the head node's disk holds at most {most_gib} GiB")
         if request["min_nodes"] > sum(group.node_count for group in groups):
             raise Invalid("min_nodes", "is more than the cluster's nodes")
-        chosen = ("name", "failure_policy", "min_nodes", "deletion_protection", "auto_repair")
-        cluster = record(
+        cluster = record_cluster(
             groups,
             tenant=tenant,
             created_by=user,
+            name=request["name"],
+            failure_policy=request["failure_policy"],
+            min_nodes=request["min_nodes"],
+            deletion_protection=request["deletion_protection"],
+            auto_repair=request["auto_repair"],
+            shared_storage_quota_gib=request["shared_storage_quota_gib"],
             ssh_keys=request["ssh_keys"] if "ssh_keys" in request else saved_keys(user),
-            **{name: request[name] for name in (*chosen, "shared_storage_quota_gib")},
         )
-        key_owners.note(cluster)
+        key_owners.record_owners(cluster)
         keep_init_script(cluster, request.get("init_script"))
-        return start(CREATE, cluster)
+        return start(lifetime.CREATE, cluster)
 
 
-def start(workflow: Workflow, cluster: Cluster, **arguments: Any) -> Operation:
-    return workflow.start(cluster.id, cluster.tenant.id if cluster.tenant else None, **arguments)
+def start(workflow: Workflow, cluster: Cluster, arguments: object = None) -> Operation:
+    return workflow.start(cluster.id, arguments, cluster.tenant_id)
 
 
 def require_idle(cluster: Cluster, *states: str) -> None:
-    """Call in the transaction that read the cluster. One operation at a time changes it."""
-    if busy := open_operation(cluster.id):
-        raise Conflict(f"the operation {busy.id} ({busy.kind}) is using the cluster; wait for it, or cancel it")
+    """Refuse unless no operation is changing the cluster, and it is in one of these states, or else in use."""
+    states = states or IN_USE
+    busy = open_operation(cluster.id)
+    if busy:
+        raise Busy(f"the operation {busy.id} ({busy.kind}) is using the cluster; wait for it, or cancel it")
     if cluster.state not in states:
         raise Conflict(f"the cluster is {cluster.state}, and must be {' or '.join(states)} for this")
+
+
+def require_touchable(member: Member) -> None:
+    if member.node.used_by:
+        raise Busy(f"the operation {member.node.used_by} is using {member}; wait for it, or cancel it")
+    if member.node.is_in_maintenance:
+        raise Conflict(f"{member} is in maintenance, so it is left alone. End that first")
 
 
 def require_unprotected(cluster: Cluster) -> None:
@@ -102,9 +116,9 @@ def require_unprotected(cluster: Cluster) -> None:
         raise Conflict("the cluster has deletion_protection; turn that off first")
 
 
-def retry(cluster: Cluster, changes: dict[str, Any]) -> Operation:
+def retry(cluster: Cluster, changes: Json) -> Operation:
     require_idle(cluster, FAILED)
-    if held_by(cluster.id, RESERVED, IN_CLUSTER, SANITIZING):
+    if cluster.member_rows().exists():
         raise Conflict("the cluster's nodes could not be released, so it can only be deleted")
     for group in cluster.node_groups:
         version = changes.get("image_version", group.image.version)
@@ -113,24 +127,30 @@ def retry(cluster: Cluster, changes: dict[str, Any]) -> Operation:
         keep_init_script(cluster, changes["init_script"])
     with quotas.claiming(cluster.tenant):
         CLUSTER.move(cluster, PENDING, reason=None)
-    return start(CREATE, cluster)
+    return start(lifetime.CREATE, cluster)
 
 
 def delete(cluster: Cluster) -> Operation:
-    """Cancels the operation that is under way. Asking twice gives the same operation."""
+    """Cancel the operation that is under way, and release the nodes without waiting for it to end.
+
+    Asking twice gives the same operation.
+    """
     if cluster.state == DELETED:
         raise Conflict(f"the cluster {cluster.id} is deleted already")
-    running = Operation.select().where(Operation.subject == cluster.id, Operation.status.in_(OPEN))
-    if deleting := running.where(Operation.kind == DELETE.kind).first():
-        return deleting
+    under_way = list(open_operations().where(Operation.subject == cluster.id))
+    for operation in under_way:
+        if operation.kind == lifetime.DELETE.kind:
+            return operation
     require_unprotected(cluster)
-    for operation in running:
-        operation.change(cancel_requested=True)
+    for operation in under_way:
+        request_cancel(operation)
     CLUSTER.move(cluster, DELETING)
-    return start(DELETE, cluster)
+    operation = start(lifetime.DELETE, cluster, lifetime.Deletion(lifetime.listed(cluster.member_rows())))
+    membership.release_all(cluster, lifetime.DELETE.begin_step(operation, lifetime.ERASE))
+    return operation
 
 
-def update(cluster: Cluster, changes: dict[str, Any]) -> Cluster:
+def update(cluster: Cluster, changes: Json) -> Cluster:
     if cluster.state in (DELETING, DELETED):
         raise Conflict(f"the cluster is {cluster.state}")
     if changes:

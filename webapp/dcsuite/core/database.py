@@ -2,14 +2,21 @@
 
 import fcntl
 import itertools
+import json
+import logging
 import secrets
 import sqlite3
-from collections.abc import Callable
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from decimal import Decimal
+from enum import StrEnum
+from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import peewee
 from playhouse.migrations import Runner
@@ -21,6 +28,9 @@ from .errors import DcsError, Hidden, NotFound
 _MIGRATIONS = Path(migrations.__file__).parent
 FORMAT = len(list(_MIGRATIONS.glob("[0-9]*.py")))
 BATCH = 500  # rows in one statement, well within what SQLite can bind
+NOTABLE_LOCK_SECONDS = 0.1  # a longer hold of the write lock is logged
+
+Item = TypeVar("Item")
 
 
 class _EagerCursor(sqlite3.Cursor):
@@ -44,15 +54,42 @@ class _EagerCursor(sqlite3.Cursor):
         return list(self._rows)
 
 
-class _Sqlite(peewee.SqliteDatabase):
+class _TimesItsLock(peewee.Database):
+    """Logs a transaction that kept all other writers waiting for long."""
+
+    _lock_taken = threading.local()
+
+    def start_timing(self) -> None:
+        self._lock_taken.at = time.monotonic()
+
+    def _stop_timing(self) -> None:
+        seconds = time.monotonic() - getattr(self._lock_taken, "at", time.monotonic())
+        if seconds > NOTABLE_LOCK_SECONDS:
+            logging.getLogger("dcsuite").info("write lock held", extra={"values": {"seconds": round(seconds, 3)}})
+
+    def commit(self) -> None:
+        super().commit()
+        self._stop_timing()
+
+    def rollback(self) -> None:
+        super().rollback()
+        self._stop_timing()
+
+
+class _Sqlite(_TimesItsLock, peewee.SqliteDatabase):
+    def begin(self, *arguments: Any, **options: Any) -> None:
+        super().begin(*arguments, **options)
+        self.start_timing()
+
     def cursor(self, *_: Any, **__: Any) -> Any:
         return self.connection().cursor(_EagerCursor)
 
 
-class _Postgres(peewee.PostgresqlDatabase):
+class _Postgres(_TimesItsLock, peewee.PostgresqlDatabase):
     def begin(self, *arguments: Any, **options: Any) -> None:
         super().begin(*arguments, **options)
         self.execute_sql("SELECT pg_advisory_xact_lock(1)")
+        self.start_timing()
 
     def execute_sql(self, *arguments: Any, **options: Any) -> Any:
         before_statement()
@@ -71,7 +108,7 @@ def connect(place: Path | str, client_name: str = "dcsuite", migrate: bool = Tru
         if isinstance(place, Path):
             if not (migrate or place.exists()):
                 raise DcsError(f"{place} does not exist; dcs serve makes it at its first start")
-            pragmas = {"journal_mode": "wal", "foreign_keys": 1}
+            pragmas = {"journal_mode": "wal", "foreign_keys": 1, "secure_delete": 1}
             db.initialize(_Sqlite(str(place), lock_type="IMMEDIATE", timeout=60, pragmas=pragmas))
             fcntl.flock(held.enter_context(place.with_suffix(".lock").open("w")), fcntl.LOCK_EX)
         else:
@@ -100,6 +137,90 @@ def now() -> datetime:
 def tuples(query: Any) -> Any:
     """The rows as plain tuples, which peewee's types do not know."""
     return query.tuples()
+
+
+def batches(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
+    """Cut items into lists, by default of a size that one statement can take."""
+    return iter(peewee.chunked(items, size))
+
+
+def where_in(query: Any, column: Any, keys: Iterable[Any]) -> Iterator[Any]:
+    """Yield the query's rows whose column has one of any number of keys."""
+    for some in batches(keys):
+        yield from query.where(column.in_(some))
+
+
+def delete_where_in(column: Any, keys: Iterable[Any]) -> None:
+    for some in batches(keys):
+        column.model.delete().where(column.in_(some)).execute()
+
+
+def _stored(field: Any, value: Any) -> Any:
+    if isinstance(field, peewee.JSONField):
+        return None if value is None else json.dumps(value)
+    return field.db_value(value)
+
+
+def _execute_for_each(sql: str, fields: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    """Building a query costs peewee ten times what running it costs, so one statement serves all rows."""
+    values = [[_stored(field, value) for field, value in zip(fields, row, strict=True)] for row in rows]
+    with db.atomic(), peewee.__exception_wrapper__:  # type: ignore[attr-defined]
+        db.cursor().executemany(sql, values)
+
+
+def update_each(changed: Sequence[Any], matched: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    """Each row has a value for each of the fields that are `changed`, and then for each that must be `matched`."""
+    assignments = ", ".join(f'"{field.column_name}" = {db.param}' for field in changed)
+    conditions = " AND ".join(f'"{field.column_name}" = {db.param}' for field in matched)
+    table = changed[0].model._meta.table_name
+    _execute_for_each(f'UPDATE "{table}" SET {assignments} WHERE {conditions}', [*changed, *matched], rows)
+
+
+def insert_all(rows: Sequence[Any]) -> None:
+    """Insert new instances of one model. They do not learn the ids that the database counts out."""
+    if not rows:
+        return
+    meta = rows[0]._meta
+    fields = [field for field in meta.sorted_fields if not isinstance(field, peewee.AutoField)]
+    columns = ", ".join(f'"{field.column_name}"' for field in fields)
+    sql = f'INSERT INTO "{meta.table_name}" ({columns}) VALUES ({", ".join([db.param] * len(fields))})'
+    _execute_for_each(sql, fields, ([row.__data__.get(field.name) for field in fields] for row in rows))
+
+
+def save_all(rows: Iterable[Any]) -> None:
+    """Write the fields that were assigned to in each of these stored instances."""
+    alike = defaultdict(list)
+    for row in rows:
+        if row._dirty:
+            alike[type(row), tuple(sorted(row._dirty))].append(row)
+    for (model, names), group in alike.items():
+        key = model._meta.primary_key
+        values = [[row.__data__.get(name) for name in (*names, key.name)] for row in group]
+        update_each([model._meta.fields[name] for name in names], [key], values)
+        for row in group:
+            row._dirty.clear()
+
+
+class EnumField(peewee.TextField):
+    def __init__(self, choices: type[StrEnum], **options: Any) -> None:
+        super().__init__(**options)
+        self._choices = choices
+
+    def db_value(self, value: str | None) -> Any:
+        return None if value is None else self._choices(value).value
+
+    def python_value(self, value: Any) -> Any:
+        return None if value is None else self._choices(value)
+
+
+class ForeignId(peewee.TextField):
+    """The id of a row whose model this package may not import. The database still sees to it that the row exists."""
+
+    def __init__(self, table: str, **options: Any) -> None:
+        super().__init__(
+            index=not options.get("unique"), constraints=[peewee.SQL(f'REFERENCES "{table}" ("id")')], **options
+        )
+        self.foreign_table = table
 
 
 class UtcField(peewee.DateTimeField):
@@ -136,6 +257,7 @@ class Table(peewee.Model):
         type(self).update(**values).where(self._pk_expr()).execute()  # type: ignore[attr-defined]
         for name, value in values.items():
             setattr(self, name, value)
+            self._dirty.discard(name)  # type: ignore[attr-defined]
 
 
 class Record(Table):
@@ -153,3 +275,26 @@ class Record(Table):
             return found
         kind = Hidden if among is not None and cls.select().where(match).exists() else NotFound
         raise kind(f"there is no {cls._meta.table_name.replace('_', ' ')} {key!r}")
+
+
+def all_tables() -> list[Any]:
+    """Return the models that have been imported, each after those that it refers to."""
+    models: dict[str, Any] = {
+        model._meta.table_name: model for model in (*Table.__subclasses__(), *Record.__subclasses__())
+    }
+    del models[Record._meta.table_name]
+    referred = {
+        name: set(filter(None, map(_referred_table, models[name]._meta.sorted_fields))) for name in sorted(models)
+    }
+    return [models[name] for name in TopologicalSorter(referred).static_order() if name in models]
+
+
+def _referred_table(field: Any) -> str | None:
+    if isinstance(field, ForeignId):
+        return field.foreign_table
+    return field.rel_model._meta.table_name if isinstance(field, peewee.ForeignKeyField) else None
+
+
+def referring_columns(model: Any) -> list[Any]:
+    fields = (field for table in all_tables() for field in table._meta.sorted_fields)
+    return [field for field in fields if _referred_table(field) == model._meta.table_name]

@@ -3,36 +3,51 @@
 from collections.abc import Iterator
 from typing import Any
 
+MAX_NAMED_PROBLEMS = 20
+
 
 class DcsError(Exception):
-    pass
+    """Its code tells clients what kind of failure it is. Codes are added, and never change their meaning."""
+
+    code = "internal"
+
+    def __init__(self, text: str, code: str | None = None) -> None:
+        super().__init__(text)
+        self.code = code or self.code
 
 
 class NotGranted(DcsError):
     """The device flow's refusal, in one word of OAuth."""
 
+    code = "not_granted"
+
 
 class Invalid(DcsError):
+    code = "invalid"
+
     def __init__(self, field: str, problem: str) -> None:
         super().__init__(f"{field}: {problem}")
 
     @classmethod
     def of(cls, problems: list[str]) -> "Invalid":
-        """From several, each of which starts with its field."""
-        more = f"; and {len(problems) - 20} more" * (len(problems) > 20)
-        return cls(*("; ".join(problems[:20]) + more).split(": ", 1))
+        """Make one error of several problems, each of which starts with its field."""
+        named = problems[:MAX_NAMED_PROBLEMS]
+        if len(problems) > MAX_NAMED_PROBLEMS:
+            named.append(f"and {len(problems) - MAX_NAMED_PROBLEMS} more")
+        field, _, rest = "; ".join(named).partition(": ")
+        return cls(field, rest)
 
 
 class Unauthenticated(DcsError):
-    pass
+    code = "unauthenticated"
 
 
 class Forbidden(DcsError):
-    pass
+    code = "forbidden"
 
 
 class NotFound(DcsError):
-    pass
+    code = "not_found"
 
 
 class Hidden(NotFound):
@@ -40,17 +55,25 @@ class Hidden(NotFound):
 
 
 class TooMany(DcsError):
+    code = "too_many"
+
     def __init__(self, text: str, retry_seconds: int = 1) -> None:
         super().__init__(text)
         self.retry_seconds = retry_seconds
 
 
 class Conflict(DcsError):
-    pass
+    code = "conflict"
+
+
+class Busy(Conflict):
+    """An operation is using the thing, so the same request may succeed later."""
+
+    code = "busy"
 
 
 class Unavailable(DcsError):
-    pass
+    code = "unavailable"
 
 
 def flatten(messages: Any, path: tuple[str, ...] = ()) -> Iterator[str]:

@@ -1,8 +1,9 @@
 """Secrets, encrypted at rest. Each belongs to an owner, and goes when its owner lets go of it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext, suppress
+from itertools import product
 
 import peewee
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
@@ -10,7 +11,7 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.state_directory import write_private
 
 from . import site
-from .database import BATCH, Table, db
+from .database import Table, batches, db, tuples, where_in
 from .errors import DcsError
 
 
@@ -24,7 +25,11 @@ class Secret(Table):
 
 
 def put(owner: str, name: str, value: str) -> None:
-    put_many(name, {owner: value})
+    put_each({(owner, name): value})
+
+
+def put_many(name: str, by_owner: dict[str, str]) -> None:
+    put_each({(owner, name): value for owner, value in by_owner.items()})
 
 
 def _keys() -> list[str]:
@@ -36,30 +41,40 @@ def _cipher() -> MultiFernet:
     return MultiFernet(list(map(Fernet, _keys())))
 
 
-def put_many(name: str, values: dict[str, str]) -> None:
+def put_each(values: dict[tuple[str, str], str]) -> None:
+    """Store each value under its owner and name."""
     with db.atomic():  # so that no rotation comes between reading the key and writing
         cipher = _cipher()
-        rows = (
-            {"owner": owner, "name": name, "ciphertext": cipher.encrypt(value.encode()).decode()}
-            for owner, value in values.items()
-        )
-        for some in peewee.chunked(rows, BATCH):
-            Secret.insert_many(some).on_conflict(
+        rows = [(owner, name, cipher.encrypt(value.encode()).decode()) for (owner, name), value in values.items()]
+        for some in batches(rows):
+            Secret.insert_many(some, fields=[Secret.owner, Secret.name, Secret.ciphertext]).on_conflict(
                 conflict_target=(Secret.owner, Secret.name), preserve=(Secret.ciphertext,)
             ).execute()
+
+
+def _opened(read: Callable[[], Iterable[tuple[str, str]]], what: str) -> dict[str, str]:
+    """`read` gives pairs of a label and a ciphertext."""
+    for guard in (nullcontext, db.atomic):  # the second time, no rotation can come between key and rows
+        with guard(), suppress(InvalidToken):
+            cipher = _cipher()
+            return {label: cipher.decrypt(ciphertext).decode() for label, ciphertext in read()}
+    raise DcsError(f"the secret key does not open the stored {what}; restore the original key file")
 
 
 def get(owner: str, name: str) -> str:
     return get_many([owner], name)[owner]
 
 
-def get_many(owners: list[str], name: str) -> dict[str, str]:
-    for guard in (nullcontext, db.atomic):  # the second time, no rotation can come between key and rows
-        with guard(), suppress(InvalidToken):
-            cipher, named = _cipher(), Secret.select().where(Secret.name == name)
-            rows = (row for some in peewee.chunked(owners, BATCH) for row in named.where(Secret.owner.in_(some)))
-            return {row.owner: cipher.decrypt(row.ciphertext).decode() for row in rows}
-    raise DcsError(f"the secret key does not open the stored {name}; restore the original key file")
+def get_many(owners: Collection[str], name: str) -> dict[str, str]:
+    """Return the secret of this name of each owner that has one."""
+    named = tuples(Secret.select(Secret.owner, Secret.ciphertext).where(Secret.name == name))
+    return _opened(lambda: where_in(named, Secret.owner, owners), name)
+
+
+def get_named(owner: str, names: Collection[str]) -> dict[str, str]:
+    """Return those of these secrets that the owner has."""
+    owned = tuples(Secret.select(Secret.name, Secret.ciphertext).where(Secret.owner == owner))
+    return _opened(lambda: where_in(owned, Secret.name, names), "keys")
 
 
 def _write_keys(keys: list[str]) -> None:
@@ -92,4 +107,11 @@ def get_or_make(owner: str, name: str, make: Callable[[], str]) -> str:
 
 
 def forget(owner: str, name: str | None = None) -> None:
+    """Remove one of an owner's secrets, or without a name all of them."""
     Secret.delete().where(Secret.owner == owner, name is None or Secret.name == name).execute()
+
+
+def forget_each(owners: Collection[str], names: Collection[str]) -> None:
+    """Remove the secrets of these names from each of these owners."""
+    for some_owners, some_names in product(batches(owners), batches(names)):
+        Secret.delete().where(Secret.owner.in_(some_owners), Secret.name.in_(some_names)).execute()

@@ -155,9 +155,11 @@ class Settings:
 
     # Workers
     parallel_operations: int = 16
-    """Steps of one kind at once, in each worker."""
+    """Steps or shards of one kind at once, in each worker."""
     parallel_nodes: int = 64
-    """Nodes at once in each step."""
+    """The nodes in a shard, and how many of a cluster's are configured or checked at once."""
+    parallel_service_boots: int = 128
+    """Machines that may be booting the service image at once. Each has a boot medium in `data_dir` meanwhile."""
     parallel_downloads: int = 32
     """Images that one media server sends at once. Other nodes wait their turn."""
     worker_lease_seconds: int = 25

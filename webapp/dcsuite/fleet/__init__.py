@@ -1,1 +1,18 @@
-"""Physical machines: profiles, onboarding, allocation and sanitizing."""
+"""Physical machines: who has each, what is known of it, and the work that is done to it.
+
+Who owns what:
+- A `Hold` says who has a machine, for what purpose, and in which generation. There is one for each machine.
+- A `Node` has the facts: its disks, its hardware, its network and its intended power. The state that the API shows
+  follows from facts and hold, in `lifecycle.shown`.
+- `Work` is what is being done to a machine now. The package `work` carries it out, a shard of machines at a time.
+- All three change together, and only through a `Standing`, which holds the write lock meanwhile.
+- Clusters know none of this. They use the protocol in `driver`, which `native` implements.
+
+What must stay true:
+- A machine has at most one holder, and at most one piece of work.
+- Disks are dirty unless they are proved clean. Only a verified erase makes them clean.
+- A release begins with power-off and detach, which need no image and wait behind nothing. A tenant's allocation ends
+  when the machine is off. An erase that could not be done stays owed.
+- A machine that is found running without our doing is never erased automatically.
+- Nothing but a forced stop touches a machine in maintenance.
+"""

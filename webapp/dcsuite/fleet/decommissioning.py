@@ -1,62 +1,107 @@
 """Takes a machine out of the fleet for good: a last erase, and a record that stays."""
 
-from ..core import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from ..core import secrets, typed_json
 from ..core.database import db
-from ..core.errors import Conflict
-from ..images.service_image import ensure_service_image
+from ..core.errors import Busy
+from ..operations.failures import NodesFailed
+from ..operations.lanes import Priority
 from ..operations.models import Operation
-from ..operations.playbooks import require
-from ..operations.workflows import ERASING, Context, Workflow, in_lane
-from . import hardware, sanitizing, switch
-from .lifecycle import DECOMMISSIONED, DECOMMISSIONING, MACHINE
-from .models import Machine, Node
-from .onboarding import record_failure
-from .quarantine import idle_node
-from .registry import require_touchable, user_of
+from ..operations.workflows import Context, StepKind, Workflow
+from .lifecycle import DECOMMISSIONED, DECOMMISSIONING, MACHINE, Purpose
+from .models import Machine
+from .onboarding import RECORD_FAILURE
+from .quarantine import require_no_maintenance, require_unused, user_of
+from .standing import changing_one
+from .work import following, jobs
+from .work.models import Job
+
+NEVER_ONBOARDED = (
+    "nothing is erased, because it was never onboarded and its disks are not known. "
+    "To erase it, onboard it with erase_disks first"
+)
+NOT_ASKED = "nothing is erased, because erase_disks is false"
+
+
+@dataclass(frozen=True)
+class _Arguments:
+    erase: bool
 
 
 def request_decommissioning(key: str, erase: bool) -> Operation:
     with db.atomic():
         machine = Machine.find(key)
-        if busy := user_of(machine):
-            raise Conflict(f"the operation {busy} is using {machine}; wait for it")
-        if erase:
-            require_touchable(machine)
-        MACHINE.move(machine, DECOMMISSIONING)
-        if Node.get_or_none(machine=machine):
-            sanitizing.take(idle_node(key), machine.id)
+        busy = user_of(machine)
+        if busy:
+            raise Busy(f"the operation {busy} is using {machine}; wait for it")
+        with changing_one(machine.id) as standing:
+            if erase:
+                require_no_maintenance(standing)
+            MACHINE.assign(standing.machine, DECOMMISSIONING, standing)
+            require_unused(standing)
+            standing.take(machine.id, Purpose.DECOMMISSIONING)
+            if standing.node:
+                standing.leave_to_an_operator("its decommissioning has not finished")
         # A machine that was never onboarded holds nothing of ours, and nobody has agreed to erase it.
-        return DECOMMISSION.start(machine.id, erase=erase and bool(machine.disks))
+        operation = DECOMMISSION.start(machine.id, _Arguments(erase=erase and bool(machine.disks)))
+        if not _erases(operation):
+            operation.add_to_result("not_erased", {machine.name: NEVER_ONBOARDED if erase else NOT_ASKED})
+        return operation
 
 
-@in_lane(ERASING)
+def _erases(operation: Operation) -> bool:
+    return typed_json.load(_Arguments, operation.arguments).erase
+
+
+def _do_job(context: Context, job: Job) -> None:
+    with changing_one(context.operation.subject) as standing:
+        if following.not_begun(context, [str(standing)]):
+            jobs.start(standing, job, context)
+    NodesFailed.raise_for(following.await_jobs(context))
+
+
 def _erase(context: Context) -> None:
-    if context.operation.arguments["erase"]:
-        ensure_service_image(context)
-        (outcome,) = hardware.service(context, "release", [Machine.get_by_id(context.operation.subject)]).values()
-        reports = outcome.results.get("erased_disks")
-        # A failed validation is no matter now.
-        if not reports or any(report["result"] != "erased" for report in reports):
-            require([outcome])
+    _do_job(context, Job.LAST_ERASE)
 
 
 def _detach(context: Context) -> None:
     """Without an erase its ports may still be in a cluster's network, which the record's end would free for another."""
-    attached = Machine.select().join(Node).where(Machine.id == context.operation.subject, Node.on_switch)
-    require(switch.detach(context, list(attached)).values())
+    _do_job(context, Job.DETACH)
 
 
 def _close(context: Context) -> None:
-    with db.atomic():
-        machine = Machine.get_by_id(context.operation.subject)
-        note = None if context.operation.arguments["erase"] else "decommissioned without an erase"
-        MACHINE.move(machine, DECOMMISSIONED, last_error=note)
-        Node.delete().where(Node.machine == machine).execute()
-        secrets.forget(machine.id)
+    with changing_one(context.operation.subject) as standing:
+        if standing.work:  # a forced stop, which needs the BMC's password
+            raise Busy(f"the operation {standing.work.operation_id} is using {standing}; try again")
+        if standing.machine.state == DECOMMISSIONED:
+            return
+        MACHINE.assign(standing.machine, DECOMMISSIONED, standing)
+        standing.machine.last_error = None if _erases(context.operation) else "decommissioned without an erase"
+        standing.node = None
+        standing.end_allocation()
+        standing.end_hold()
+        secrets.forget(standing.machine.id)
+        for name, why in context.operation.result_part("not_erased").items():
+            context.log(f"{name}: {why}")
+
+
+def _preview(operation: Operation) -> dict[str, Any]:
+    if _erases(operation):
+        return {"erases": [{"name": Machine.get_by_id(operation.subject).name}]}
+    ((name, why),) = operation.result_part("not_erased").items()
+    return {"erases": [], "warning": f"{name}: {why}"}
 
 
 DECOMMISSION = Workflow(
     "decommission",
-    {"Erase the machine": _erase, "Detach the switch ports": _detach, "Close the record": _close},
-    {"Record the failure": record_failure},
+    [
+        StepKind("erase_the_machine", "Erase the machine", _erase, applies_to=_erases),
+        StepKind("detach_the_switch_ports", "Detach the switch ports", _detach),
+        StepKind("close_the_record", "Close the record", _close),
+    ],
+    [RECORD_FAILURE],
+    _preview,
+    Priority.BACKGROUND,
 )

@@ -1,6 +1,6 @@
 """What must hold of fabrics across the site: machines fit their profile, and no rail address can be given twice."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from ipaddress import IPv4Interface, IPv4Network
 from itertools import product
 from typing import Any
@@ -48,13 +48,6 @@ def derived_networks(fabric: Json) -> list[IPv4Network]:
     return [] if fabrics.is_addressed_by_machine(fabric) else fabrics.networks(fabric)
 
 
-def would_collide(subnet: IPv4Network, others: Iterable[IPv4Network], network: IPv4Network) -> bool:
-    """Say whether a cluster would get a part of a rail's network that one of the other clusters has."""
-    block = fabrics.block_of(subnet, network)
-    fitting = (other for other in others if other.prefixlen >= network.prefixlen)
-    return any(block.overlaps(fabrics.block_of(other, network)) for other in fitting)
-
-
 def _network_faults(profile: Profile, fabric: Json) -> Iterator[str]:
     for network, pool in product(fabrics.networks(fabric), site.settings.subnet_pools):
         if network.overlaps(IPv4Network(pool)):
@@ -77,7 +70,7 @@ def _room_faults(profile: Profile, fabric: Json) -> Iterator[str]:
             continue
         if network.prefixlen > shortest:
             yield f"{network} is smaller than a cluster's subnet, which is a /{shortest}"
-        elif any(would_collide(subnet, subnets - {subnet}, network) for subnet in subnets):
+        elif any(fabrics.would_collide(subnet, subnets - {subnet}, network) for subnet in subnets):
             yield f"{network} is too small to keep today's clusters apart; give it a shorter prefix"
 
 

@@ -1,6 +1,12 @@
-"""The states of machines and nodes, and every allowed move."""
+"""The states of machines, the facts about nodes, the purposes of holds, and every allowed move of each."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.lifecycle import Lifecycle
+
+if TYPE_CHECKING:
+    from .models import Hold, Node
 
 REGISTERED = "REGISTERED"  # known, and never touched
 ONBOARDING = "ONBOARDING"  # its BMC is being checked
@@ -16,11 +22,102 @@ MACHINE = Lifecycle(
         ONBOARDING: {VALIDATING, ERROR},
         VALIDATING: {READY, ERROR},
         READY: {ONBOARDING, DECOMMISSIONING},  # onboarding again, only from quarantine, records new disks
-        ERROR: {ONBOARDING, DECOMMISSIONING},
+        ERROR: {ONBOARDING, DECOMMISSIONING, READY},  # the last when its node has been sanitized
         DECOMMISSIONING: {DECOMMISSIONED, ERROR},
         DECOMMISSIONED: set(),
     },
 )
+
+
+class Disks(StrEnum):
+    DIRTY = "dirty"  # they may hold somebody's data
+    CLEAN = "clean"  # they were erased, and nothing has run since
+    STAGED = "staged"  # they are clean, but for an image that has never been booted
+
+
+DISKS = Lifecycle(
+    "the disks of",
+    {
+        Disks.DIRTY: {Disks.CLEAN},
+        Disks.CLEAN: {Disks.STAGED, Disks.DIRTY},
+        Disks.STAGED: {Disks.CLEAN, Disks.DIRTY},
+    },
+    "disks",
+)
+
+
+class Hardware(StrEnum):
+    OK = "ok"
+    SUSPECT = "suspect"  # there was a sign of a fault, which only a retest clears
+    UNPROVED = "unproved"  # it was out of our sight or unhealthy, and is validated by itself once that has passed
+    FAULTY = "faulty"  # it waits for an operator
+    DRIFTED = "drifted"  # its BMC's accounts, its firmware or Secure Boot have changed; it waits for an operator
+
+
+HARDWARE = Lifecycle(
+    "the hardware of",
+    {
+        Hardware.OK: {Hardware.SUSPECT, Hardware.UNPROVED, Hardware.FAULTY, Hardware.DRIFTED},
+        Hardware.SUSPECT: {Hardware.OK, Hardware.UNPROVED, Hardware.FAULTY, Hardware.DRIFTED},
+        Hardware.UNPROVED: {Hardware.OK, Hardware.SUSPECT, Hardware.FAULTY, Hardware.DRIFTED},
+        Hardware.FAULTY: {Hardware.UNPROVED},  # when an operator sends it on its way back
+        Hardware.DRIFTED: {Hardware.UNPROVED, Hardware.FAULTY},
+    },
+    "hardware",
+)
+WAITS_FOR_AN_OPERATOR = (Hardware.FAULTY, Hardware.DRIFTED)
+
+
+class Network(StrEnum):
+    DETACHED = "detached"
+    ATTACHING = "attaching"  # the operator's attach playbook has begun, and may have done a part
+    ATTACHED = "attached"
+
+
+NETWORK = Lifecycle(
+    "the network of",
+    {
+        Network.DETACHED: {Network.ATTACHING},
+        Network.ATTACHING: {Network.ATTACHED, Network.DETACHED},
+        Network.ATTACHED: {Network.ATTACHING, Network.DETACHED},
+    },
+    "network",
+)
+
+
+class Purpose(StrEnum):
+    """What a machine is held for."""
+
+    NONE = "none"
+    RESERVATION = "reservation"  # a cluster has it, and nothing has been done to it yet
+    CLUSTER = "cluster"  # it may hold that cluster's secrets
+    RELEASE = "release"  # it is erased and validated
+    VALIDATION = "validation"  # it is only validated, since its disks are proved clean
+    ONBOARDING = "onboarding"
+    DECOMMISSIONING = "decommissioning"
+    RESTAGING = "restaging"  # it stays available, and a reservation takes it over
+    POWER = "power"  # likewise
+    MAINTENANCE = "maintenance"
+
+
+HOLD = Lifecycle(
+    "the hold on",
+    {
+        Purpose.NONE: set(Purpose) - {Purpose.CLUSTER},
+        Purpose.RESERVATION: {Purpose.CLUSTER, Purpose.NONE},
+        Purpose.CLUSTER: {Purpose.RELEASE},
+        Purpose.RELEASE: {Purpose.NONE},
+        Purpose.VALIDATION: {Purpose.NONE},
+        Purpose.ONBOARDING: {Purpose.NONE},
+        Purpose.DECOMMISSIONING: {Purpose.NONE},
+        Purpose.RESTAGING: {Purpose.NONE, Purpose.RESERVATION},
+        Purpose.POWER: {Purpose.NONE, Purpose.RESERVATION},
+        Purpose.MAINTENANCE: {Purpose.NONE, Purpose.DECOMMISSIONING},
+    },
+    "purpose",
+)
+FOR_A_CLUSTER = (Purpose.RESERVATION, Purpose.CLUSTER)
+FOR_CLEANING = (Purpose.RELEASE, Purpose.VALIDATION, Purpose.ONBOARDING, Purpose.DECOMMISSIONING)
 
 AVAILABLE = "AVAILABLE"  # erased, validated and powered off
 RESERVED = "RESERVED"  # held, and nothing has been done to it yet
@@ -32,8 +129,54 @@ NODE = Lifecycle(
     {
         AVAILABLE: {RESERVED, SANITIZING, QUARANTINE},
         RESERVED: {IN_CLUSTER, AVAILABLE, QUARANTINE},
-        IN_CLUSTER: {SANITIZING},
+        IN_CLUSTER: {SANITIZING, QUARANTINE},  # the last if it is in maintenance, so that its erase stays owed
         SANITIZING: {AVAILABLE, QUARANTINE},
         QUARANTINE: {SANITIZING, RESERVED},  # reserved only for its retest
     },
 )
+
+
+class Shown(NamedTuple):
+    """What the API says of a node."""
+
+    state: str
+    reason: str | None
+    may_return: bool
+    holder: str | None
+
+
+def _objections(node: "Node", purpose: Purpose) -> list[str]:
+    """Return each fact that keeps a node out of the pool, in words."""
+    found = []
+    if purpose == Purpose.MAINTENANCE:
+        found.append("it is in maintenance")
+    if node.hardware in WAITS_FOR_AN_OPERATOR:
+        found.append(str(node.hardware_note))
+    if node.disks == Disks.DIRTY:
+        found.append(node.disks_note or "it has not been erased")
+    if found:
+        return list(dict.fromkeys(found))
+    if node.network != Network.DETACHED:
+        return ["its switch ports are attached"]
+    if node.hardware == Hardware.UNPROVED:
+        return [node.hardware_note or "it has not been validated"]
+    if node.hardware == Hardware.SUSPECT:
+        return [f"it waits for a retest, since {node.suspicion}"]
+    return []
+
+
+def shown(node: "Node", hold: "Hold") -> Shown:
+    """Derive a node's state from its facts and its hold. Nothing else decides it."""
+    fault = node.hardware_note if node.hardware in WAITS_FOR_AN_OPERATOR else None
+    if hold.purpose == Purpose.RESERVATION:
+        return Shown(RESERVED, fault, False, hold.holder)
+    if hold.purpose == Purpose.CLUSTER:
+        return Shown(IN_CLUSTER, fault, False, hold.holder)
+    if hold.purpose in FOR_CLEANING:
+        return Shown(SANITIZING, fault, hold.purpose == Purpose.VALIDATION, hold.holder)
+    objections = _objections(node, hold.purpose)
+    if not objections:
+        return Shown(AVAILABLE, None, False, None)
+    is_validated_later = node.hardware == Hardware.UNPROVED and node.disks != Disks.DIRTY
+    is_erased_later = node.erase_due_at is not None
+    return Shown(QUARANTINE, "; ".join(objections), not fault and (is_validated_later or is_erased_later), None)

@@ -6,22 +6,34 @@ from peewee import fn
 
 from ..core.database import db, tuples
 from ..images.models import Image
-from .lifecycle import DECOMMISSIONED
-from .models import Erasure, Machine, Node, Profile
+from .lifecycle import DECOMMISSIONED, Purpose
+from .models import Erasure, Hold, Machine, Node, Profile
+from .work.models import Work
 
-_SHOWN = Node.state, Node.reason, Node.may_return, Node.suspicion, Node.retest_at, Node.alert, Node.holder
+Json = dict[str, Any]
+_SHOWN = (
+    *(Machine.id, Machine.name, Profile.name.alias("profile"), Machine.rack),
+    *(Node.state, Node.reason, Node.may_return, Node.holder, Node.alert),
+    *(Node.disks, Node.erase_due_at, Node.hardware, Node.suspicion, Node.retest_at, Node.network),
+    *(Hold.purpose, Work.job, Work.phase),
+    Image.name.concat("/").concat(Image.version).alias("staged_image"),
+)
 
 
-def _rows(ids: Any) -> list[dict[str, Any]]:
-    staged = Image.name.concat("/").concat(Image.version).alias("staged_image")
-    nodes = Node.select(Machine.id, Machine.name, Profile.name.alias("profile"), Machine.rack, *_SHOWN, staged)
-    nodes = nodes.left_outer_join(Image).switch(Node).join(Machine).left_outer_join(Profile)
-    rows: Any = nodes.where(Node.machine.in_(ids)).order_by(Machine.name).dicts()
+def _latest_erasures(machine_ids: list[str]) -> dict[str, Json]:
     own = Erasure.alias()
     latest = own.select(own.id).where(own.machine == Node.machine).order_by(own.created_at.desc()).limit(1)
-    erasures: Any = Erasure.select().where(Erasure.id.in_(Node.select(latest).where(Node.machine.in_(ids)))).dicts()
-    by_machine = {erasure["machine"]: erasure for erasure in erasures}
-    return [row | {"last_erasure": by_machine.get(row["id"])} for row in rows]
+    erasures: Any = Erasure.select().where(Erasure.id.in_(Node.select(latest).where(Node.machine.in_(machine_ids))))
+    return {erasure["machine"]: erasure for erasure in erasures.dicts()}
+
+
+def _rows(machine_ids: list[str]) -> list[Json]:
+    nodes: Any = Node.select(*_SHOWN).left_outer_join(Image).switch(Node).join(Machine)
+    for table in (Profile, Hold, Work):
+        nodes = nodes.left_outer_join(table).switch(Machine)
+    erasures = _latest_erasures(machine_ids)
+    rows = nodes.where(Node.machine.in_(machine_ids)).order_by(Machine.name).dicts()
+    return [row | {"purpose": row["purpose"] or Purpose.NONE, "last_erasure": erasures.get(row["id"])} for row in rows]
 
 
 def shown(node: Node) -> dict[str, Any]:
@@ -47,7 +59,7 @@ class Nodes:
 
 
 def racks() -> list[dict[str, Any]]:
-    """The whole fleet in brief. A machine that is a node has the node's state. Those without a rack come last."""
+    """Return the whole fleet in brief. A node shows the node's state, and machines without a rack come last."""
     why = fn.COALESCE(Node.reason, Node.alert, Machine.last_error, Machine.bmc_error)
     columns = Machine.rack, Machine.name, Profile.name, fn.COALESCE(Node.state, Machine.state), why
     machines = Machine.select(*columns).left_outer_join(Profile).switch(Machine).left_outer_join(Node)

@@ -1,17 +1,17 @@
-"""Profiles, machines, nodes, and the records of who held them and how they were erased."""
+"""Profiles, machines, nodes and holds, and the records of who held a node and how it was erased."""
 
 from typing import Any
 
 import peewee
 
-from ansible_collections.dcsuite.metal.plugins.module_utils import baselines, disks, profiles
+from ansible_collections.dcsuite.metal.plugins.module_utils import baselines, profiles
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks.verdicts import BUILT_IN
 
-from ..core.database import Record, Table, UtcField, now
+from ..core.database import EnumField, Record, Table, UtcField, now
 from ..core.errors import Conflict
 from ..identity.models import Tenant
 from ..images.models import Image
-from .lifecycle import AVAILABLE, QUARANTINE, REGISTERED, SANITIZING
+from .lifecycle import AVAILABLE, REGISTERED, SANITIZING, Disks, Hardware, Network, Purpose
 
 
 class Profile(Record):
@@ -74,7 +74,8 @@ class Machine(Record):
     disks = peewee.JSONField(null=True)  # as recorded at onboarding
     baseline = peewee.JSONField(null=True)  # likewise, or as an operator last accepted it
     latest_baseline = peewee.JSONField(null=True)
-    # What the sweeps know.
+    is_started_by_us = peewee.BooleanField(default=False)  # and not seen off since, so it is ours to power off
+    # What its BMC last told a sweep or a playbook.
     power_state = peewee.TextField(null=True)
     health = peewee.TextField(null=True)
     last_seen_at = UtcField(null=True)
@@ -82,7 +83,6 @@ class Machine(Record):
     bmc_error = peewee.TextField(null=True)
     bmc_refused_at = UtcField(null=True)
     bmc_system_uri = peewee.TextField(null=True)
-    borrowed_by = peewee.TextField(null=True, index=True)  # an operation that uses it without holding it
 
     class Meta:
         indexes = ((("profile", "id"), False),)  # with Node's, availability is counted from indexes alone
@@ -99,12 +99,11 @@ class Machine(Record):
 
     @property
     def unit_name(self) -> str | None:
-        """The same for the machines that must stay together."""
-        return (self.unit_id or self.rack) if self.onboarded_profile.allocation_unit > 1 else self.name
+        return unit_name(self.onboarded_profile.allocation_unit, self.name, self.unit_id, self.rack)
 
     @property
     def login_host(self) -> str:
-        return self.ssh_host or (self.address.split("/")[0] if self.address else self.name)
+        return login_host(self.name, self.ssh_host, self.address)
 
     @property
     def bmc_view(self) -> dict[str, Any]:
@@ -130,38 +129,66 @@ class Machine(Record):
             [profile.__data__ for profile in Profile.select().order_by(Profile.name)], self.bmc_view
         )
 
-    @property
-    def spare_gib(self) -> int:
-        """How much shared storage it can hold as a head node."""
-        return disks.spare_gib(disks.boot_disk(self.disks, self.boot_disk_serial), self.onboarded_profile.root_size_gib)
+
+def unit_name(allocation_unit: int, name: str, unit_id: str | None, rack: str | None) -> str | None:
+    """Return a name that the machines which must stay together share."""
+    return (unit_id or rack) if allocation_unit > 1 else name
+
+
+def login_host(name: str, ssh_host: str | None, address: str | None) -> str:
+    """Return where SSH reaches a machine."""
+    return ssh_host or (address.split("/")[0] if address else name)
 
 
 def lean_machine() -> list[Any]:
-    """A machine's columns without the bulky ones, for reading thousands."""
-    return [
-        field for name, field in Machine._meta.fields.items() if name not in ("hardware", "baseline", "latest_baseline")
-    ]
+    """Return a machine's columns without the bulky ones, for reading thousands."""
+    bulky = ("hardware", "baseline", "latest_baseline")
+    return [field for name, field in Machine._meta.fields.items() if name not in bulky]
+
+
+class Hold(Table):
+    """Who has a machine. One that has never been held has no row yet."""
+
+    machine = peewee.ForeignKeyField(Machine, primary_key=True)
+    holder = peewee.TextField(null=True, index=True)  # a cluster, or else an operation or the machine itself
+    purpose = EnumField(Purpose, default=Purpose.NONE)
+    generation = peewee.IntegerField(default=0)  # counts the holds, so that work for a former one is refused
 
 
 class Node(Table):
+    """The facts about a machine that has been onboarded."""
+
     machine = peewee.ForeignKeyField(Machine, primary_key=True)
-    state = peewee.TextField(default=SANITIZING)
-    reason = peewee.TextField(null=True)  # while SANITIZING: why it will be quarantined even if erased
-    may_return = peewee.BooleanField(default=False)  # nothing has used it since its last erase, and the cause can pass
-    alert = peewee.TextField(null=True)  # while IN_CLUSTER: what the sweep finds wrong, in words fit for a tenant
-    holder = peewee.TextField(null=True, index=True)  # a cluster, or the operation that sanitizes it
-    intended_power = peewee.TextField(default="On")  # while IN_CLUSTER; an idle node is meant to be off
-    # Its place in a cluster's network, which nothing else gets until the node is known to have left it.
-    attachment = peewee.JSONField(null=True)
-    on_switch = peewee.BooleanField(default=False)  # the operator's attach playbook has run, or begun to
-    # A sign of bad hardware, which only a passed retest clears.
-    suspicion = peewee.TextField(null=True)
+
+    disks = EnumField(Disks, default=Disks.DIRTY)
+    disks_note = peewee.TextField(null=True)  # why dirty disks have not been erased
+    staged_image = peewee.ForeignKeyField(Image, null=True)
+    staged_image_id: str | None
+    last_reset_time = peewee.TextField(null=True)  # as its BMC told when we left it off; it proves that nothing ran
+    unexplained_starts = peewee.IntegerField(default=0)  # in a row, with no quiet sweep between them
+    erase_due_at = UtcField(null=True, index=True)  # an erase is owed, and is tried then
+    erase_attempts = peewee.IntegerField(default=0)
+
+    hardware = EnumField(Hardware, default=Hardware.OK)
+    hardware_note = peewee.TextField(null=True)  # why it is unproved, faulty or drifted
+    suspicion = peewee.TextField(null=True)  # a sign of a fault; it outlasts all but a passed retest
     suspected_in = peewee.ForeignKeyField(Tenant, null=True)  # whose cluster gave the sign
+    suspected_in_id: str | None
     needs_partner = peewee.BooleanField(default=False)  # for the retest, since the sign came from between nodes
-    retest_at = UtcField(null=True, index=True)  # in QUARANTINE: it is erased and validated, and awaits just that
-    staged_image = peewee.ForeignKeyField(Image, null=True)  # which its disk holds, never booted
-    last_reset_time = peewee.TextField(null=True)  # as its BMC last told
-    generation = peewee.IntegerField(default=0)  # counts holds, so that a former holder's write fails
+    retest_at = UtcField(null=True, index=True)  # it is erased and validated, and awaits just that
+
+    network = EnumField(Network, default=Network.DETACHED)
+    # Its place in a cluster's network, which nothing else gets until it is erased, and the ports that were attached.
+    attachment = peewee.JSONField(null=True)
+
+    intended_power = peewee.TextField(default="On")  # in a cluster; an idle node is meant to be off
+    alert = peewee.TextField(null=True)  # in a cluster: what the sweep finds wrong, in words fit for a tenant
+
+    # What `lifecycle.shown` makes of the facts and the hold. It is stored so that lists and counts use an index.
+    state = peewee.TextField(default=SANITIZING)
+    reason = peewee.TextField(null=True)
+    may_return = peewee.BooleanField(default=False)
+    holder = peewee.TextField(null=True, index=True)
 
     class Meta:
         indexes = ((("state", "machine"), False),)
@@ -171,13 +198,8 @@ class Node(Table):
 
     @property
     def is_idle(self) -> bool:
-        """Clean and off as far as we know: in the pool, or on its own way back there."""
-        return bool(self.state == AVAILABLE or (self.state == QUARANTINE and (self.may_return or self.retest_at)))
-
-
-def held_by(holder: str, *states: str) -> list[Node]:
-    held = Node.select(Node, Machine).join(Machine).where(Node.holder == holder, Node.state.in_(states))
-    return list(held.order_by(Machine.name))
+        """Say whether it is in the pool, or on its way back there without an operator."""
+        return bool(self.state == AVAILABLE or (not self.holder and (self.may_return or self.retest_at)))
 
 
 class Erasure(Record):
@@ -187,12 +209,13 @@ class Erasure(Record):
 
 
 class Allocation(Record):
-    """The ledger: one row for each hold of a node by a cluster."""
+    """The ledger: one row for each hold of a node by a cluster. It ends when the released node is off."""
 
     machine = peewee.ForeignKeyField(Machine)
     generation = peewee.IntegerField()
     holder = peewee.TextField(index=True)
     tenant = peewee.ForeignKeyField(Tenant, null=True)  # none for a burn-in
+    tenant_id: str | None
     profile = peewee.ForeignKeyField(Profile)
     gpu_count = peewee.IntegerField()
     erasure = peewee.ForeignKeyField(Erasure, null=True)  # the one that came before this hold

@@ -1,27 +1,23 @@
 """Takes a registered machine into the pool: BMC check, inspection, erase, power off."""
 
-from ansible_collections.dcsuite.metal.plugins.module_utils import disks
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
 from ..core.database import db
 from ..core.errors import Conflict, DcsError
-from ..images.service_image import ensure_service_image
+from ..images import service_image
+from ..operations.failures import Cause, NodesFailed, Stop
+from ..operations.lanes import Lane, Priority
 from ..operations.models import Operation
-from ..operations.playbooks import require
-from ..operations.workflows import ERASING, Context, Workflow, in_lane
-from . import bmcs, hardware, sanitizing, staging
-from .lifecycle import (
-    DECOMMISSIONED,
-    ERROR,
-    MACHINE,
-    NODE,
-    ONBOARDING,
-    QUARANTINE,
-    READY,
-    VALIDATING,
-)
-from .models import Machine, Node
-from .registry import is_out_of_service, record_discovery, require_touchable
+from ..operations.workflows import Context, StepKind, Workflow
+from . import bmcs
+from .lifecycle import DECOMMISSIONED, ERROR, MACHINE, ONBOARDING, READY, VALIDATING, Purpose
+from .models import Machine
+from .quarantine import is_out_of_service, require_no_maintenance
+from .registry import record_discovery
+from .standing import changing_one
+from .work import following, jobs
+from .work.endings import retry_erase_later
+from .work.models import Job
 
 
 def request_onboarding(key: str) -> Operation:
@@ -29,59 +25,60 @@ def request_onboarding(key: str) -> Operation:
         machine = Machine.find(key)
         if not is_out_of_service(machine):
             raise Conflict(f"{machine} is {machine.state}. Only a new, failed or quarantined machine can be onboarded")
-        require_touchable(machine)
-        MACHINE.move(machine, ONBOARDING, last_error=None, profile=machine.onboarded_profile)
-        if node := Node.get_or_none(machine=machine):
-            sanitizing.take(node, machine.id)
+        with changing_one(machine.id) as standing:
+            require_no_maintenance(standing)
+            MACHINE.assign(standing.machine, ONBOARDING, standing)
+            standing.machine.profile = machine.onboarded_profile
+            standing.machine.last_error = None
+            standing.take(machine.id, Purpose.ONBOARDING)
+            if standing.node:
+                standing.leave_to_an_operator("its onboarding has not finished")
+                standing.give_hardware_another_chance()
         return ONBOARD.start(machine.id)
 
 
-def _machine(context: Context) -> Machine:
-    return Machine.get_by_id(context.operation.subject)
-
-
 def _check_bmc(context: Context) -> None:
-    machine = _machine(context)
+    machine = Machine.get_by_id(context.operation.subject)
     (found,) = bmcs.read([machine], lambda bmc: bmc.describe())
-    if problem := found if isinstance(found, MetalError) else record_discovery(machine, found):
+    problem = str(found) if isinstance(found, MetalError) else record_discovery(machine, found)
+    if problem:
         raise DcsError(f"{machine}: {problem}")
     MACHINE.move(machine, VALIDATING)
 
 
-@in_lane(ERASING)
 def _inspect_and_erase(context: Context) -> None:
-    machine = _machine(context)
-    if machine.state == READY:
-        return
-    (outcome,) = hardware.service(context, "onboard", [machine], stage=True).values()
-    require([outcome])
-    found = machine.hardware["host"]["disks"]
-    try:
-        disks.boot_disk(found, machine.boot_disk_serial)
-    except MetalError as error:
-        raise DcsError(f"{machine}: {error}") from None
-    with db.atomic():
-        MACHINE.move(machine, READY, disks=found, baseline=machine.latest_baseline)
-        staging.record(node := Node.get_or_create(machine=machine)[0], outcome)
-        sanitizing.put_back(node)
+    with changing_one(context.operation.subject) as standing:
+        if standing.machine.state != READY and following.not_begun(context, [str(standing)]):
+            jobs.start(standing, Job.ONBOARD, context)
+    NodesFailed.raise_for(following.await_jobs(context))
 
 
 def record_failure(context: Context) -> None:
-    machine, reason = _machine(context), context.operation.reason
-    with db.atomic():
-        if machine.state in (READY, DECOMMISSIONED):  # cancelled when all was done
+    """End the operation's work, and mark the machine as failed. Its node stays out of the pool for the same reason."""
+    following.call_off_and_await(context)
+    reason = str(context.operation.reason)
+    with changing_one(context.operation.subject) as standing:
+        if standing.machine.state in (READY, DECOMMISSIONED, ERROR):  # it was cancelled when all was done
             return
-        MACHINE.move(machine, ERROR, last_error=reason)
-        if node := Node.get_or_none(machine=machine):
-            NODE.move(node, QUARANTINE, holder=None, reason=reason)
+        MACHINE.assign(standing.machine, ERROR, standing)
+        standing.machine.last_error = reason
+        if standing.node:
+            standing.condemn_hardware(reason)
+            if standing.machine.is_started_by_us:
+                retry_erase_later(standing, Stop(Cause.TASK_FAILED, reason))
+            else:
+                standing.facts.disks_note = reason
+        standing.end_hold()
 
 
+RECORD_FAILURE = StepKind("record_the_failure", "Record the failure", record_failure)
 ONBOARD = Workflow(
     "onboard",
-    {
-        "Check the BMC": _check_bmc,
-        "Prepare the service image": ensure_service_image,
-        "Inspect and erase the machine": _inspect_and_erase,
-    },
-    {"Record the failure": record_failure},
+    [
+        StepKind("check_the_bmc", "Check the BMC", _check_bmc, Lane.READING),
+        service_image.PREPARE,
+        StepKind("inspect_and_erase_the_machine", "Inspect and erase the machine", _inspect_and_erase),
+    ],
+    [RECORD_FAILURE],
+    priority=Priority.BACKGROUND,
 )

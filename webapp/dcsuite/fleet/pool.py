@@ -1,179 +1,148 @@
-"""What clusters may ask of the fleet: reserve, check, provision, attach, power and release.
-
-A node has one holder. Each function acts only on the nodes that `holder` has now, so a step that
-runs twice, or late, cannot touch a node that has moved on. Those that can fail for a node return the reasons by name.
-"""
+"""What the pool has to offer, and what is known of held nodes. It only reads."""
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
+from peewee import JOIN
 
-from ..core import site
-from ..core.database import db, now
-from ..identity.models import Tenant
-from ..operations.playbooks import failures, play
-from ..operations.progress import without_bmc_address
-from ..operations.workflows import Context
-from . import bmcs, hardware, sanitizing, staging, switch
-from .lifecycle import AVAILABLE, IN_CLUSTER, NODE, RESERVED, SANITIZING
-from .models import Allocation, Machine, Node, Profile, held_by
+from ansible_collections.dcsuite.metal.plugins.module_utils import disks
+from ansible_collections.dcsuite.metal.plugins.module_utils.checks.verdicts import PASSIVE
+from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import ETHERNET
 
-Reasons = dict[str, str]
+from ..core import typed_json
+from ..core.database import db, tuples, where_in
+from . import fabrics
+from .driver import Erased, HeldNode, Json, Lingering, NetworkPlace, Offer, ProfileSpec, Unit
+from .lifecycle import AVAILABLE, FOR_A_CLUSTER, SANITIZING, WAITS_FOR_AN_OPERATOR, Network
+from .models import Allocation, Erasure, Hold, Machine, Node, Profile, lean_machine, login_host, unit_name
+from .variables import host_variables
+from .work.models import Work
 
-
-def _named(holder: str, names: Collection[str] | None, *states: str) -> list[Node]:
-    return [node for node in held_by(holder, *states) if names is None or node.machine.name in names]
+_IS_THIS_HOLDS = (Allocation.machine == Hold.machine) & (Allocation.generation == Hold.generation)
 
 
-class Offer(NamedTuple):
-    """An available node, in brief enough to read ten thousand."""
-
-    id: str
-    name: str
-    rack: str | None
-    fabric_domain: str | None
-    unit_id: str | None
-    staged_image_id: str | None
-    borrowed_by: str | None
+def _held_by(holder: str) -> Any:
+    return (Hold.holder == holder) & Hold.purpose.in_(FOR_A_CLUSTER)
 
 
-def available_units(profile: Profile) -> list[list[Offer]]:
-    """The allocation units that are whole and free."""
-    columns = [Node.staged_image if name == "staged_image_id" else getattr(Machine, name) for name in Offer._fields]
-    nodes = Node.select(Node.state, *columns).join(Machine).where(Machine.profile == profile).order_by(Machine.name)
-    units: dict[str | None, list[Offer | None]] = defaultdict(list)
-    for state, *values in db.execute(nodes):
-        offer = Offer(*values)
-        unit = (offer.unit_id or offer.rack) if profile.allocation_unit > 1 else offer.name
-        units[unit].append(offer if state == AVAILABLE else None)
-    whole = (unit for name, unit in units.items() if name and len(unit) == profile.allocation_unit and all(unit))
-    return [list(filter(None, unit)) for unit in whole]
+def _spare_gib(machine_disks: list[Json], boot_disk_serial: str | None, root_size_gib: int) -> int:
+    return disks.spare_gib(disks.boot_disk(machine_disks, boot_disk_serial), root_size_gib)
 
 
-def attachments() -> list[dict[str, Any]]:
-    """Of every node that may still be in a cluster's network, also a deleted cluster's."""
-    return [node.attachment for node in Node.select(Node.attachment).where(Node.attachment.is_null(False))]
+def _storage_columns() -> Any:
+    return Machine.select(Machine.id, Machine.disks, Machine.boot_disk_serial, Profile.root_size_gib).join(Profile)
 
 
-def reserve(holder: str, tenant: Tenant | None, machines: list[Machine]) -> None:
-    """Call in the transaction that found them available, or ready for a retest, which is never a tenant's."""
-    is_free = (Node.state == AVAILABLE) | (Node.retest_at.is_null(False) & (tenant is None))
-    for machine in machines:
-        node, profile = Node.get(Node.machine == machine, is_free), machine.onboarded_profile
-        anew = {"generation": node.generation + 1, "intended_power": "On", "reason": None, "retest_at": None}
-        NODE.move(node, RESERVED, holder=holder, **anew)
-        Allocation.create(
-            machine=machine,
-            generation=node.generation,
-            holder=holder,
-            tenant=tenant,
-            profile=profile,
+class Pool:
+    """The half of the native driver that changes nothing."""
+
+    def profile(self, id_or_name: str) -> ProfileSpec:
+        profile = Profile.find(id_or_name)
+        has_own_passive_checks = any(check["level"] == PASSIVE for check in profile.custom_checks)
+        return ProfileSpec(
+            id=profile.id,
+            name=profile.name,
+            image=profile.image,
             gpu_count=profile.gpu_count,
-            erasure=machine.last_erasure,
+            allocation_unit=profile.allocation_unit,
+            interconnect=profile.interconnect,
+            required_checks=tuple(profile.required_checks),
+            has_passive_checks=bool(profile.gpu_count or profile.interconnect != ETHERNET or has_own_passive_checks),
+            custom_check_seconds=sum(check["timeout_seconds"] for check in profile.custom_checks),
+            rail_networks=tuple(fabrics.derived_networks(profile.fabric)),
         )
 
+    def offers(self, profile_id: str) -> list[Unit]:
+        unit_size = Profile.get_by_id(profile_id).allocation_unit
+        columns = Machine.id, Machine.name, Machine.rack, Machine.fabric_domain, Node.staged_image, Work.job
+        nodes = Node.select(Node.state, Machine.unit_id, *columns).join(Machine).join(Work, JOIN.LEFT_OUTER)
+        units: dict[str | None, list[Offer]] = defaultdict(list)
+        broken_units: set[str | None] = {None}
+        for row in db.execute(nodes.where(Machine.profile == profile_id).order_by(Machine.name)):
+            state, unit_id, machine_id, name, rack, fabric_domain, staged_image_id, job = row
+            unit = unit_name(unit_size, name, unit_id, rack)
+            if state == AVAILABLE:
+                units[unit].append(Offer(machine_id, name, rack, fabric_domain, staged_image_id, job is not None))
+            else:
+                broken_units.add(unit)
+        return [
+            tuple(offers) for unit, offers in units.items() if unit not in broken_units and len(offers) == unit_size
+        ]
 
-def blame(holder: str, reasons: Reasons, may_return: bool = False) -> None:
-    """Mark held nodes, so that their release ends in quarantine."""
-    for node in _named(holder, reasons, RESERVED, IN_CLUSTER):
-        NODE.move(node, node.state, reason=reasons[str(node)], may_return=may_return)
+    def spare_gib(self, machine_ids: Collection[str]) -> dict[str, int]:
+        rows = where_in(tuples(_storage_columns()), Machine.id, machine_ids)
+        return {machine_id: _spare_gib(*storage) for machine_id, *storage in rows}
 
+    def can_hold(self, profile_ids: Collection[str], storage_gib: int) -> int | None:
+        nodes = tuples(_storage_columns().switch(Machine).join(Node).where(Profile.id.in_(profile_ids)))
+        most = None
+        for rows in (nodes.limit(1), nodes):  # as a rule, the first one settles it
+            for _, *storage in rows:
+                most = max(most or 0, _spare_gib(*storage))
+                if most >= storage_gib:
+                    return None
+        return most
 
-def suspect(holder: str, name: str, sign: str | None, between_nodes: bool = False) -> None:
-    """Mark a held node for a retest after its release. A sign of None clears that, and only the retest may give it."""
-    for node in _named(holder, [name], RESERVED, IN_CLUSTER):
-        tenant = Allocation.get(machine=node.machine, generation=node.generation).tenant if sign else None
-        needs_partner = bool(sign) and (between_nodes or node.needs_partner)
-        node.change(suspicion=sign, suspected_in=tenant, needs_partner=needs_partner)
+    def places_in_use(self) -> list[NetworkPlace]:
+        attached = tuples(Node.select(Node.attachment).where(Node.attachment.is_null(False)))
+        return [typed_json.load(NetworkPlace, attachment) for (attachment,) in attached]
 
+    def lingering(self, tenant_ids: Collection[str]) -> list[Lingering]:
+        allocations = Allocation.select(Allocation.tenant, Allocation.gpu_count)
+        allocations = allocations.join(Hold, on=Hold.machine == Allocation.machine)
+        released = allocations.where(Allocation.released_at.is_null(), Hold.generation != Allocation.generation)
+        return [Lingering(*row) for row in where_in(tuples(released), Allocation.tenant, tenant_ids)]
 
-def check_idle(context: Context, holder: str) -> Reasons:
-    """Before anything is written: each BMC must answer, and its host must be as we left it."""
-    machines = [node.machine for node in held_by(holder, RESERVED) if not node.reason]
-    hardware.await_borrowers(context, machines)
-    for machine, state in zip(machines, bmcs.read(machines, lambda bmc: bmc.power_state()), strict=True):
-        if state != "Off":
-            silent = isinstance(state, MetalError)
-            problem = str(state) if silent else f"its power is {state}, though we left it off"
-            problem = without_bmc_address(problem, machine.bmc_address)
-            blame(holder, {machine.name: problem}, may_return=silent)
-    return {str(node): node.reason for node in held_by(holder, RESERVED) if node.reason}
+    def count_suspects(self, tenant_id: str) -> int:
+        awaits_retest = Node.retest_at.is_null(False) | (Node.state == SANITIZING)
+        return int(Node.select().where(Node.suspected_in == tenant_id, awaits_retest).count())
 
+    def observe(self, holder: str, names: Collection[str] | None = None) -> dict[str, HeldNode]:
+        columns = [
+            *(Machine.id, Machine.name, Machine.rack, Machine.fabric_domain, Machine.unit_id, Machine.ssh_host),
+            *(Machine.address, Machine.ssh_port, Machine.power_state, Machine.maintenance, Profile.allocation_unit),
+            *(Node.intended_power, Node.alert, Node.hardware, Node.suspicion, Node.network),
+            *(Allocation.id.alias("allocation_id"), Work.operation_id),
+        ]
+        held = Hold.select(*columns).join(Allocation, on=_IS_THIS_HOLDS).switch(Hold).join(Machine)
+        held = held.join(Node).switch(Machine).join(Profile).switch(Machine).join(Work, JOIN.LEFT_OUTER)
+        rows: Any = held.where(_held_by(holder)).namedtuples()
+        return {
+            row.name: HeldNode(
+                machine_id=row.id,
+                name=row.name,
+                allocation_id=row.allocation_id,
+                unit=unit_name(row.allocation_unit, row.name, row.unit_id, row.rack),
+                rack=row.rack,
+                fabric_domain=row.fabric_domain,
+                ssh_host=login_host(row.name, row.ssh_host, row.address),
+                ssh_port=row.ssh_port,
+                intended_power=row.intended_power,
+                observed_power=row.power_state,
+                alert=row.alert,
+                is_blamed=row.hardware in WAITS_FOR_AN_OPERATOR,
+                is_suspect=row.suspicion is not None,
+                is_on_switch=row.network != Network.DETACHED,
+                is_in_maintenance=row.maintenance,
+                used_by=row.operation_id,
+            )
+            for row in (rows if names is None else where_in(rows, Machine.name, names))
+        }
 
-def imaging_seconds() -> int:
-    return 3 * site.settings.boot_timeout_seconds + staging.WRITING_SECONDS
+    def held_machines(self, holder: str) -> list[Machine]:
+        return list(Machine.select(*lean_machine()).join(Hold).where(_held_by(holder)).order_by(Machine.name))
 
+    def host_variables(self, holder: str, names: Collection[str]) -> dict[str, Json]:
+        profiles = {profile.id: profile for profile in Profile.select()}
+        held = Machine.select(*lean_machine()).join(Hold).where(_held_by(holder))
+        described = {}
+        for machine in where_in(held, Machine.name, names):
+            machine.profile = profiles[machine.profile_id]
+            described[machine.name] = host_variables(machine)
+        return described
 
-def provision(
-    context: Context, holder: str, described: dict[str, dict[str, Any]], keys: dict[str, str], fail_fast: bool
-) -> Reasons:
-    """Boot each described node into its image. A staged disk gets one try: a step that runs again writes it anew."""
-    staged: dict[str, str] = {}
-    with db.atomic():
-        for node in _named(holder, described, RESERVED):
-            attachment = {key: value for key, value in described[str(node)].items() if "image" not in key}
-            NODE.move(node, IN_CLUSTER, attachment=attachment)
-            if image := node.staged_image:
-                record = {"sha256": image.sha256, "last_reset_time": node.last_reset_time}
-                staged |= hardware.record_file(node.machine, staged=record) | staging.key_files(node.machine)
-                staging.forget(node)
-    machines = [node.machine for node in _named(holder, described, IN_CLUSTER)]
-    run = hardware.fleet_run("provision", machines, imaging_seconds())
-    for machine in machines:
-        run.hosts[machine.name] |= described[machine.name]
-        run.state_files |= hardware.record_file(machine, cluster=holder)
-    return failures(
-        play(context, replace(run, state_files=run.state_files | staged | keys, fail_fast=fail_fast)).values()
-    )
-
-
-def attach(context: Context, holder: str, names: Collection[str]) -> Reasons:
-    """A node whose ports are in doubt is not returned to the pool."""
-    if not site.settings.switch_attach_file:
-        return {}
-    machines = [node.machine for node in _named(holder, names, IN_CLUSTER)]
-    reasons = failures(switch.attach(context, machines).values())
-    context.stop_if_cancelled()
-    blame(holder, reasons)
-    return reasons
-
-
-def intend_power(holder: str, names: Collection[str], state: str) -> None:
-    for node in _named(holder, names, IN_CLUSTER):
-        NODE.move(node, IN_CLUSTER, intended_power=state)
-
-
-def power(context: Context, holder: str, names: Collection[str], on: bool) -> Reasons:
-    machines, grace = (
-        [node.machine for node in _named(holder, names, IN_CLUSTER)],
-        site.settings.shutdown_timeout_seconds,
-    )
-    run = hardware.fleet_run("power_on" if on else "power_off", machines, grace)
-    run.variables["shutdown_timeout_seconds"] = grace
-    return failures(play(context, run).values())
-
-
-def power_states(holder: str) -> dict[str, str | None]:
-    """As the BMCs report them now; None where one does not answer, or is in maintenance."""
-    machines = [node.machine for node in held_by(holder, RESERVED, IN_CLUSTER) if not node.machine.maintenance]
-    answers = zip(machines, bmcs.statuses(machines), strict=True)
-    return {one.name: None if isinstance(answer, MetalError) else answer["power_state"] for one, answer in answers}
-
-
-def release(holder: str, names: Collection[str] | None = None) -> None:
-    """End the holds in the ledger. Only a node to which nothing was done skips sanitizing.
-
-    Named nodes are sanitized by operations of their own. Without names, the holder goes on to sanitize them all.
-    """
-    with db.atomic():
-        for node in _named(holder, names, RESERVED, IN_CLUSTER):
-            Allocation.get(machine=node.machine, generation=node.generation).change(released_at=now())
-            if node.state == RESERVED:
-                sanitizing.put_back(node, may_return=node.may_return)
-                continue
-            NODE.move(node, SANITIZING, alert=None)
-            if names is not None:
-                sanitizing.start_return(node, erase=True, reason=node.reason)
+    def erasures(self, holder: str) -> dict[str, Erased]:
+        held = Hold.select(Machine.name, Erasure.created_at, Erasure.disks).join(Machine).switch(Hold)
+        rows = held.join(Allocation, on=_IS_THIS_HOLDS).join(Erasure).where(_held_by(holder))
+        return {name: Erased(created_at, erased_disks) for name, created_at, erased_disks in tuples(rows)}

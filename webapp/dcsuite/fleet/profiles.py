@@ -4,11 +4,11 @@ from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks.verdicts import BUILT_IN
 
-from ..core.database import db
+from ..core.database import db, referring_columns, tuples
 from ..core.errors import Conflict, Invalid, NotFound
-from . import staging
 from .fabrics import checked_fabric
 from .models import Machine, Node, Profile
+from .standing import changing
 
 
 def profile_named(name: str, field: str = "profile") -> Profile:
@@ -37,8 +37,10 @@ def _completed(before: Profile, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _forget_staged_disks(profile: Profile) -> None:
-    for node in Node.select().join(Machine).where(Machine.profile == profile, Node.staged_image.is_null(False)):
-        staging.forget(node)
+    staged = Node.select(Node.machine).join(Machine).where(Machine.profile == profile, Node.staged_image.is_null(False))
+    with changing(machine_id for (machine_id,) in tuples(staged)) as standings:
+        for standing in standings:
+            standing.forget_staged_image()
 
 
 def add_profile(values: dict[str, Any]) -> Profile:
@@ -62,8 +64,8 @@ def remove_profile(name: str) -> None:
     """Records that are kept, such as a deleted cluster's, count as uses."""
     with db.atomic():
         profile = Profile.find(name)
-        for column, model in Profile._meta.backrefs.items():
-            if model.select().where(column == profile).exists():
-                kind = model._meta.table_name.replace("_", " ")
+        for column in referring_columns(Profile):
+            if column.model.select().where(column == profile.id).exists():
+                kind = column.model._meta.table_name.replace("_", " ")
                 raise Conflict(f"the profile {profile.name} cannot be removed, since a {kind} refers to it")
         profile.delete_instance()

@@ -1,58 +1,72 @@
-"""Taking an idle node out of the pool, and sending it back."""
+"""Taking an idle node out of the pool, and the guards on what an operator may start for a machine."""
 
-from ..core import site
-from ..core.database import db
-from ..core.errors import Conflict, NotFound, TooMany
-from ..identity.models import Tenant
-from . import staging
-from .lifecycle import NODE, QUARANTINE, SANITIZING
-from .models import Machine, Node
-from .registry import require_touchable, require_unborrowed
+from ..core.errors import Busy, Conflict, NotFound
+from ..operations.models import open_operation
+from .lifecycle import FOR_A_CLUSTER, FOR_CLEANING, QUARANTINE
+from .models import Hold, Machine, Node
+from .standing import Standing, changing_one
+from .work.models import Work
 
 
 def find_node(key: str) -> Node:
     machine = Machine.find(key)
-    if node := Node.get_or_none(machine=machine):
-        return node
-    raise NotFound(f"the machine {machine} is not a node yet; onboard it first")
-
-
-def idle_node(key: str) -> Node:
-    node = find_node(key)
-    if node.holder:
-        raise Conflict(f"{node} is {node.state}, held by {node.holder}. Wait for that, or delete that cluster")
-    require_unborrowed(node.machine)
+    node = Node.get_or_none(machine=machine)
+    if node is None:
+        raise NotFound(f"the machine {machine} is not a node yet; onboard it first")
     return node
 
 
-def take_out(node: Node, reason: str) -> None:
-    """Until an operator has it erased."""
-    staging.forget(node)
-    NODE.move(node, QUARANTINE, reason=reason, may_return=False, retest_at=None)
+def user_of(machine: Machine) -> str | None:
+    """Return the id of an operation that is at work on the machine, or on the cluster that has it."""
+    work = Work.get_or_none(machine=machine)
+    if work:
+        return str(work.operation_id)
+    hold = Hold.get_or_none(machine=machine)
+    operation = open_operation(machine.id)
+    if operation is None and hold and hold.holder:
+        operation = open_operation(hold.holder)
+    return operation.id if operation else None
 
 
-def quarantine(key: str, reason: str) -> Node:
-    with db.atomic():
-        take_out(node := idle_node(key), reason)
-        return node
+def is_out_of_service(machine: Machine) -> bool:
+    """Say whether nothing is using the machine, and it is not in the pool either."""
+    node = Node.get_or_none(machine=machine)
+    return not user_of(machine) and (node is None or node.state == QUARANTINE)
 
 
-def returning_node(key: str, accept_drift: bool) -> Node:
-    """Call in the transaction that sends it on its way back."""
-    node = idle_node(key)
-    require_touchable(node.machine)
+def require_unused(standing: Standing) -> None:
+    hold = standing.hold
+    if standing.node and hold.purpose in (*FOR_A_CLUSTER, *FOR_CLEANING):
+        state = standing.node.state
+        raise Conflict(f"{standing} is {state}, held by {hold.holder}. Wait for that, or delete that cluster")
+    if standing.work:
+        raise Busy(f"the operation {standing.work.operation_id} is using {standing}; wait for it, or cancel it")
+
+
+def require_no_maintenance(standing: Standing) -> None:
+    if standing.machine.maintenance:
+        raise Conflict(f"{standing} is in maintenance, so it is left alone. End that first")
+
+
+def quarantine_node(key: str, reason: str) -> Node:
+    """Keep the node out of the pool until an operator has it erased."""
+    with changing_one(find_node(key).get_id()) as standing:
+        require_unused(standing)
+        standing.give_hardware_another_chance()  # so that the operator's reason takes the place of any other
+        standing.condemn_hardware(reason)
+        if not standing.machine.is_started_by_us:  # a released node that still runs must be powered off even so
+            standing.facts.erase_due_at = None
+    return standing.facts
+
+
+def allow_return(standing: Standing, accept_drift: bool) -> None:
+    """Clear what kept a node in quarantine, for an operator who sends it on its way back."""
+    require_unused(standing)
+    require_no_maintenance(standing)
     if accept_drift:  # what the operator has seen; a further change fails the validation again
-        if not node.machine.drift:
-            raise Conflict(f"{node} has no drift to accept")
-        node.machine.change(baseline=node.machine.latest_baseline)
-    return node
-
-
-def require_few_suspects(tenant: Tenant | None) -> None:
-    """Or a tenant could empty the pool with forged faults."""
-    waiting = Node.retest_at.is_null(False) | (Node.state == SANITIZING)
-    if (
-        tenant
-        and Node.select().where(Node.suspected_in == tenant, waiting).count() >= site.settings.suspects_per_tenant
-    ):
-        raise TooMany("too many nodes from your clusters await their retest; try again after that", 900)
+        machine = Machine.get_by_id(standing.machine.id)
+        if not machine.drift:
+            raise Conflict(f"{standing} has no drift to accept")
+        machine.change(baseline=machine.latest_baseline)
+    standing.give_hardware_another_chance()
+    standing.facts.unexplained_starts = 0

@@ -11,14 +11,15 @@ from ansible_collections.dcsuite.metal.plugins.module_utils import disks
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
 from ..core import secrets
-from ..core.database import BATCH, db
+from ..core.database import BATCH, db, now
 from ..core.errors import Conflict, Invalid
-from ..operations.models import open_operation
-from . import bmcs, fabrics, staging
-from .lifecycle import AVAILABLE, DECOMMISSIONED, NODE, QUARANTINE
+from . import bmcs, fabrics
+from .lifecycle import DECOMMISSIONED, Purpose
 from .models import Machine, Node, Profile
+from .quarantine import is_out_of_service, user_of
+from .standing import changing_one
 
-MOST_DISCOVERIES = 64  # BMCs that one request or one sweep reads in full
+MAX_DISCOVERIES = 64  # BMCs that one request or one sweep reads in full
 _CREDENTIALS = {
     "bmc_username",
     "bmc_password",
@@ -43,29 +44,6 @@ class Entry:
 
     def at(self, field: str) -> str:
         return f"{self.place}, column {field}" if self.place else field
-
-
-def user_of(machine: Machine) -> str | None:
-    """The id of an operation that is at work on the machine, or on the cluster that has it."""
-    node = Node.get_or_none(machine=machine)
-    busy = open_operation(machine.id) or (node and open_operation(str(node.holder)))
-    return busy.id if busy else machine.borrowed_by
-
-
-def is_out_of_service(machine: Machine) -> bool:
-    node = Node.get_or_none(machine=machine)
-    return not (open_operation(machine.id) or machine.borrowed_by) and (node is None or node.state == QUARANTINE)
-
-
-def require_unborrowed(machine: Machine) -> None:
-    if machine.borrowed_by:
-        raise Conflict(f"the operation {machine.borrowed_by} is using {machine}; wait for it, or cancel it")
-
-
-def require_touchable(machine: Machine) -> None:
-    require_unborrowed(machine)
-    if machine.maintenance:
-        raise Conflict(f"{machine} is in maintenance, so it is left alone. End that first")
 
 
 def _having(field: str, values: set[str]) -> Iterator[Machine]:
@@ -135,15 +113,22 @@ def _refusal(machine: Machine, changed: set[str]) -> tuple[str, str] | None:
     return None
 
 
+def _follow_maintenance(machine: Machine) -> None:
+    """Begin or end the operator's hold. A cluster keeps its node, and the operator gets it at the release."""
+    with changing_one(machine.id) as standing:
+        if standing.hold.purpose in (Purpose.NONE, Purpose.MAINTENANCE):
+            standing.end_hold()
+
+
 def _save_changes(machine: Machine, changed: set[str]) -> None:
     if changed & (_CREDENTIALS | {"bmc_address", "bmc_system_id"}):
-        machine.bmc_refused_at = machine.bmc_system_uri = None
+        machine.bmc_refused_at = None
+        machine.bmc_system_uri = None
+        Node.update(erase_due_at=now()).where(Node.machine == machine, Node.erase_due_at.is_null(False)).execute()
+    if machine.is_dirty():
         machine.save()
-    elif machine.is_dirty():
-        machine.save()
-    if machine.maintenance and (node := Node.get_or_none(machine=machine, state=AVAILABLE)):
-        staging.forget(node)
-        NODE.move(node, QUARANTINE, reason="it is in maintenance", may_return=True)
+    if "maintenance" in changed:
+        _follow_maintenance(machine)
 
 
 def _store(entries: list[Entry], known: list[Machine | None]) -> list[tuple[Machine, set[str] | None]]:
@@ -199,7 +184,7 @@ def record_discovery(machine: Machine, found: dict[str, Any]) -> str | None:
 
 def discover(machines: list[Machine], passwords: dict[str, str] | None = None, keep: bool = True) -> None:
     """Read the hardware of machines that have no profile, so that one can be suggested."""
-    machines = [one for one in machines if not (one.profile or one.hardware or one.maintenance)][:MOST_DISCOVERIES]
+    machines = [one for one in machines if not (one.profile or one.hardware or one.maintenance)][:MAX_DISCOVERIES]
     answers = bmcs.read(machines, lambda bmc: bmc.describe(), passwords, read_seconds=10, busy_seconds=0)
     for machine, found in zip(machines, answers, strict=True):
         if not keep:

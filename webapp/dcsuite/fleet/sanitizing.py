@@ -1,89 +1,133 @@
-"""The way back to the pool: a verified erase and a new validation, or else quarantine."""
+"""The way back to the pool: a verified erase and a new validation, or else quarantine. And the erases that are owed."""
 
-from datetime import timedelta
+from typing import Any
 
-from ..core import site
-from ..core.database import db, now
-from ..core.errors import DcsError
-from ..images.service_image import ensure_service_image
-from ..operations.models import COMPLETED, Operation
-from ..operations.playbooks import summary
-from ..operations.workflows import ERASING, Context, Workflow, in_lane
-from . import hardware, staging
-from .lifecycle import AVAILABLE, NODE, QUARANTINE, SANITIZING
-from .models import Node, held_by
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import LoginRefused
+from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
+
+from ..core.database import db, now, tuples
+from ..identity import audit
+from ..operations.failures import Cause, Failure, NodesFailed, Stop
+from ..operations.lanes import Priority
+from ..operations.models import FAILED, NodeProgress, Operation
+from ..operations.workflows import Context, StepKind, Workflow
+from . import bmcs
+from .lifecycle import Purpose
+from .models import Hold, Machine, Node, lean_machine
+from .standing import FOUND_RUNNING, Standing, changing, changing_held
+from .work import following, jobs
+from .work.endings import retry_erase_later
+from .work.models import Job, Work
+
+_MAX_OWED_AT_ONCE = 256
 
 
-def put_back(node: Node, problem: str | None = None, may_return: bool = False) -> None:
-    """End the hold on a node. Without a problem it is clean, and joins the pool unless it is under suspicion."""
-    node.suspicion = node.fresh().suspicion  # a validation may have raised one
-    reason, due = "; ".join(filter(None, (node.reason, problem))) or None, None
-    if node.suspicion and not reason:
-        reason = f"it waits for a retest, since {node.suspicion}"
-        due = now() + timedelta(seconds=site.settings.retest_delay_seconds)
-    if reason and not due:
-        staging.forget(node)
-    NODE.move(
-        node, QUARANTINE if reason else AVAILABLE, holder=None, reason=reason, may_return=may_return, retest_at=due
+def begin_erasing(standing: Standing, holder: str, context: Context) -> None:
+    """Hold an idle or released node, and start its erase and validation in the context's step."""
+    standing.take(holder, Purpose.RELEASE)
+    standing.mark_dirty()
+    standing.facts.erase_due_at = None
+    jobs.start(standing, Job.RELEASE, context)
+
+
+def begin_operations(standings: list[Standing], job: Job) -> dict[str, Operation]:
+    """Send each node on its way back in an operation of its own, by a RELEASE or a VALIDATE. Return them by machine."""
+    contexts = SANITIZE.begin_each([standing.machine.id for standing in standings])
+    for standing in standings:
+        context = contexts[standing.machine.id]
+        if job == Job.RELEASE:
+            begin_erasing(standing, context.operation.id, context)
+        else:
+            standing.take(context.operation.id, Purpose.VALIDATION)
+            jobs.start(standing, Job.VALIDATE, context)
+    return {machine_id: context.operation for machine_id, context in contexts.items()}
+
+
+def _start_what_has_no_work(context: Context, holder: str) -> None:
+    """A node that an earlier release was sanitizing has its hold, and no work yet."""
+    workless = Hold.select().where(Hold.holder == holder, Hold.machine.not_in(Work.select(Work.machine)))
+    if workless.where(Hold.purpose == Purpose.RELEASE).exists():
+        with changing_held(holder, Purpose.RELEASE) as standings:
+            for standing in standings:
+                if standing.work is None:
+                    jobs.start(standing, Job.RELEASE, context)
+
+
+def await_sanitizing(context: Context, holder: str) -> dict[str, str]:
+    """Wait for the step's nodes. Return why each that went to quarantine did, which the operation's result says too."""
+    _start_what_has_no_work(context, holder)
+    following.await_jobs(context)
+    outcomes = tuples(NodeProgress.select(NodeProgress.name, NodeProgress.results).filter(step=context.step))
+    quarantined = {name: results["quarantined"] for name, results in outcomes if "quarantined" in results}
+    if quarantined:
+        context.operation.add_to_result("quarantined", quarantined)
+    return quarantined
+
+
+def _sanitize(context: Context) -> None:
+    quarantined = await_sanitizing(context, context.operation.id)
+    node = Node.get_or_none(machine=context.operation.subject)
+    if node and node.retest_at:  # it is clean, and on its way
+        return
+    causes = {failure.node: failure.cause for failure in following.failures(context)}
+    NodesFailed.raise_for(
+        [Failure(name, causes.get(name, Cause.TASK_FAILED), why) for name, why in quarantined.items()]
     )
 
 
-def take(node: Node, holder: str, reason: str | None = None, unused: bool = False) -> None:
-    """Begin a hold in which an idle or released node is erased, or if `unused` only validated."""
-    staging.forget(node)
-    cleared = {"retest_at": None, "generation": node.generation + 1}
-    NODE.move(node, SANITIZING, holder=holder, reason=reason, may_return=unused, **cleared)
-
-
-def _conclude(context: Context, node: Node, problem: str | None) -> None:
-    with db.atomic():
-        put_back(node, problem)
-        context.log(f"{node}: {node.state}" + (f": {node.reason}" if node.reason else ""))
-        if node.reason:
-            context.operation.note("quarantined", {str(node): node.reason})
-
-
-def sanitize(context: Context, holder: str) -> None:
-    """Erase and validate the holder's released nodes. The result names those that were quarantined instead."""
-    for node in held_by(holder, SANITIZING):
-        if node.machine.maintenance:
-            _conclude(context, node, "it is in maintenance, so it was not erased")
-    if not (nodes := held_by(holder, SANITIZING)):
-        return None
-    try:
-        ensure_service_image(context)
-        playbook = "validate" if all(node.may_return for node in nodes) else "release"
-        outcomes = hardware.service(context, playbook, [node.machine for node in nodes], stage=playbook == "release")
-    except DcsError as error:
-        return abandon(context, holder, f"sanitizing did not start: {error}")
-    for node in nodes:
-        staging.record(node, outcome := outcomes[str(node)])
-        _conclude(context, node, None if outcome.status == COMPLETED else str(outcome.reason))
-    return None
-
-
-def abandon(context: Context, holder: str, problem: str = "sanitizing did not finish") -> None:
-    for node in held_by(holder, SANITIZING):
-        _conclude(context, node, problem)
-
-
-def start_return(node: Node, erase: bool, reason: str | None = None) -> Operation:
-    """Only a node that may return on its own can go without the erase. With a reason, it ends in quarantine."""
-    operation = SANITIZE.start(node.machine.id)
-    take(node, operation.id, reason, unused=node.may_return and not erase)
-    return operation
-
-
-@in_lane(ERASING)
-def _sanitize(context: Context) -> None:
-    sanitize(context, context.operation.id)
-    node = Node.get_or_none(machine=context.operation.subject)
-    if (problems := context.operation.result.get("quarantined")) and not (node and node.retest_at):
-        raise DcsError(summary(problems))
+def _give_up(context: Context) -> None:
+    _start_what_has_no_work(context, context.operation.id)
+    following.call_off_and_await(context)
 
 
 SANITIZE = Workflow(
     "sanitize",
-    {"Return the node to the pool": _sanitize},
-    {"Quarantine the node": lambda context: abandon(context, context.operation.id)},
+    [StepKind("return_the_node_to_the_pool", "Return the node to the pool", _sanitize)],
+    [StepKind("quarantine_the_node", "Quarantine the node", _give_up)],
+    priority=Priority.RELEASE,
 )
+
+
+def _is_owed_now() -> object:
+    held = Hold.select(Hold.machine).where(Hold.purpose != Purpose.NONE)
+    is_free = Node.machine.not_in(held) & Node.machine.not_in(Work.select(Work.machine))
+    return (Node.erase_due_at <= now()) & is_free
+
+
+def _may_be_erased_now(standing: Standing, status: Any) -> bool:
+    """Judge a node whose erase is due by its BMC's status. One that must wait gets its next time."""
+    facts = standing.facts
+    if isinstance(status, MetalError):
+        cause = Cause.BMC_REFUSED_LOGIN if isinstance(status, LoginRefused) else Cause.BMC_UNREACHABLE
+        retry_erase_later(standing, Stop(cause, facts.disks_note or str(status)))
+        return False
+    runs_what_we_started = standing.machine.is_started_by_us or facts.attachment is not None
+    if status["power_state"] != "Off" and not runs_what_we_started:
+        standing.leave_to_an_operator(FOUND_RUNNING)
+        return False
+    return True
+
+
+def _forget_earlier_attempt(machine_id: str) -> None:
+    """Of the attempts that nobody asked for, only the latest is kept."""
+    is_automatic = (Operation.kind == SANITIZE.kind) & Operation.request_id.is_null() & (Operation.status == FAILED)
+    for operation in Operation.select().where(Operation.subject == machine_id, is_automatic):
+        operation.delete_with_its_records()
+
+
+def start_owed_erases() -> None:
+    """Start the erases that are due. One read of each BMC comes first, so that an outage costs no playbook."""
+    due = Machine.select(*lean_machine()).join(Node).where(_is_owed_now())
+    machines = list(due.order_by(Node.erase_due_at).limit(_MAX_OWED_AT_ONCE))
+    if not machines:
+        return
+    statuses = dict(zip((machine.id for machine in machines), bmcs.statuses(machines), strict=True))
+    with db.atomic():
+        still_due = Node.select(Node.machine).where(Node.machine.in_(list(statuses)), _is_owed_now())
+        with changing(machine_id for (machine_id,) in tuples(still_due)) as standings:
+            ready = [standing for standing in standings if _may_be_erased_now(standing, statuses[standing.machine.id])]
+            for standing in ready:
+                if standing.facts.erase_attempts > 1:
+                    _forget_earlier_attempt(standing.machine.id)
+            for machine_id, operation in begin_operations(ready, Job.RELEASE).items():
+                audit.by_system("erase_node", f"/v1/nodes/{machine_id}", operation_id=operation.id)

@@ -1,135 +1,214 @@
 """Reads power and health from every BMC, and compares them with what we intend.
 
-An idle node should be off and a cluster's node on, unless it was stopped.
-A node is judged only if nothing happened to it
-while its BMC was read. A BMC counts as gone after several missed polls in a row, and polls do not
-count at all while many are missed at once, since then the fault is more likely the network's.
+An idle node should be off, and its BMC should have seen no start. A cluster's node should be on, unless it was stopped.
+A node is judged only if nothing happened to it while its BMC was read.
+
+A BMC counts as gone after several missed polls in a row. Polls do not count at all while many are missed at once, since
+then the fault is more likely the network's. The API calls that guard the breaker, and says that it is open.
 """
 
 import time
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from peewee import chunked
+from peewee import JOIN
 
-from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import (
-    LostReply,
-    Unreachable,
-)
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import LostReply, Unreachable
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
-from ..core.database import BATCH, db, now
+from ..core.database import batches, db, now, save_all, tuples
+from ..core.guarding import guarded
 from ..identity import audit
-from ..operations.models import OPEN, Operation
-from . import bmcs, registry, sanitizing, staging
-from .lifecycle import AVAILABLE, DECOMMISSIONED, IN_CLUSTER, NODE, QUARANTINE, READY
-from .models import Machine, Node, Sweep, lean_machine
-from .quarantine import take_out
+from ..operations.models import Operation, open_operations
+from . import bmcs, registry, sanitizing
+from .lifecycle import DECOMMISSIONED, READY, Disks, Hardware, Purpose
+from .models import Hold, Machine, Node, Sweep, lean_machine
+from .standing import FOUND_RUNNING, Standing, changing
+from .work.models import Job, Work
 
 MISSES_UNTIL_GONE = 3
 BREAKER_SHARE = 0.25  # of the BMCs that answered before, and at least two
-MOST_RETURNS = 8  # validations at once, so that they leave room for other operations
-RUNNING = "it was found running, which we did not cause"
+_MACHINES_IN_A_TRANSACTION = 200
 
 
-def _note(machine: Machine, answer: Any, counts: bool) -> None:
-    if isinstance(answer, MetalError):
-        seen = {
-            "missed_polls": min(machine.missed_polls + counts, MISSES_UNTIL_GONE),
+@dataclass(frozen=True)
+class _Reading:
+    machine: Machine
+    answer: Any  # the BMC's status, or the error that took its place
+
+    @property
+    def is_missed(self) -> bool:
+        return isinstance(self.answer, MetalError)
+
+    @property
+    def is_running(self) -> bool:
+        return not self.is_missed and self.answer["power_state"] in ("On", "PoweringOn")
+
+    @property
+    def is_off(self) -> bool:
+        return not self.is_missed and self.answer["power_state"] == "Off"
+
+    @property
+    def problem(self) -> str | None:
+        if self.machine.missed_polls >= MISSES_UNTIL_GONE:
+            return "its BMC does not answer"
+        return "its BMC reports critical health" if self.machine.health == "Critical" else None
+
+
+def _note_reading(reading: _Reading, counts_misses: bool) -> None:
+    machine, answer = reading.machine, reading.answer
+    if reading.is_missed:
+        seen: dict[str, Any] = {
+            "missed_polls": min(machine.missed_polls + counts_misses, MISSES_UNTIL_GONE),
             "bmc_error": str(answer),
             "bmc_system_uri": machine.bmc_system_uri if isinstance(answer, LostReply | Unreachable) else None,
         }
     else:
-        seen = {"missed_polls": 0, "bmc_error": None, "bmc_system_uri": answer["system_uri"]}
-        seen |= {"power_state": answer["power_state"], "health": answer["health"]}
-    if changed := {key: value for key, value in seen.items() if getattr(machine, key) != value}:
-        machine.change(**changed)
+        seen = {
+            "missed_polls": 0,
+            "bmc_error": None,
+            "bmc_system_uri": answer["system_uri"],
+            "power_state": answer["power_state"],
+            "health": answer["health"],
+            "last_seen_at": now(),
+        }
+    for name, value in seen.items():
+        if getattr(machine, name) != value:
+            setattr(machine, name, value)
 
 
-def _judge(node: Node, machine: Machine) -> bool:
-    """Move the node as its machine's state demands. Return whether it is ready to leave quarantine."""
-    gone, silent = machine.missed_polls >= MISSES_UNTIL_GONE, machine.bmc_error is not None
-    if silent and not gone:
+def _judge_member(standing: Standing, reading: _Reading) -> None:
+    facts = standing.facts
+    alert = reading.problem
+    if not alert and reading.is_off and facts.intended_power == "On":
+        alert = "it is powered off"
+    if not alert and reading.is_running and facts.intended_power == "Off":
+        alert = "it runs, although it was stopped"
+    if alert != facts.alert:
+        facts.alert = alert
+    if reading.is_off and reading.answer["last_reset_time"] != facts.last_reset_time:
+        facts.last_reset_time = reading.answer["last_reset_time"]  # for the comparison after a restore
+
+
+def _judge_clean_disks(standing: Standing, reading: _Reading) -> None:
+    """Take the disks for dirty unless the machine has rested since they were erased."""
+    facts = standing.facts
+    if reading.is_running:
+        standing.leave_to_an_operator(FOUND_RUNNING)
+        return
+    if not reading.is_off:
+        return
+    told, known = reading.answer["last_reset_time"], facts.last_reset_time
+    if known and told != known:
+        standing.note_unexplained_start()
+    elif facts.hardware == Hardware.UNPROVED and not known:
+        standing.owe_erase(f"{facts.hardware_note}, and its BMC cannot show that it has not run")
+    elif told != known:
+        facts.last_reset_time = told
+    elif facts.unexplained_starts:
+        facts.unexplained_starts = 0
+
+
+def _judge_idle(standing: Standing, reading: _Reading, had_been_silent: bool) -> bool:
+    """Return whether the node is ready for the validation that brings it back."""
+    facts = standing.facts
+    if facts.disks != Disks.DIRTY:
+        _judge_clean_disks(standing, reading)
+    if facts.disks == Disks.DIRTY:
+        if reading.is_off:
+            standing.record_power_off(reading.answer["last_reset_time"])  # which ends a tenant's allocation
+        if facts.erase_due_at and had_been_silent and not reading.is_missed:
+            facts.erase_due_at = now()
         return False
-    running = not silent and machine.power_state in ("On", "PoweringOn")
-    problem = (
-        "its BMC does not answer"
-        if gone
-        else "its BMC reports critical health"
-        if machine.health == "Critical"
-        else None
-    )
-    was = node.state
-    if node.state == IN_CLUSTER:
-        is_down = machine.power_state == "Off" and node.intended_power == "On"
-        if (alert := problem or ("it is powered off" if is_down else None)) != node.alert:
-            NODE.move(node, IN_CLUSTER, alert=alert)
-    elif running and node.is_idle:
-        take_out(node, RUNNING)
-    elif problem and node.state == AVAILABLE:
-        NODE.move(node, QUARANTINE, reason=f"{problem}: {machine.bmc_error}" if gone else problem, may_return=True)
-    if node.state != was:
-        staging.forget(node)
-        audit.by_system("quarantine_node", f"/v1/nodes/{machine.id}", reason=node.reason)
-    return (
-        node.state == QUARANTINE
-        and node.may_return
-        and not problem
-        and machine.power_state == "Off"
-        and machine.state == READY
-    )
+    if reading.problem and facts.hardware == Hardware.OK:
+        detail = f": {reading.machine.bmc_error}" if reading.is_missed else ""
+        standing.doubt_hardware(f"{reading.problem}{detail}")
+        standing.forget_staged_image()
+    is_well = reading.is_off and not reading.problem and standing.machine.state == READY
+    return is_well and facts.hardware == Hardware.UNPROVED
 
 
-def _settled_nodes() -> dict[str, Node]:
-    """Those that no operation is working on."""
-    busy = Operation.select(Operation.subject).where(Operation.status.in_(OPEN))
-    is_ours = ~Machine.maintenance & Machine.borrowed_by.is_null()
-    nodes = Node.select().join(Machine).where(is_ours, Node.state.in_((AVAILABLE, IN_CLUSTER, QUARANTINE)))
-    return {node.get_id(): node for node in nodes.where(Node.holder.is_null() | Node.holder.not_in(busy))}
+def _judge(standings: list[Standing], readings: dict[str, _Reading], silent_before: set[str]) -> None:
+    returning = []
+    for standing in standings:
+        reading = readings[standing.machine.id]
+        if reading.is_missed and reading.machine.missed_polls < MISSES_UNTIL_GONE:
+            continue
+        if standing.hold.purpose == Purpose.CLUSTER:
+            _judge_member(standing, reading)
+            continue
+        state_before = standing.facts.state
+        if _judge_idle(standing, reading, standing.machine.id in silent_before):
+            returning.append(standing)
+        shown = standing.derive()
+        if shown.state != state_before:
+            audit.by_system("quarantine_node", f"/v1/nodes/{standing.machine.id}", reason=shown.reason)
+    for machine_id, operation in sanitizing.begin_operations(returning, Job.VALIDATE).items():
+        audit.by_system("validate_node", f"/v1/nodes/{machine_id}", operation_id=operation.id)
+
+
+def _generations_of_settled_nodes(machine_ids: list[str] | None = None) -> dict[str, int]:
+    """Return the generation of each node that nothing is working on: in the pool, in quarantine or in a cluster."""
+    busy_subjects = open_operations().select(Operation.subject)
+    is_free = Hold.holder.is_null()
+    is_in_a_quiet_cluster = (Hold.purpose == Purpose.CLUSTER) & Hold.holder.not_in(busy_subjects)
+    nodes = Node.select(Machine.id, Hold.generation).join(Machine).join(Hold, JOIN.LEFT_OUTER)
+    settled = nodes.where(
+        ~Machine.maintenance, is_free | is_in_a_quiet_cluster, Machine.id.not_in(Work.select(Work.machine))
+    )
+    chosen = settled if machine_ids is None else settled.where(Machine.id.in_(machine_ids))
+    return {machine_id: generation or 0 for machine_id, generation in tuples(chosen)}
+
+
+def _record(readings: list[_Reading], before: dict[str, int], began_at: datetime, counts_misses: bool) -> None:
+    by_id = {reading.machine.id: reading for reading in readings}
+    silent_before = {reading.machine.id for reading in readings if reading.machine.bmc_error}
+    with db.atomic():
+        # A playbook that has switched a machine meanwhile knows its power better.
+        switched = Machine.select(Machine.id).where(Machine.id.in_(list(by_id)), Machine.last_seen_at > began_at)
+        for (machine_id,) in tuples(switched):
+            del by_id[machine_id]
+        for reading in by_id.values():
+            _note_reading(reading, counts_misses)
+        save_all(reading.machine for reading in by_id.values())
+        after = _generations_of_settled_nodes(list(by_id))
+        with changing(key for key, generation in after.items() if before.get(key) == generation) as standings:
+            _judge(standings, by_id, silent_before)
+
+
+def _is_breaker_open(readings: list[_Reading], settled: dict[str, int]) -> bool:
+    expected = [one for one in readings if one.machine.id in settled and one.machine.missed_polls < MISSES_UNTIL_GONE]
+    missed = sum(reading.is_missed for reading in expected)
+    return missed >= 2 and missed > BREAKER_SHARE * len(expected)
+
+
+def _discover_new_machines(is_watched: Any) -> None:
+    has_no_profile = Machine.profile.is_null() & Machine.hardware.is_null()
+    has_no_error = Machine.bmc_error.is_null() & Machine.last_error.is_null()
+    unread = Machine.select().where(is_watched, has_no_profile, has_no_error)
+    registry.discover(list(unread.limit(registry.MAX_DISCOVERIES)))
 
 
 def sweep() -> Sweep:
-    began, before = time.monotonic(), _settled_nodes()
-    watched = (Machine.state != DECOMMISSIONED) & ~Machine.maintenance
-    machines = list(Machine.select(*lean_machine()).where(watched))
-    machines.sort(key=lambda one: one.bmc_error is None)  # those that may hang again do so while the rest are read
-    answers = bmcs.statuses(machines)
+    began, began_at = time.monotonic(), now()
+    settled = _generations_of_settled_nodes()
+    is_watched = (Machine.state != DECOMMISSIONED) & ~Machine.maintenance
+    machines = list(Machine.select(*lean_machine()).where(is_watched))
+    machines.sort(key=lambda machine: machine.bmc_error is None)  # those that may hang again do so beside the rest
+    readings = [_Reading(*pair) for pair in zip(machines, bmcs.statuses(machines), strict=True)]
 
-    missed = [isinstance(answer, MetalError) for answer in answers]
-    expected = [
-        miss
-        for one, miss in zip(machines, missed, strict=True)
-        if one.id in before and one.missed_polls < MISSES_UNTIL_GONE
-    ]
-    breaker_open = sum(expected) >= 2 and sum(expected) > BREAKER_SHARE * len(expected)
+    breaker_open = _is_breaker_open(readings, settled)
+    for some in batches(readings, _MACHINES_IN_A_TRANSACTION):
+        with guarded("recording a sweep"):
+            _record(some, settled, began_at, counts_misses=not breaker_open)
     with db.atomic():
-        after = _settled_nodes()
-        room = MOST_RETURNS - Node.select().where(Node.may_return, Node.holder.is_null(False)).count()
-        for machine, answer in zip(machines, answers, strict=True):
-            _note(machine, answer, counts=not breaker_open)
-            was, node = before.get(machine.id), after.get(machine.id)
-            unchanged = was and node and (was.state, was.generation) == (node.state, node.generation)
-            if node and unchanged and isinstance(answer, dict) and answer["last_reset_time"] != node.last_reset_time:
-                staging.forget(node)  # it may have run between two sweeps
-                node.change(last_reset_time=answer["last_reset_time"])
-            if node and unchanged and _judge(node, machine) and room > 0:
-                operation = sanitizing.start_return(node, erase=False)
-                audit.by_system("validate_node", f"/v1/nodes/{machine.id}", operation_id=operation.id)
-                room -= 1
-        for some in chunked([one.id for one, miss in zip(machines, missed, strict=True) if not miss], BATCH):
-            Machine.update(last_seen_at=now()).where(Machine.id.in_(some)).execute()
         Sweep.delete().execute()
         result = Sweep.create(
             seconds=round(time.monotonic() - began, 2),
-            polled=len(machines),
-            missed=sum(missed),
+            polled=len(readings),
+            missed=sum(reading.is_missed for reading in readings),
             breaker_open=breaker_open,
         )
-
-    unread = (
-        Machine.profile.is_null()
-        & Machine.hardware.is_null()
-        & Machine.bmc_error.is_null()
-        & Machine.last_error.is_null()
-    )
-    registry.discover(list(Machine.select().where(watched, unread).limit(registry.MOST_DISCOVERIES)))
+    _discover_new_machines(is_watched)
     return result

@@ -26,8 +26,8 @@ class Image(Record):
     was_stable = peewee.BooleanField(default=False)  # so it can be rolled back to
     deprecated_at = UtcField(null=True)
     pruned_at = UtcField(null=True)  # since when only its record is left
-    recipe = peewee.JSONField(null=True)
-    source = peewee.JSONField(null=True)  # instead, where it was imported from
+    plain_recipe = peewee.JSONField(null=True, column_name="recipe")  # of an earlier release, until it is encrypted
+    source = peewee.JSONField(null=True)  # where it was imported from, if it was not built
     packages = peewee.JSONField(default=dict)  # versions by name
     bucket = peewee.TextField(null=True)  # of the object storage that has its disk, if the directory has not
     sha256 = peewee.TextField()

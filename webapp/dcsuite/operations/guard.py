@@ -1,7 +1,7 @@
-"""A process between the worker and ansible-playbook: `guard DIRECTORY MEDIA_DIR COMMAND...`.
+"""A process between the worker and ansible-playbook: `guard DIRECTORY COMMAND...`.
 
 It ends the playbook and all that it started on SIGTERM, on SIGHUP (the worker died), and when the worker's
-lease lapses, which a frozen worker could not see to. Without a worker it also removes the run's keys and media.
+lease lapses, which a frozen worker could not see to. Without a worker it also removes the run's keys.
 """
 
 import ctypes
@@ -21,6 +21,12 @@ _PR_SET_CHILD_SUBREAPER = 36
 GRACE_SECONDS = 3  # in which a task can close its BMC session
 
 
+def command(directory: Path, pid_file: Path) -> list[str]:
+    """Return what goes in front of a command to guard it. The guard's process id is written to the file."""
+    write_pid = ["sh", "-c", 'echo $$ >"$0"; exec "$@"', str(pid_file)]
+    return [*write_pid, "setpriv", "--pdeathsig", "HUP", sys.executable, "-m", __name__, str(directory)]
+
+
 def _children() -> list[int]:
     with suppress(ChildProcessError):
         while os.waitpid(-1, os.WNOHANG)[0]:
@@ -30,7 +36,8 @@ def _children() -> list[int]:
 
 def _end_descendants() -> None:
     """Ansible's forks and SSH's shared connections leave the process group, and come to us as orphans."""
-    deadline, asked = time.monotonic() + GRACE_SECONDS, set()
+    deadline = time.monotonic() + GRACE_SECONDS
+    asked: set[int] = set()
     while children := _children():
         for pid in children:
             if time.monotonic() > deadline:
@@ -41,13 +48,13 @@ def _end_descendants() -> None:
         time.sleep(0.02)
 
 
-def main(directory: str, media_dir: str, *command: str) -> int:
+def main(directory: str, *guarded: str) -> int:
     heard: set[int] = set()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: heard.add(number))
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     fcntl.flock(os.open(directory, os.O_RDONLY), fcntl.LOCK_SH)
-    playbook = subprocess.Popen(["setpriv", "--pdeathsig", "TERM", *command])
+    playbook = subprocess.Popen(["setpriv", "--pdeathsig", "TERM", *guarded])
     while not heard and playbook.poll() is None:
         # A second later than the worker, so that one which is still awake never takes this for the nodes' failure.
         if lease.has_lapsed(slack_seconds=1):
@@ -55,8 +62,7 @@ def main(directory: str, media_dir: str, *command: str) -> int:
         time.sleep(0.05)
     _end_descendants()
     if signal.SIGHUP in heard:
-        for path in (directory, media_dir):
-            shutil.rmtree(path, ignore_errors=True)
+        shutil.rmtree(directory, ignore_errors=True)
     return 1 if playbook.returncode is None else playbook.returncode
 
 

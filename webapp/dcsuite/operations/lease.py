@@ -26,6 +26,7 @@ _until = float("inf")
 
 
 def environment() -> dict[str, str]:
+    """Return the variables by which a playbook finds this worker's lease."""
     return {VARIABLE: str(_file)} if _file else {}
 
 
@@ -52,31 +53,40 @@ def _renew(file: Path) -> None:
 
 
 def take(directory: Path) -> None:
+    """Record this worker, and keep its lease in a file of the directory."""
     global _file
     Worker.create(id=site.process_id, lease_seconds=site.settings.worker_lease_seconds)
-    _file, database.before_statement = directory / "lease", _check
+    _file = directory / "lease"
+    database.before_statement = _check
     _renew(_file)
 
 
+def _remove_if_unchanged(worker: Worker) -> None:
+    """Delete the row of a worker that has stopped renewing, and cut its connections."""
+    if Worker.delete().where(Worker.id == worker.id, Worker.beats == worker.beats).execute():
+        cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = %s"
+        db.execute_sql(cut, [worker.id])
+
+
 def keep() -> NoReturn:
-    """Renew ours, and end those of workers that have stopped renewing. It never waits for the write lock."""
-    seen: dict[tuple[str, int], float] = {}
+    """Renew our lease, and end those of workers that have stopped renewing. It never waits for the write lock."""
+    first_seen: dict[tuple[str, int], float] = {}  # when each worker's current count of beats was first read
     while True:
         time.sleep(site.settings.worker_lease_seconds / 12)
         with suppress(*database.GONE), db.connection_context():
             assert _file
             _renew(_file)
-            workers = list(Worker.select())
-            seen = {(one.id, one.beats): seen.get((one.id, one.beats), clock()) for one in workers}
-            for one in workers:
-                is_late = clock() > seen[one.id, one.beats] + 1.5 * one.lease_seconds
-                if is_late and Worker.delete().where(Worker.id == one.id, Worker.beats == one.beats).execute():
-                    cut = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = %s"
-                    db.execute_sql(cut, [one.id])
+            workers = {(worker.id, worker.beats): worker for worker in Worker.select()}
+            first_seen = {beat: first_seen.get(beat, clock()) for beat in workers}
+            for beat, worker in workers.items():
+                if clock() > first_seen[beat] + 1.5 * worker.lease_seconds:
+                    _remove_if_unchanged(worker)
         _check()
 
 
 def is_eldest() -> bool:
-    """True for one worker at a time, and for the only one on SQLite."""
+    """Say whether this is the one worker that does what must be done once. On SQLite it is the only one."""
+    if not _file:
+        return True
     eldest = Worker.select().order_by(Worker.created_at, Worker.id).first()
-    return not _file or (eldest is not None and eldest.id == site.process_id)
+    return eldest is not None and eldest.id == site.process_id

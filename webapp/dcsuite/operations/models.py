@@ -1,12 +1,14 @@
 """Operations, with their steps, each node's progress and the log."""
 
-from typing import Any
+from typing import Any, Literal
 
 import peewee
 
 from ..core import logs
-from ..core.database import Record, Table, UtcField, now
+from ..core.database import EnumField, Record, Table, UtcField, now
 from ..core.lifecycle import Lifecycle
+from .failures import Cause, Failure
+from .lanes import Lane
 
 PENDING, RUNNING, COMPLETED, FAILED = "PENDING", "RUNNING", "COMPLETED", "FAILED"
 OPEN = (PENDING, RUNNING)
@@ -14,17 +16,42 @@ OPERATION = Lifecycle(
     "operation", {PENDING: {RUNNING}, RUNNING: {COMPLETED, FAILED}, COMPLETED: set(), FAILED: set()}, "status"
 )
 
+# The parts of an operation's result. Each maps names of nodes, or for the last ids of operations, to what is said.
+ResultPart = Literal[
+    "added",
+    "removed",
+    "dropped",
+    "failed",
+    "quarantined",
+    "not_erased",
+    "staged",
+    "skipped",
+    "confirmed",
+    "drift",
+    "faults",
+    "differences",
+    "open_operations",
+]
+
 
 class Operation(Record):
     kind = peewee.TextField()
     subject = peewee.TextField(index=True)  # operations on one subject run in turn
     tenant_id = peewee.TextField(null=True, index=True)
-    arguments = peewee.JSONField(default=dict)
+    arguments = peewee.JSONField(default=dict)  # what was asked for; they never change
+    state = peewee.JSONField(default=dict)  # what one step leaves for a later one
+    result = peewee.JSONField(default=dict)  # for the client
     status = peewee.TextField(default=PENDING, index=True)
     round = peewee.IntegerField(default=1)  # the steps start over when a node is replaced
-    result = peewee.JSONField(default=dict)
     reason = peewee.TextField(null=True)
+    failures = peewee.JSONField(default=list)  # the nodes that the reason is about, each with its code
     cancel_requested = peewee.BooleanField(default=False)
+    ignores_pause = peewee.BooleanField(default=False)
+    # A turn lasts until the operation needs another lane, or waits.
+    turn = peewee.IntegerField(default=1)
+    lane = EnumField(Lane, default=Lane.RECORDS)
+    waiting_for = peewee.TextField(null=True)  # in words; while it is set, no worker runs the operation
+    wakeups = peewee.IntegerField(default=0)  # counted, so that one which comes during a step is not lost
     request_id = peewee.TextField(null=True, default=logs.request_id)  # of the request that started it
     started_at = UtcField(null=True)
     finished_at = UtcField(null=True)
@@ -36,23 +63,37 @@ class Operation(Record):
     def log_after(self, line_id: int) -> Any:
         return LogLine.select().where(LogLine.operation == self, LogLine.id > line_id).order_by(LogLine.id)
 
-    def note(self, key: str, values: dict[str, Any]) -> None:
-        """Add to one mapping in the result."""
-        self.change(result=self.result | {key: self.result.get(key, {}) | values})
+    def result_part(self, part: ResultPart) -> dict[str, Any]:
+        return dict(self.result.get(part, {}))
+
+    def add_to_result(self, part: ResultPart, values: dict[str, Any]) -> None:
+        self.change(result=self.result | {part: self.result_part(part) | values})
+
+    def failed_because_of(self, node_name: str) -> bool:
+        return any(failure["node"] == node_name for failure in self.failures)
+
+    def delete_with_its_records(self) -> None:
+        steps = Step.select(Step.id).where(Step.operation == self)
+        NodeProgress.delete().where(NodeProgress.step.in_(steps)).execute()
+        Step.delete().where(Step.operation == self).execute()
+        LogLine.delete().where(LogLine.operation == self).execute()
+        self.delete_instance()
 
 
 class Step(Table):
     id = peewee.AutoField()
     operation = peewee.ForeignKeyField(Operation)
     round = peewee.IntegerField()
-    name = peewee.TextField()
+    key = peewee.TextField()
+    name = peewee.TextField()  # its title
     status = peewee.TextField(default=RUNNING)
+    is_waiting = peewee.BooleanField(default=False)  # it is RUNNING, and no worker is at it
     reason = peewee.TextField(null=True)
     started_at = UtcField(default=now)
     finished_at = UtcField(null=True)
 
     class Meta:
-        indexes = ((("operation", "round", "name"), True),)
+        indexes = ((("operation", "round", "key"), True),)
 
     @property
     def nodes(self) -> list["NodeProgress"]:
@@ -65,13 +106,20 @@ class NodeProgress(Table):
     name = peewee.TextField()
     status = peewee.TextField(default=RUNNING)
     task = peewee.TextField(null=True)
+    code = EnumField(Cause, null=True)
     reason = peewee.TextField(null=True)
-    results = peewee.JSONField(default=dict)  # what the playbook reported with set_stats
+    results = peewee.JSONField(default=dict)  # the playbook's `Findings`
     started_at = UtcField(default=now)
     finished_at = UtcField(null=True)
 
     class Meta:
         indexes = ((("step", "playbook", "name"), True),)
+
+    @property
+    def failure(self) -> Failure | None:
+        if self.status != FAILED:
+            return None
+        return Failure(self.name, Cause(self.code or Cause.TASK_FAILED), str(self.reason))
 
 
 class LogLine(Table):
@@ -89,7 +137,7 @@ class Worker(Record):
 
 
 class Pause(Record):
-    """While there is one, no operation starts or takes a step."""
+    """While there is one, no operation starts or takes a step, and no node work begins."""
 
     reason = peewee.TextField()
     follows_a_restore = peewee.BooleanField(default=False)
@@ -103,5 +151,16 @@ class Receipt(Record):
     answer = peewee.JSONField()
 
 
+def open_operations() -> Any:
+    return Operation.select().where(Operation.status.in_(OPEN))
+
+
 def open_operation(subject: str) -> Operation | None:
-    return Operation.get_or_none(Operation.subject == subject, Operation.status.in_(OPEN))
+    return open_operations().where(Operation.subject == subject).first()
+
+
+def wake(condition: Any) -> None:
+    """Have the open operations that meet the condition look again at what they wait for."""
+    Operation.update(waiting_for=None, wakeups=Operation.wakeups + 1).where(
+        condition, Operation.status.in_(OPEN)
+    ).execute()

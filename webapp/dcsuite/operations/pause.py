@@ -1,10 +1,8 @@
-"""The pause, for upgrades and after a restore. Steps in progress end; nothing else is started, resumed or swept."""
+"""The pause, for upgrades and after a restore. Work in progress ends; nothing else is started, resumed or swept."""
 
 from ..core.database import db
 from ..core.errors import Conflict
 from .models import RUNNING, Operation, Pause, Step
-
-COMPARISON = "compare_site"  # the one kind of operation that runs meanwhile, since it only reads
 
 
 def current() -> Pause | None:
@@ -17,13 +15,16 @@ def begin(reason: str) -> Pause:
 
 
 def holds(operation: Operation) -> bool:
-    return operation.kind != COMPARISON and current() is not None
+    return not operation.ignores_pause and current() is not None
 
 
 def refuse() -> None:
-    if pause := current():
-        raise Conflict(f"the site is paused ({pause.reason}); try again when an operator has lifted that")
+    pause = current()
+    if pause:
+        raise Conflict(f"the site is paused ({pause.reason}); try again when an operator has lifted that", "paused")
 
 
-def running_steps() -> int:
-    return int(Step.select().join(Operation).where(Operation.status == RUNNING, Step.status == RUNNING).count())
+def count_running_steps() -> int:
+    """Count the steps that a worker is carrying out. One that waits for nodes is not among them."""
+    is_at_work = (Step.status == RUNNING) & ~Step.is_waiting
+    return int(Step.select().join(Operation).where(Operation.status == RUNNING, is_at_work).count())

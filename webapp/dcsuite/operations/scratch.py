@@ -13,7 +13,7 @@ from ..core import site
 
 
 def place() -> tuple[Path, str]:
-    """The parent directory, and how this site's names start in it."""
+    """Return the parent directory, and how this site's names start in it."""
     parent = "/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir()
     return Path(parent), f"dcs-{hashlib.sha256(bytes(site.settings.data_dir)).hexdigest()[:8]}-"
 
@@ -30,7 +30,7 @@ def _locked(directory: Path, how: int) -> Iterator[None]:
 
 @contextmanager
 def private_directory() -> Iterator[Path]:
-    """Whoever uses it holds a shared lock on it."""
+    """Yield a new directory, and hold a shared lock on it that tells others that it is in use."""
     parent, prefix = place()
     directory = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
     try:
@@ -41,7 +41,7 @@ def private_directory() -> Iterator[Path]:
 
 
 def remove_leftovers(wait: bool) -> None:
-    """Of processes that were killed. With `wait`, return only when their playbooks have ended."""
+    """Remove the directories of killed processes. With `wait`, return only when their playbooks have ended."""
     parent, prefix = place()
     for directory in parent.glob(f"{prefix}*"):
         with suppress(OSError):

@@ -1,68 +1,73 @@
 """What an operation does: steps in order, and steps that clean up if one fails.
 
-A step may run twice, since a restart repeats the one that was in progress. It fails by raising. The next step
-follows from the recorded ones by name, so an upgrade may add and drop steps, and must not rename them.
+The next step follows from the keys of the recorded ones. So an upgrade may add, drop and retitle steps, and must not
+change a key.
 """
 
-import errno
-import logging
-import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NoReturn, TypeVar
 
-from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
-
-from ..core import logs
-from ..core.database import GONE, db, now
+from ..core import typed_json
+from ..core.database import db, insert_all, now, where_in
 from ..core.errors import Conflict, DcsError
-from .models import COMPLETED, FAILED, OPEN, OPERATION, PENDING, RUNNING, LogLine, NodeProgress, Operation, Step
+from .failures import CANCELLED
+from .lanes import Lane, Priority
+from .models import COMPLETED, FAILED, OPEN, RUNNING, LogLine, Operation, Step, wake
 
-CANCELLED = "cancelled on request"
-CLEAN_UP_ATTEMPTS = 3
+Shape = TypeVar("Shape")
 
-# Each lane has its own workers' slots, so that one kind of slow step cannot starve the others. The last
-# is for steps whose length a tenant chooses, and has no limit but the one operation of each cluster.
-LANES = "general", "imaging", "erasing", "waiting", "watching", "tenants"
-GENERAL, IMAGING, ERASING, WAITING, WATCHING, TENANTS = LANES
+
+class Waiting(Exception):
+    """The step is not over. It runs again from its beginning when the operation is woken."""
 
 
 @dataclass
 class Context:
+    """What a step is given."""
+
     operation: Operation
     step: Step
     may_cancel: bool
+
+    def arguments(self, shape: type[Shape]) -> Shape:
+        return typed_json.load(shape, self.operation.arguments)
+
+    def state(self, shape: type[Shape]) -> Shape:
+        return typed_json.load(shape, self.operation.state)
+
+    def keep_state(self, state: Any) -> None:
+        self.operation.change(state=self.operation.state | asdict(state))
 
     def log(self, text: str) -> None:
         LogLine.create(operation=self.operation, text=text)
 
     def is_cancelled(self) -> bool:
-        return self.may_cancel and self.operation.fresh().cancel_requested
+        cancelled = Operation.select().where(Operation.id == self.operation.id, Operation.cancel_requested)
+        return self.may_cancel and cancelled.exists()
 
     def stop_if_cancelled(self) -> None:
         if self.is_cancelled():
             raise DcsError(CANCELLED)
 
-    def pause(self) -> None:
-        """For a step that waits on something else."""
-        self.stop_if_cancelled()
-        time.sleep(1)
+    def wait_for(self, what: str) -> NoReturn:
+        """End the turn until something wakes the operation. Call it outside any transaction."""
+        raise Waiting(what)
 
     def start_over(self, reason: str | None = None) -> None:
-        """End this step, with a reason as failed, and go on with the first. Call inside a transaction."""
+        """End this step, with a reason as failed, and go on with the first. Call it inside a transaction."""
         self.step.change(status=FAILED if reason else COMPLETED, reason=reason, finished_at=now())
         self.operation.change(round=self.operation.round + 1)
 
 
-Action = Callable[[Context], None]
-
-
-def in_lane(lane: str) -> Callable[[Action], Action]:
-    def mark(action: Action) -> Action:
-        action.lane = lane  # type: ignore[attr-defined]
-        return action
-
-    return mark
+@dataclass(frozen=True)
+class StepKind:
+    key: str
+    title: str
+    action: Callable[[Context], None]  # it fails by raising
+    lane: Lane = Lane.RECORDS
+    has_nothing_to_do: Callable[[], bool] = lambda: False  # then it need not wait for a slot in its lane
+    applies_to: Callable[[Operation], bool] = lambda _: True  # an operation that it does not apply to never shows it
 
 
 @dataclass(frozen=True)
@@ -70,98 +75,80 @@ class Workflow:
     """A step that is among `on_failure` cannot be cancelled, and is tried several times."""
 
     kind: str
-    steps: Mapping[str, Action]
-    on_failure: Mapping[str, Action]
+    steps: Sequence[StepKind]
+    on_failure: Sequence[StepKind] = ()
     preview: Callable[[Operation], dict[str, Any]] = lambda _: {}  # for a dry run, which rolls back what it writes
+    priority: Priority = Priority.ASKED_FOR
 
     def __post_init__(self) -> None:
         WORKFLOWS[self.kind] = self
 
-    def start(self, subject: str, tenant_id: str | None = None, **arguments: Any) -> Operation:
-        """Call inside the transaction that accepts the request. The worker finds the row."""
-        return Operation.create(kind=self.kind, subject=subject, tenant_id=tenant_id, arguments=arguments)
+    def start(
+        self, subject: str, arguments: Any = None, tenant_id: str | None = None, ignores_pause: bool = False
+    ) -> Operation:
+        """Record an operation, in the transaction that accepts the request. `arguments` is a dataclass."""
+        return Operation.create(
+            kind=self.kind,
+            subject=subject,
+            tenant_id=tenant_id,
+            arguments=asdict(arguments) if arguments else {},
+            ignores_pause=ignores_pause,
+        )
 
-    def action(self, name: str) -> Action:
-        return {**self.steps, **self.on_failure}[name]
+    def begin_each(self, subjects: Sequence[str]) -> dict[str, Context]:
+        """Record an operation for each subject, and begin its first step. Return the contexts by subject."""
+        first = self.steps[0]
+        operations = {subject: Operation(kind=self.kind, subject=subject) for subject in subjects}
+        ids = [operation.id for operation in operations.values()]
+        insert_all(list(operations.values()))
+        insert_all([Step(operation=operation_id, round=1, key=first.key, name=first.title) for operation_id in ids])
+        insert_all([LogLine(operation=operation_id, text=f"== {first.title}") for operation_id in ids])
+        steps = {step.operation_id: step for step in where_in(Step.select(), Step.operation, ids)}
+        return {subject: Context(operation, steps[operation.id], True) for subject, operation in operations.items()}
 
-    def next_step(self, operation: Operation) -> str | None:
-        names = list(self.on_failure if operation.reason else self.steps)
-        begun = {step.name: step.status for step in Step.filter(operation=operation, round=operation.round)}
-        for index, name in reversed(list(enumerate(names))):
-            if name in begun:
-                names = names[index + (begun[name] != RUNNING) :]
-                break
-        return names[0] if names else None
+    def steps_of(self, operation: Operation) -> list[StepKind]:
+        return [step_kind for step_kind in self.steps if step_kind.applies_to(operation)]
 
-    def _attempt(self, context: Context) -> str | None:
-        name = context.step.name
-        try:
-            context.stop_if_cancelled()
-            self.action(name)(context)
-        except GONE:
-            raise
-        except (DcsError, MetalError) as error:
-            return CANCELLED if context.is_cancelled() else str(error)
-        except Exception as error:
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-                raise  # the step runs again when there is room
-            logging.getLogger(__name__).exception("the step %r failed", name)
-            return f"internal error in {name!r} ({type(error).__name__}); see the worker's log"
-        return None
+    def cleans_up_with(self, step_kind: StepKind) -> bool:
+        return any(step_kind.key == other.key for other in self.on_failure)
 
-    def run_step(self, operation: Operation, name: str) -> None:
-        step, _ = Step.get_or_create(operation=operation, round=operation.round, name=name)
-        context = Context(operation, step, may_cancel=name not in self.on_failure)
-        context.log(f"== {name}")
-        logs.event("step began", step=name)
-        for attempt in range(1 if context.may_cancel else CLEAN_UP_ATTEMPTS):
-            if attempt:
-                NodeProgress.delete().where(NodeProgress.step == step, NodeProgress.status == FAILED).execute()
-            if not (reason := self._attempt(context)):
-                break
-        with db.atomic():
-            if reason:
-                context.log(f"failed: {reason}")
-                operation.change(
-                    reason=f"{operation.reason}. Then {name!r} failed: {reason}" if operation.reason else reason
-                )
-            if step.status == RUNNING:
-                step.change(status=FAILED if reason else COMPLETED, reason=reason, finished_at=now())
-        logs.event("step ended", step=name, status=step.status, reason=step.reason)
+    def begin_step(self, operation: Operation, step_kind: StepKind) -> Context:
+        """Record that the step has begun, unless it has. A request may begin the first, for work that is urgent."""
+        place = {"operation": operation, "round": operation.round, "key": step_kind.key}
+        step = Step.get_or_none(**place)
+        if step is None:
+            with db.atomic():
+                step = Step.create(**place, name=step_kind.title)
+                LogLine.create(operation=operation, text=f"== {step_kind.title}")
+        return Context(operation, step, may_cancel=not self.cleans_up_with(step_kind))
+
+    def next_step(self, operation: Operation) -> StepKind | None:
+        """Return the step that is in progress, or else the one after the latest that has ended."""
+        candidates = self.on_failure if operation.reason else self.steps_of(operation)
+        begun = Step.select().where(Step.operation == operation, Step.round == operation.round)
+        statuses = {step.key: step.status for step in begun}
+        following = 0
+        for index, step_kind in enumerate(candidates):
+            if step_kind.key in statuses:
+                following = index if statuses[step_kind.key] == RUNNING else index + 1
+        return candidates[following] if following < len(candidates) else None
 
 
 WORKFLOWS: dict[str, Workflow] = {}
 
 
-def advance(operation_id: str, lane: str) -> str | None:
-    """Run the operation's next step if it belongs in `lane`. Return the lane to go on in, or None at the end."""
-    operation = Operation.get_by_id(operation_id)
-    with logs.about(operation_id=operation.id, request_id=operation.request_id, kind=operation.kind):
-        return _advance(operation, lane)
-
-
-def _advance(operation: Operation, lane: str) -> str | None:
-    if operation.status not in OPEN:
-        return None
-    if operation.status == PENDING:
-        OPERATION.move(operation, RUNNING, started_at=now())
-    workflow = WORKFLOWS[operation.kind]
-    if not (name := workflow.next_step(operation)):
-        OPERATION.move(operation, FAILED if operation.reason else COMPLETED, finished_at=now())
-        logs.event("operation ended", status=operation.status, reason=operation.reason)
-        return None
-    is_void = operation.cancel_requested and name not in workflow.on_failure  # so it need not wait for a slot
-    if (wanted := GENERAL if is_void else getattr(workflow.action(name), "lane", GENERAL)) == lane:
-        workflow.run_step(operation, name)
-    return wanted
+def request_cancel(operation: Operation) -> None:
+    operation.change(cancel_requested=True)
+    wake(Operation.id == operation.id)
 
 
 def cancel(operation: Operation) -> Operation:
     with db.atomic():
-        operation, workflow = operation.fresh(), WORKFLOWS[operation.kind]
+        operation = operation.fresh()
         if operation.status not in OPEN:
             raise Conflict(f"the operation {operation.id} has ended as {operation.status}")
-        if workflow.steps.keys() <= workflow.on_failure.keys():
+        workflow = WORKFLOWS.get(operation.kind)
+        if workflow and all(workflow.cleans_up_with(step_kind) for step_kind in workflow.steps):
             raise Conflict(f"the operation {operation.id} ({operation.kind}) cannot be cancelled")
-        operation.change(cancel_requested=True)
+        request_cancel(operation)
         return operation

@@ -24,7 +24,8 @@ def targets() -> list[dict[str, Any]]:
     """In the form of Prometheus's HTTP service discovery. Its labels win over any that a node sends."""
     place = Machine.name, Machine.ssh_host, Machine.address
     members = Member.select(Member.hostname, *place, NodeGroup.name, Cluster.id, Tenant.id, Tenant.organization)
-    members = members.join(NodeGroup).join(Cluster).join(Tenant).switch(Member).join(Machine).join(Node)
+    members = members.join(NodeGroup).join(Cluster).join(Tenant).switch(Member)
+    members = members.join(Machine, on=Member.machine_id == Machine.id).join(Node)
     found = []
     for hostname, name, ssh_host, address, *owners in tuples(
         members.where(Cluster.state.in_(IN_USE), Node.intended_power == "On")

@@ -1,20 +1,33 @@
 """Applying a template to a cluster, again with other inputs, and removing it."""
 
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..clusters import configuring, requests, stacks
-from ..clusters.lifecycle import APPLIED, APPLYING, FAILED, IN_USE, REMOVING, STACK
+from ..clusters import requests
+from ..clusters.health import condition
+from ..clusters.lifecycle import APPLIED, APPLYING, FAILED, REMOVING, STACK
 from ..clusters.models import Cluster, Stack, cluster_of
+from ..clusters.software import configuring, stacks
+from ..clusters.software.scheduler import Drain, scheduler_of
 from ..core.database import db
 from ..core.errors import Conflict, DcsError, NotFound
+from ..operations.failures import NodesFailed
+from ..operations.lanes import Lane
 from ..operations.models import Operation
-from ..operations.playbooks import failures, summary
-from ..operations.workflows import TENANTS, Context, Workflow, in_lane
+from ..operations.playbooks import failures, require_success
+from ..operations.workflows import Context, StepKind, Workflow
 from . import manifest
 from .catalogue import Template
 
 Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Arguments:
+    template: str
+    earlier_slurm: Json | None = None  # the inputs to go back to
+    force: bool = False
 
 
 def _require_fit(cluster: Cluster, template: Template, inputs: Json) -> None:
@@ -57,10 +70,10 @@ def choose_scheduler(cluster: Cluster, template: Template | None, given: Json) -
 
 
 def request_applying(cluster: Cluster, template: Template, given: Json) -> Operation:
-    requests.require_idle(cluster, *IN_USE)
+    requests.require_idle(cluster)
     cluster.running_head()
     stack = record(cluster, template, given)
-    return requests.start(APPLY, cluster, template=stack.name, earlier_slurm=cluster.slurm)
+    return requests.start(APPLY, cluster, _Arguments(stack.name, earlier_slurm=cluster.slurm))
 
 
 def find(cluster: Cluster, name: str) -> Stack:
@@ -71,79 +84,103 @@ def find(cluster: Cluster, name: str) -> Stack:
 
 def request_removal(cluster: Cluster, name: str, force: bool) -> Operation:
     stack = find(cluster, name)
-    requests.require_idle(cluster, *IN_USE)
+    requests.require_idle(cluster)
     cluster.running_head()
-    if stopped := None if force else next((member for member in cluster.members if member.is_stopped), None):
-        raise Conflict(f"{stopped} is stopped, and would keep {name}; start it first")
+    stopped = [member for member in cluster.members() if member.is_stopped]
+    if stopped and not force:
+        raise Conflict(f"{stopped[0]} is stopped, and would keep {name}; start it first")
     STACK.move(stack, REMOVING, reason=None)
-    return requests.start(REMOVE, cluster, template=name, force=force)
+    return requests.start(REMOVE, cluster, _Arguments(name, force=force))
 
 
 def _stack(context: Context) -> Stack | None:
-    return stacks.of(cluster_of(context)).where(Stack.name == context.operation.arguments["template"]).first()
+    return stacks.of(cluster_of(context)).where(Stack.name == context.arguments(_Arguments).template).first()
 
 
-def _run(context: Context, stack: Stack, tasks: str) -> str | None:
-    cluster = cluster_of(context)
-    if stack.name != stacks.SLURM:
-        return stacks.run(context, cluster, stack, tasks)
-    running = [member for member in cluster.members if not member.is_stopped]
-    outcomes = [configuring.drain(context, cluster, running)] if tasks == "remove" else []  # which ends the jobs
-    if not failures(outcomes) or context.operation.arguments["force"]:
-        context.stop_if_cancelled()
-        cluster.change(slurm=stack.inputs if tasks == "main" else None)
-        outcomes += configuring.configure(context, cluster).values()
-    if tasks == "main" and not failures(outcomes):  # a removal that failed may have left nodes drained
-        outcomes.append(configuring.drain(context, cluster, []))
+def _configure_with(context: Context, cluster: Cluster, slurm_inputs: Json | None) -> None:
     context.stop_if_cancelled()
-    return summary(failures(outcomes)) or None
+    cluster.change(slurm=slurm_inputs)
+    require_success(configuring.configure(context, cluster).values())
 
 
-@in_lane(TENANTS)
+def _run_template(context: Context, cluster: Cluster, stack: Stack, tasks: str) -> None:
+    reason = stacks.run(context, cluster, stack, tasks)
+    if reason:
+        raise DcsError(reason)
+
+
 def _apply(context: Context) -> None:
-    if stack := _stack(context):
-        if reason := _run(context, stack, "main"):
-            raise DcsError(reason)
-        STACK.move(stack, APPLIED, is_active=True)
-        stacks.settle(context)
+    cluster, stack = cluster_of(context), _stack(context)
+    if stack is None:
+        return
+    if stack.name == stacks.SLURM:
+        _configure_with(context, cluster, stack.inputs)
+        scheduler_of(cluster).drain(context, Drain())  # a removal that failed may have left nodes drained
+    else:
+        _run_template(context, cluster, stack, "main")
+    STACK.move(stack, APPLIED, is_active=True)
+    condition.update_state_if_in_use(cluster.id)
 
 
-@in_lane(TENANTS)
+def _remove_slurm(context: Context, cluster: Cluster, force: bool) -> None:
+    running = [member for member in cluster.members() if not member.is_stopped]
+    try:
+        scheduler_of(cluster).drain(context, Drain(running))  # which ends the jobs
+    except NodesFailed:
+        if not force:
+            raise
+    _configure_with(context, cluster, None)
+
+
 def _remove(context: Context) -> None:
-    if stack := _stack(context):
-        if (reason := _run(context, stack, "remove")) and not context.operation.arguments["force"]:
-            raise DcsError(reason)
-        stacks.forget(stack)
-    stacks.settle(context)
+    cluster, stack = cluster_of(context), _stack(context)
+    force = context.arguments(_Arguments).force
+    if stack is None:
+        return
+    try:
+        if stack.name == stacks.SLURM:
+            _remove_slurm(context, cluster, force)
+        else:
+            _run_template(context, cluster, stack, "remove")
+    except DcsError:
+        context.stop_if_cancelled()
+        if not force:
+            raise
+    stacks.forget(stack)
+    condition.update_state_if_in_use(cluster.id)
 
 
-@in_lane(TENANTS)
 def _restore_slurm(context: Context) -> None:
     """Go back to the inputs that worked, so that refused ones neither stay on a node nor fail the next resize."""
-    stack, earlier = _stack(context), context.operation.arguments.get("earlier_slurm")
+    stack = _stack(context)
+    earlier = context.arguments(_Arguments).earlier_slurm
     if not stack or stack.name != stacks.SLURM or stack.state == APPLIED or earlier is None:
         return
     cluster = cluster_of(context)
     with db.atomic():
         cluster.change(slurm=earlier)
         stack.change(inputs=earlier)
-    if cluster.state in IN_USE and not failures(configuring.configure(context, cluster).values()):
+    if cluster.is_in_use and not failures(configuring.configure(context, cluster).values()):
         STACK.move(stack, APPLIED)
 
 
 def _record_failure(context: Context) -> None:
     with db.atomic():
-        if (stack := _stack(context)) and stack.state != APPLIED:
-            # What was being removed must not come back with the next new node.
-            STACK.move(
-                stack, FAILED, reason=context.operation.reason, is_active=stack.is_active and stack.state == APPLYING
-            )
-        stacks.settle(context)
+        stack = _stack(context)
+        if stack and stack.state != APPLIED:
+            is_active = stack.is_active and stack.state == APPLYING  # what was being removed must not come back
+            STACK.move(stack, FAILED, reason=context.operation.reason, is_active=is_active)
+        condition.update_state_if_in_use(context.operation.subject)
 
 
+_RECORD_FAILURE = StepKind("record_the_failure", "Record the failure", _record_failure)
 APPLY = Workflow(
     "apply_template",
-    {"Apply the template": _apply},
-    {"Restore Slurm's settings": _restore_slurm, "Record the failure": _record_failure},
+    [StepKind("apply_the_template", "Apply the template", _apply, Lane.TENANTS)],
+    [StepKind("restore_slurms_settings", "Restore Slurm's settings", _restore_slurm, Lane.TENANTS), _RECORD_FAILURE],
 )
-REMOVE = Workflow("remove_template", {"Remove the template": _remove}, {"Record the failure": _record_failure})
+REMOVE = Workflow(
+    "remove_template",
+    [StepKind("remove_the_template", "Remove the template", _remove, Lane.TENANTS)],
+    [_RECORD_FAILURE],
+)

@@ -8,7 +8,7 @@ import yaml
 
 from ansible_collections.dcsuite.metal.plugins.plugin_utils import bundles
 
-from ..clusters.stacks import ROLES
+from ..clusters.software.stacks import ROLES
 from ..core.database import Record, db
 from ..core.errors import Conflict, Hidden, NotFound
 from ..identity.models import User

@@ -1,0 +1,165 @@
+"""Phases that write an image and boot it, or stage it for a later cluster. They read the role imaging."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...module_utils.errors import MetalError
+from .. import media_slots
+from ..hosts.failure import HostFailure
+from ..hosts.host import Host, Json
+from ..hosts.login import Login
+from ..reports import Cause
+from ..state_directory import stored_ssh_key
+from . import power
+from .journey import Arrived, Journey
+
+_FIRST_BOOT = "first boot"
+
+
+def _image_dir(host: Host) -> Path:
+    return Path(host.value("imaging_image_dir")).expanduser()
+
+
+def _manifest(host: Host) -> Json:
+    return dict(json.loads((_image_dir(host) / "manifest.json").read_text()))
+
+
+def _staged_key(journey: Journey, name: str) -> dict[str, str]:
+    return stored_ssh_key(journey.state_dir / "staged" / journey.host.name / name)
+
+
+@contextmanager
+def _offered_image(host: Host) -> Iterator[str]:
+    """Yield the URL from which the node fetches the image."""
+    elsewhere = host.value("imaging_image_url", None)
+    if elsewhere:
+        yield elsewhere
+        return
+    directory = Path(host.value("imaging_media_dir")).expanduser()
+    file = _manifest(host)["file"]
+    slot = media_slots.make(directory, _image_dir(host) / file)
+    try:
+        yield f"{host.value('imaging_media_url')}/{slot.name}/{file}"
+    finally:
+        media_slots.remove(directory, slot.name)
+
+
+def write_image(journey: Journey) -> None:
+    host = journey.host
+    host.begin("Stream the image to the boot disk")
+    with _offered_image(host) as url:
+        written = host.run_long_module(
+            "disk_image",
+            int(host.value("imaging_timeout_seconds")),
+            url=url,
+            sha256=_manifest(host)["sha256"],
+            disks=host.value("imaging_disks", None) or journey.record["disks"],
+            serial=host.value("imaging_disk_serial"),
+            root_size_gib=host.value("imaging_root_size_gib"),
+        )
+    host.begin("Write name, keys and network settings to the disk")
+    files = host.value("__imaging_identity") + host.value("__imaging_until_first_boot")
+    host.run_module("node_config", name="identity", root_device=written["root_device"], files=files)
+
+
+def _boot_from_disk(journey: Journey) -> None:
+    host = journey.host
+    with journey.bmc("imaging_bmc") as bmc:
+        power.switch(journey, bmc, power.OFF)
+        host.begin("Choose the disk for the next boot")
+        power.choose_boot_device(bmc, "disk")
+        host.begin("Boot the written image")
+        power.start(journey, bmc)
+    journey.expect_boot_within(int(host.value("imaging_boot_timeout_seconds")))
+
+
+def start_installed_system(journey: Journey) -> None:
+    journey.host.begin("Leave the service image")
+    _boot_from_disk(journey)
+
+
+def await_installed_system(journey: Journey) -> None:
+    host = journey.host
+    host.log_in(Login(host.value("imaging_admin_key_file"), host.value("imaging_host_key")["public"]))
+    journey.await_system("the installed system")
+
+
+def stage_image(journey: Journey) -> None:
+    """Write the image with keys of its own. The machine is clean without it, so a failure only leaves it unstaged."""
+    host = journey.host
+    host.define(
+        imaging_hostname="staged",
+        imaging_host_key=_staged_key(journey, "host"),
+        imaging_admin_public_key=_staged_key(journey, "admin")["public"],
+    )
+    try:
+        write_image(journey)
+    except MetalError as error:
+        host.say(f"The image is not staged: {error}")
+    else:
+        journey.staged_sha256 = _manifest(host)["sha256"]
+
+
+def stage_image_if_wanted(journey: Journey) -> None:
+    if journey.host.flag("stage_image"):
+        stage_image(journey)
+
+
+def record_what_is_staged(journey: Journey) -> None:
+    """Once the machine is off. The BMC's time of the last start later shows whether the disk has been booted."""
+    if journey.staged_sha256:
+        journey.update_record(staged={"sha256": journey.staged_sha256, "last_reset_time": journey.last_reset_time})
+    journey.host.report({"staged_sha256": journey.staged_sha256})
+
+
+def require_staged(journey: Journey) -> None:
+    if not journey.staged_sha256:
+        journey.host.begin("Require that the image is staged")
+        raise HostFailure(Cause.NOT_STAGED, "The image is not staged.")
+
+
+def start_staged_system(journey: Journey) -> None:
+    """Boot the disk as it is, if it is staged with the wanted image. It gets one try."""
+    staged = journey.record["staged"]
+    if not (journey.is_newly_taken and staged and staged["sha256"] == _manifest(journey.host)["sha256"]):
+        return
+    if journey.last_reset_time != staged["last_reset_time"]:
+        journey.host.say("The staged disk is not trusted: its BMC has seen a start since it was staged")
+        return
+    journey.bookmark.is_starting_staged = True
+    _boot_from_disk(journey)
+
+
+def _doubt_about_staged_system(journey: Journey) -> str | None:
+    host = journey.host
+    host.log_in(Login(_staged_key(journey, "admin")["file"], _staged_key(journey, "host")["public"]))
+    is_first_boot = f"tr -d - </proc/sys/kernel/random/boot_id | grep -qxf {host.value('__imaging_first_boot_file')}"
+    command = f"{is_first_boot} && echo {_FIRST_BOOT} || echo it has been booted since it was staged"
+    try:
+        answer = journey.await_system("the staged system", command)
+    except HostFailure as failure:
+        return str(failure)
+    return None if answer == _FIRST_BOOT else answer
+
+
+def await_staged_system(journey: Journey) -> None:
+    """Give a staged system its cluster's identity, and arrive. One that cannot be trusted is written anew."""
+    if not journey.bookmark.is_starting_staged:
+        return
+    host = journey.host
+    doubt = _doubt_about_staged_system(journey)
+    journey.bookmark.is_starting_staged = False
+    if doubt is not None:
+        host.say(f"The staged disk is not trusted: {doubt}")
+        return
+    host.begin("Give the staged system its name and keys")
+    commands = [["hostname", "--file", "/etc/hostname"], ["systemctl", "restart", "ssh.service"]]
+    host.run_module("node_config", name="identity", files=host.value("__imaging_identity"), commands=commands)
+    record_provisioning(journey)
+    raise Arrived
+
+
+def record_provisioning(journey: Journey) -> None:
+    journey.update_record(provisioned=True, staged=None)

@@ -1,0 +1,142 @@
+"""The phases that only log in to a cluster's node, by name. What each writes is declared in its role's vars."""
+
+from collections.abc import Callable
+
+from ...module_utils.checks.merging import merged_checks
+from ...module_utils.checks.verdicts import PASSIVE
+from ...module_utils.errors import MetalError
+from .. import checking
+from ..hosts.host import Host, Json
+from ..hosts.login import NoAnswer, await_answer
+
+_OUT_OF_TIME = 124
+_STORAGE_INPUTS = (
+    "storage_is_server",
+    "storage_server_address",
+    "storage_owner",
+    "storage_mounts",
+    "__storage_has_scratch",
+)
+
+
+def await_node(host: Host) -> None:
+    """A playbook says how long a node that is starting may take. A role alone does not wait."""
+    seconds = int(host.value("__login_timeout_seconds", 0))
+    host.begin("Wait for the host to answer")
+    try:
+        await_answer(host.link.connection, "the node", "true", seconds)
+    except NoAnswer as silence:
+        raise silence.as_timeout("the node", seconds) from None
+
+
+def set_up_network(host: Host) -> None:
+    host.begin("Set up the cluster network, host names and firewall")
+    host.define(__network_kind=host.value("__network_kind"))  # so that it is worked out once
+    config = host.value("__network_config")
+    config["files"] += host.shared_value("__network_shared_files", ["network_openings"])
+    host.run_module("node_config", **config)
+
+
+def set_up_rails(host: Host) -> None:
+    rails = host.value("fabric_rails")
+    if not rails:
+        return
+    host.define(fabric_rails=rails)  # so that it is worked out once
+    guids = [rail["guid"] for rail in rails if rail.get("guid")]
+    if guids:
+        host.begin("Find the rails that are known by a GUID")
+        host.define(__fabric_found=host.run_module("rail_info", guids=guids))
+    host.begin("Set up the rails")
+    host.define(
+        __fabric_located=host.value("__fabric_located"),
+        __fabric_member_addresses=host.shared_value("__fabric_member_addresses"),
+    )
+    config = host.value("__fabric_config")
+    config["files"] += host.value("__fabric_link_files") + host.shared_value("__fabric_shared_files")
+    host.run_module("node_config", **config)
+
+
+def set_up_access(host: Host) -> None:
+    host.begin("Set up the login user and SSH between nodes")
+    inputs = ["access_user", "access_uid", "access_ssh_keys"]
+    host.run_module("node_config", **host.shared_value("__access_config", inputs))
+
+
+def replace_keys(host: Host) -> None:
+    host.begin("Replace the user's keys")
+    file = host.shared_value("__access_keys_file", ["access_user", "access_ssh_keys"])
+    host.run_module("node_config", name="keys", files=[file])
+
+
+def _mount_storage(host: Host, title: str) -> None:
+    scratch: Json = {}
+    if host.flag("storage_local_scratch"):
+        host.begin("Stripe the spare disks")
+        scratch = host.run_module("scratch_volume")
+    host.define(__storage_has_scratch=bool(scratch.get("ready")))
+    host.begin(title)
+    host.run_module("node_config", **host.shared_value("__storage_config", _STORAGE_INPUTS))
+
+
+def serve_storage(host: Host) -> None:
+    host.begin("Make a filesystem as large as the quota")
+    host.run_module(
+        "shared_volume",
+        size_gib=host.value("storage_quota_gib"),
+        label="dcs-shared",
+        directories=[".home"] if host.flag("storage_shared_homes") else [],
+    )
+    _mount_storage(host, "Export the shared storage, and mount scratch and external storage")
+
+
+def mount_storage(host: Host) -> None:
+    _mount_storage(host, "Mount shared, scratch and external storage")
+
+
+def remove_slurm(host: Host) -> None:
+    host.begin("Stop Slurm")
+    host.run_module("node_config", **host.shared_value("__slurm_removal"))
+
+
+def await_slurm(host: Host) -> None:
+    host.begin("Wait for the shared storage and Slurm")
+    host.run_module("node_config", **host.value("__slurm_waiting"))
+    host.changed = False
+
+
+def run_init_script(host: Host) -> None:
+    host.begin("Run the init script")
+    result = host.run_module(
+        "init_script",
+        script=host.value("cluster_init_script"),
+        timeout_seconds=host.value("cluster_init_script_timeout_seconds", 3600),
+    )
+    output = str(result["output"])
+    host.report({"output": output})
+    if result["status"] != 0:
+        host.begin("Require the init script to succeed")
+        how = "ran out of time" if result["status"] == _OUT_OF_TIME else f"exited with {result['status']}"
+        raise MetalError(f"it {how}: {' '.join(output.splitlines()[-3:])}")
+
+
+def check_passively(host: Host) -> None:
+    host.begin("Check the node")
+    wanted = checking.Wanted.of(host)
+    found = checking.check_alone(host, wanted, PASSIVE, peers=[])
+    host.report({"checks": merged_checks([found["checks"]], wanted.required_checks)})
+
+
+_ALL: list[Callable[[Host], None]] = [
+    await_node,
+    set_up_network,
+    set_up_rails,
+    set_up_access,
+    replace_keys,
+    serve_storage,
+    mount_storage,
+    remove_slurm,
+    await_slurm,
+    run_init_script,
+    check_passively,
+]
+PHASES = {phase.__name__: phase for phase in _ALL}

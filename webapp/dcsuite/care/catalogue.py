@@ -1,0 +1,35 @@
+"""Names the modules that define tables and workflows. Each registers its own when it is imported."""
+
+import importlib
+from typing import Any
+
+from ..core.database import all_tables
+
+_WITH_TABLES = ("billing.models", "burn_in.models", "fleet.work.models", "templates.catalogue", "identity.devices")
+_WITH_WORKFLOWS = (
+    "burn_in.retest",
+    "burn_in.workflow",
+    "care.comparison",
+    "clusters.changing.power",
+    "clusters.changing.replacing",
+    "clusters.health.passive",
+    "fleet.bulk_power",
+    "fleet.decommissioning",
+    "fleet.restaging",
+    "templates.applying",
+)
+
+
+def _load(names: tuple[str, ...]) -> None:
+    for name in names:
+        importlib.import_module(f"dcsuite.{name}")
+
+
+def load_workflows() -> None:
+    _load(_WITH_WORKFLOWS)
+
+
+def tables() -> list[Any]:
+    """Return every model, each after those that it refers to."""
+    _load(_WITH_TABLES)
+    return all_tables()

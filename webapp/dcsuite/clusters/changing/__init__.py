@@ -1,0 +1,1 @@
+"""Changes to a cluster that is in use: its size, its nodes, its power and its keys."""

@@ -1,0 +1,162 @@
+"""Reserving a cluster's nodes, and releasing them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from ansible_collections.dcsuite.metal.plugins.module_utils import keys
+
+from ...core import secrets, site, typed_json
+from ...core.database import db, delete_where_in, insert_all, tuples
+from ...fleet.driver import Offer
+from ...fleet.drivers import fleet
+from ...operations.failures import Cause, Failure, NodesFailed, summary
+from ...operations.models import Operation
+from ...operations.workflows import Context
+from ..contracts import Arguments
+from ..lifecycle import ACTIVE, JOINING, LEAVING, MEMBER, RESERVED
+from ..models import Cluster, Member, NodeGroup
+from ..planning import plan_for
+from ..software.inventory import host_key_name
+from ..software.storage import storage_of
+from . import addresses, placement
+from .placement import Placed
+
+
+class HostKey(NamedTuple):
+    private: str
+    public: str
+
+
+def _new_host_keys() -> Iterator[HostKey]:
+    while True:
+        private = keys.new_ssh_key()
+        yield HostKey(private, keys.public_half(private))
+
+
+def make_host_keys(count: int) -> list[HostKey]:
+    """Make keys before the write lock is taken, since a thousand take a while."""
+    return [key for _, key in zip(range(count), _new_host_keys(), strict=False)]
+
+
+def _give_network(cluster: Cluster) -> None:
+    """A deleted cluster's subnet and VLAN stay in use for as long as one of its nodes may still be in them."""
+    in_use = set(tuples(Cluster.select(Cluster.subnet, Cluster.vlan_id).where(Cluster.subnet.is_null(False))))
+    in_use |= {(place.cluster_subnet, place.cluster_vlan_id) for place in fleet().places_in_use()}
+    rail_networks = {network for group in cluster.node_groups for network in group.profile.rail_networks}
+    subnet = addresses.choose_subnet(site.settings, {subnet for subnet, _ in in_use}, rail_networks)
+    vlan_id = addresses.choose_vlan_id(site.settings, {vlan_id for _, vlan_id in in_use})
+    cluster.change(subnet=str(subnet), vlan_id=vlan_id)
+
+
+def _as_placed(member: Member) -> Placed:
+    return Placed(member.group, Offer(member.machine_id, member.name, member.node.rack, member.node.fabric_domain))
+
+
+def _limit_to_spares(
+    cluster: Cluster,
+    missing: dict[NodeGroup, int],
+    free: placement.Free,
+    members: list[Member],
+    dropped: dict[str, str],
+) -> dict[NodeGroup, int]:
+    """Return how many nodes a later round takes. An operation may use one spare for each node that it asked for."""
+    lacking = sum(missing.values())
+    asked_for = lacking + sum(member.state != ACTIVE for member in members)
+    spares_used = len(dropped) - lacking  # the other dropped nodes have not been replaced yet
+    granted = placement.affordable(missing, free, max_nodes=asked_for - spares_used)
+    needed = lacking if cluster.is_in_use else cluster.min_nodes - len(members)
+    if sum(granted.values()) < needed:
+        failures = [Failure(name, Cause.TASK_FAILED, why) for name, why in dropped.items()]
+        raise NodesFailed(failures, f"{summary(failures)}; and too few nodes and spares are left")
+    return granted
+
+
+def reserve(cluster: Cluster, operation: Operation, host_keys: Sequence[HostKey] = ()) -> list[Member]:
+    """Take the nodes that the operation's plan still lacks, and return them as members.
+
+    The first round takes all or none. Later rounds follow a node's failure, and take what spares there are.
+    """
+    with db.atomic():
+        all_members = cluster.members()
+        to_add = plan_for(cluster, typed_json.load(Arguments, operation.arguments), all_members).add
+        members = [member for member in all_members if member.state != LEAVING]
+        missing = {group: to_add.get(group.name, 0) for group in cluster.node_groups}
+        dropped = operation.result_part("dropped")
+        free: placement.Free = {group.profile.name: [] for group in missing}
+        for group in (group for group in missing if missing[group]):
+            offers = fleet().offers(group.profile.id)
+            free[group.profile.name] = [unit for unit in offers if not any(offer.name in dropped for offer in unit)]
+        if dropped:
+            missing = _limit_to_spares(cluster, missing, free, members, dropped)
+        placement.require_capacity(missing, free)
+
+        present = [_as_placed(member) for member in members]
+        if any(member.is_head for member in members):
+            return enrol(cluster, placement.choose_machines(missing, free, present), None, host_keys)
+        quota_gib = storage_of(cluster).head_node_gib()
+        placed, head = placement.choose_machines_and_head(missing, free, present, quota_gib, fleet().spare_gib)
+        return enrol(cluster, placed, head, host_keys)
+
+
+def enrol(
+    cluster: Cluster, placed: list[Placed], head: Placed | None, host_keys: Sequence[HostKey] = ()
+) -> list[Member]:
+    """Reserve these nodes and make them members. `head` is one of them, and is named first, or is a member."""
+    with db.atomic():
+        if not cluster.subnet:
+            _give_network(cluster)
+        present = list(tuples(cluster.member_rows().select(Member.hostname, Member.address)))
+        taken_addresses = {address for _, address in present} | {one.node_address for one in fleet().places_in_use()}
+        free_addresses = addresses.free_addresses(str(cluster.subnet), taken_addresses)
+        taken_hostnames = {hostname for hostname, _ in present}
+        hostnames = {group.id: addresses.free_hostnames(group.name, taken_hostnames) for group in cluster.node_groups}
+
+        new_members = []
+        private_keys = {}
+        in_order = sorted(placed, key=lambda one: one != head)
+        for one, host_key in zip(in_order, chain(host_keys, _new_host_keys()), strict=False):
+            private_keys[cluster.id, host_key_name(one.offer.name)] = host_key.private
+            member = Member(
+                group=one.group,
+                machine_id=one.offer.machine_id,
+                name=one.offer.name,
+                hostname=next(hostnames[one.group.id]),
+                address=next(free_addresses),
+                is_head=one == head,
+                host_public_key=host_key.public,
+            )
+            new_members.append(member)
+        fleet().reserve(cluster.id, cluster.tenant_id, [member.machine_id for member in new_members])
+        insert_all(new_members)
+        secrets.put_each(private_keys)
+        if head:
+            Member.update(is_head=True).where(Member.machine_id == head.offer.machine_id).execute()
+        return new_members
+
+
+def with_their_units(members: list[Member], names: Collection[str]) -> list[Member]:
+    """Return the named members, and the others of their allocation units."""
+    units = {(member.group_id, member.node.unit) for member in members if member.name in names}
+    return [member for member in members if (member.group_id, member.node.unit) in units]
+
+
+def release(cluster: Cluster, members: list[Member]) -> None:
+    """Give some nodes back to the fleet, which erases each in an operation of its own."""
+    if not members:
+        return
+    with db.atomic():
+        fleet().release(cluster.id, [member.name for member in members])
+        secrets.forget_each([cluster.id], [host_key_name(member.name) for member in members])
+        delete_where_in(Member.id, [member.id for member in members])
+        if any(member.is_head for member in members):  # the others may hang on its storage, so they start afresh
+            for member in cluster.member_rows().where(Member.state == JOINING):
+                MEMBER.move(member, RESERVED, image=None)
+
+
+def release_all(cluster: Cluster, context: Context) -> None:
+    """Give all nodes back to the fleet, which erases them in the context's step."""
+    with db.atomic():
+        fleet().release(cluster.id, context=context)
+        Member.delete().where(Member.group.in_(NodeGroup.select().where(NodeGroup.cluster == cluster))).execute()
+        secrets.forget(cluster.id)

@@ -1,0 +1,1 @@
+"""A cluster's jobs, through Slurm on its head node."""

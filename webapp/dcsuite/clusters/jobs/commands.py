@@ -1,0 +1,130 @@
+"""Submits, shows and cancels jobs, through Slurm on the head node."""
+
+import re
+import shlex
+from contextlib import suppress
+from typing import Any
+
+from ansible_collections.dcsuite.metal.plugins.module_utils.scripts import runnable
+
+from ...core.errors import Conflict, Invalid, NotFound, Unavailable
+from ..models import Cluster, Job, JobTask
+from . import head_node, slurm_records, store
+from . import output as job_output
+from .reports import parse
+from .states import ENDED, PENDING
+
+OUTPUT_BYTES = 64 << 10
+
+
+def _refresh(cluster: Cluster) -> bool:
+    """Return whether the head node answered."""
+    awaited = store.unfinished_numbers(cluster)
+    wanted_lines = "".join(f"JobId={number} \n" for number in awaited)
+    try:
+        _, text = head_node.run(cluster, slurm_records.SHOW_ALL_JOBS, wanted_lines)
+    except (Conflict, Unavailable):
+        return False
+    store.keep(cluster, parse(text), slurm_records.coverage_of(text), awaited)
+    return True
+
+
+def _find(cluster: Cluster, key: str) -> Job | JobTask:
+    """Return the job 40 or its task 40_3. A task that has started also answers to Slurm's own id for it."""
+    found = None
+    tasks = JobTask.select().join(Job).where(Job.cluster == cluster)
+    if re.fullmatch(r"[0-9]{1,10}", key):
+        found = Job.get_or_none(cluster=cluster, number=int(key)) or tasks.where(JobTask.number == int(key)).first()
+    elif task := re.fullmatch(r"([0-9]{1,10})_([0-9]{1,7})", key):
+        found = tasks.where(Job.number == int(task[1]), JobTask.position == int(task[2])).first()
+    if found is None:
+        raise NotFound(f"the cluster has no job {key!r}")
+    return found
+
+
+def _words(output: str) -> str:
+    return " ".join(output.split())[-500:]
+
+
+def _sbatch_command(name: str | None, script_name: str | None) -> str:
+    """Slurm names a job after the option, or else the script's #SBATCH line, or else the script's file."""
+    sbatch = ["sbatch", "--parsable"]
+    if name:
+        sbatch.append(f"--job-name={name}")
+    if not script_name:
+        return f"job=$({shlex.join(sbatch)})"
+    file = f'"$directory"/{shlex.quote(script_name)}'
+    steps = [
+        "directory=$(mktemp -d)",
+        """trap 'rm -rf "$directory"' EXIT""",
+        f"cat >{file}",
+        f"job=$({shlex.join(sbatch)} {file})",
+    ]
+    return " && ".join(steps)
+
+
+def submit(cluster: Cluster, script: str, name: str | None, script_name: str | None = None) -> Job:
+    command = f'cd /shared && {_sbatch_command(name, script_name)} && echo "job $job" || exit'
+    status, output = head_node.run(cluster, command + slurm_records.SHOW_SUBMITTED_JOB, runnable(script))
+    if not (printed := re.search(r"(?m)^job (\d{1,10})\b", output)):
+        if status and re.search("Unable to contact|timed out", output):
+            raise Unavailable(f"the scheduler does not answer: {_words(output)}")
+        raise Invalid("script", f"the scheduler refused it: {_words(output)}")
+    number = int(printed[1])
+    store.keep(cluster, parse(output), slurm_records.coverage_of(output), awaited=set())
+    until_slurm_shows_it = {"name": name or script_name or "", "state": PENDING}
+    job, _ = Job.get_or_create(cluster=cluster, number=number, defaults=until_slurm_shows_it)
+    return job
+
+
+def every(cluster: Cluster) -> Any:
+    _refresh(cluster)
+    jobs = store.without_output(Job).where(Job.cluster == cluster, Job.name != store.OUR_OWN_JOBS)
+    return jobs.order_by(Job.number.desc())
+
+
+def tasks_of(cluster: Cluster, key: str, state: str | None = None) -> Any:
+    """Return an array's tasks in the order of their indexes. Any other job has none."""
+    _refresh(cluster)
+    job = _find(cluster, key)
+    if isinstance(job, JobTask):
+        return []
+    about_the_array = Job.id, Job.number, Job.name, Job.user, Job.submitted_at
+    tasks = store.without_output(JobTask).select_extend(*about_the_array).join(Job).where(JobTask.job == job)
+    if state:
+        tasks = tasks.where(JobTask.state == state)
+    return tasks.order_by(JobTask.position)
+
+
+def _read_output(cluster: Cluster, run: Job | JobTask) -> None:
+    """An array has the output of the task that inherited its id, which is the last one to start."""
+    writer: Job | JobTask | None = run
+    if isinstance(run, Job) and run.is_array:
+        writer = JobTask.get_or_none(job=run, number=run.number)
+    if writer is None or writer.number is None:
+        return
+    path = shlex.quote(job_output.path_of(writer)[: slurm_records.LONGEST_PATH])
+    with suppress(Conflict, Unavailable):
+        status, output = head_node.run(cluster, f"test -f {path} && tail -c {OUTPUT_BYTES} -- {path}")
+        if not status:
+            run.change(output=output[-OUTPUT_BYTES:])
+
+
+def get(cluster: Cluster, key: str) -> Job | JobTask:
+    answered = _refresh(cluster)
+    run = _find(cluster, key)
+    if answered:
+        _read_output(cluster, run)
+    return run
+
+
+def cancel(cluster: Cluster, key: str) -> Job | JobTask:
+    """Cancel a job, an array with all its tasks, or one task."""
+    _refresh(cluster)
+    run = _find(cluster, key)
+    if run.state in ENDED:
+        raise Conflict(f"the job {run} has ended as {run.state}")
+    status, output = head_node.run(cluster, f"scancel {run}")
+    if status:
+        raise Conflict(f"the scheduler did not cancel the job: {_words(output)}")
+    return get(cluster, key)

@@ -1,0 +1,98 @@
+"""Creating and deleting a cluster, step by step."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..core import secrets, typed_json
+from ..core.database import db
+from ..core.errors import DcsError
+from ..fleet.drivers import fleet
+from ..operations.lanes import Priority
+from ..operations.models import Operation
+from ..operations.workflows import Context, StepKind, Workflow
+from .contracts import Arguments
+from .forming import membership, steps
+from .lifecycle import CLUSTER, DELETED, DELETING, FAILED
+from .models import Cluster, Job, Member, cluster_of
+from .planning import plan_for
+from .software import stacks
+from .software.inventory import keep_init_script
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Deletion:
+    erases: list[Json]  # the members that the cluster had, for a dry run
+
+
+def listed(members: Iterable[Member]) -> list[Json]:
+    return [{"name": member.name, "hostname": member.hostname, "is_head": member.is_head} for member in members]
+
+
+def preview_plan(operation: Operation) -> Json:
+    """Return the plan's actions, and the nodes that would be added and erased."""
+    cluster = Cluster.get_by_id(operation.subject)
+    members = cluster.members()
+    planned = plan_for(cluster, typed_json.load(Arguments, operation.arguments), members)
+    preview: Json = {"actions": planned.actions()}
+    if planned.remove or not planned.add:
+        preview["erases"] = listed(member for member in members if member.name in planned.remove)
+    if planned.add:
+        try:
+            preview["adds"] = listed(membership.reserve(cluster, operation))
+        except DcsError as error:
+            preview["problem"] = str(error)
+    return preview
+
+
+def _erase(context: Context) -> None:
+    """Release the nodes, unless the request to delete has done that, and wait until each is erased or owes it."""
+    with db.atomic():
+        cluster = cluster_of(context)
+        if cluster.is_in_use:  # it was handed over, so only a delete takes its nodes
+            return
+        if cluster.state not in (DELETING, DELETED):
+            CLUSTER.move(cluster, FAILED, reason=context.operation.reason)
+        membership.release_all(cluster, context)
+    fleet().await_release(context, cluster.id)
+
+
+def _free_network(context: Context) -> None:
+    with db.atomic():
+        cluster = cluster_of(context)
+        if not cluster.member_rows().exists():
+            cluster.change(subnet=None, vlan_id=None)
+
+
+def _close(context: Context) -> None:
+    with db.atomic():
+        cluster = cluster_of(context)
+        if cluster.member_rows().exists():
+            raise DcsError("the cluster still holds nodes; delete it again")
+        _free_network(context)
+        secrets.forget(cluster.id)
+        keep_init_script(cluster, None)
+        for stack in list(stacks.of(cluster)):
+            stacks.forget(stack)
+        Job.delete().where(Job.cluster == cluster).execute()
+        CLUSTER.move(cluster, DELETED, reason=None)
+
+
+ERASE = StepKind("erase_the_nodes", "Erase the nodes", _erase)
+END = [ERASE, StepKind("close_the_cluster", "Close the cluster", _close)]
+
+CREATE = Workflow(
+    "create_cluster",
+    [*steps.FORM, stacks.APPLY, StepKind("hand_the_cluster_over", "Hand the cluster over", steps.hand_over)],
+    [ERASE, StepKind("free_the_network", "Free the network", _free_network)],
+    preview_plan,
+)
+DELETE = Workflow(
+    "delete_cluster",
+    END,
+    END,
+    lambda operation: {"erases": typed_json.load(Deletion, operation.arguments).erases},
+    Priority.RELEASE,
+)

@@ -1,0 +1,74 @@
+"""What a cluster needs of its scheduler. Slurm is only the default."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from ...core import site
+from ...operations.playbooks import play, require_success
+from ...operations.workflows import Context
+from ..models import Cluster, Member
+from .inventory import ALARM_TOKEN, cluster_keys, cluster_run
+
+
+@dataclass(frozen=True)
+class Drain:
+    """Which nodes are to take no jobs. All others that were drained for the same reason take jobs again."""
+
+    members: Sequence[Member] = ()
+    wait_seconds: float = 0  # for their jobs to end
+    is_for_a_fault: bool = False  # then running jobs are left alone
+    check_mode: bool = False
+
+
+@dataclass(frozen=True)
+class Drained:
+    busy_hostnames: list[str] = field(default_factory=list)  # all nodes that run jobs
+    changes: list[str] = field(default_factory=list)
+
+
+class Scheduler(Protocol):
+    def variables(self) -> dict[str, Any]:
+        """Return what the playbook `configure` needs so that nodes join and leave it."""
+
+    def drain(self, context: Context, wanted: Drain) -> Drained:
+        """Raise NodesFailed if the scheduler does not obey."""
+
+
+@dataclass(frozen=True)
+class Slurm:
+    cluster: Cluster
+
+    def variables(self) -> dict[str, Any]:
+        token = cluster_keys(self.cluster)[ALARM_TOKEN]
+        alarm_url = f"{site.settings.media_url_for_nodes}/alarms/{self.cluster.id}/{token}"
+        return {f"slurm_{name}": value for name, value in self.cluster.slurm.items()} | {"slurm_alarm_url": alarm_url}
+
+    def drain(self, context: Context, wanted: Drain) -> Drained:
+        head = self.cluster.head
+        assert head
+        variables: dict[str, Any] = {
+            "drain_nodes": [member.hostname for member in wanted.members],
+            "drain_timeout_seconds": int(wanted.wait_seconds),
+        }
+        if wanted.is_for_a_fault:
+            variables |= {"drain_reason": "hardware fault", "drain_ends_jobs": False}
+        run = cluster_run("drain", self.cluster, [head], **variables)
+        run = replace(run, timeout_seconds=run.timeout_seconds + wanted.wait_seconds, check_mode=wanted.check_mode)
+        outcome = play(context, run, label=variables.get("drain_reason", ""))[head.name]
+        require_success([outcome])
+        return Drained(outcome.results["busy"], outcome.results.get("changes", []))
+
+
+class NoScheduler:
+    """A template may schedule work, and is then told of leaving nodes as every template is."""
+
+    def variables(self) -> dict[str, Any]:
+        return {}
+
+    def drain(self, context: Context, wanted: Drain) -> Drained:
+        return Drained()
+
+
+def scheduler_of(cluster: Cluster) -> Scheduler:
+    return NoScheduler() if cluster.slurm is None else Slurm(cluster)

@@ -1,0 +1,162 @@
+"""Runs a cluster's templates. Each runs from the head node, so nothing of a tenant's ever runs here.
+
+Slurm is the exception: it is built in, and part of configuring a cluster, since the checks need it.
+"""
+
+import json
+from collections.abc import Collection
+from dataclasses import replace
+from ipaddress import IPv4Address, IPv4Network
+from pathlib import Path
+from typing import Any, Literal
+
+from ansible_collections.dcsuite.metal.plugins.plugin_utils import bundles
+
+from ...core import secrets, site
+from ...core.database import db
+from ...core.errors import DcsError
+from ...operations.failures import summary
+from ...operations.lanes import Lane
+from ...operations.playbooks import failures, play
+from ...operations.workflows import Context, StepKind
+from ..contracts import Arguments, Progress
+from ..health import condition
+from ..lifecycle import ACTIVE, APPLIED, APPLYING, FAILED, JOINING, LEAVING, STACK
+from ..models import Cluster, Member, Stack, cluster_of
+from .inventory import cluster_run
+
+Json = dict[str, Any]
+Confidential = Literal["inputs", "outputs"]
+SLURM = "slurm"
+ROLES = Path(bundles.__file__).parents[2] / "roles"
+
+
+def of(cluster: Cluster) -> Any:
+    """Return a query for the cluster's templates, without their archives."""
+    columns = [field for name, field in Stack._meta.fields.items() if name != "archive"]
+    return Stack.select(*columns).where(Stack.cluster == cluster).order_by(Stack.created_at)
+
+
+def confidential(stack: Stack, kind: Confidential) -> Json:
+    """Return its secret inputs, or its outputs."""
+    return dict(json.loads(secrets.get_many([stack.id], kind).get(stack.id, "{}")))
+
+
+def keep_confidential(stack: Stack, kind: Confidential, values: Json) -> None:
+    secrets.put(stack.id, kind, json.dumps(values))
+
+
+def forget(stack: Stack) -> None:
+    with db.atomic():
+        secrets.forget(stack.id)
+        stack.delete_instance()
+
+
+def _describe(cluster: Cluster, member: Member) -> Json:
+    return {
+        "address": member.address,
+        "number": int(IPv4Address(member.address)) - int(IPv4Network(cluster.subnet).network_address),
+        "group": member.group.name,
+        "gpu_count": member.group.profile.gpu_count,
+    }
+
+
+def _as_host(cluster: Cluster, member: Member) -> Json:
+    return {f"node_{key}": value for key, value in _describe(cluster, member).items()}
+
+
+def _texts_in(values: Json) -> list[str]:
+    texts: list[str] = []
+    for value in values.values():
+        texts += map(str, value if isinstance(value, list) else [value])
+    return texts
+
+
+def _keep_outputs(stack: Stack, outputs: Any) -> None:
+    """Keep those that its manifest declares. They come from the tenant's node, and may be anything."""
+    if outputs and isinstance(outputs, dict):
+        declared = {name: outputs[name] for name in stack.manifest["outputs"] if name in outputs}
+        keep_confidential(stack, "outputs", declared)
+
+
+def run(
+    context: Context, cluster: Cluster, stack: Stack, tasks: str = "main", silent: Collection[str] = (), **more: Any
+) -> str | None:
+    """Run one of the template's task files, with more variables. Return why it failed, if it did."""
+    context.keep_state(replace(context.state(Progress), has_run_templates=True))
+    settings = site.settings
+    members = cluster.members(JOINING, ACTIVE)
+    left_out = {*silent, *context.arguments(Arguments).silent}
+    running = [member for member in members if not (member.is_stopped or member.name in left_out)]
+    secret_inputs = confidential(stack, "inputs")
+    variables = {
+        "template_inputs": stack.inputs | secret_inputs,
+        "template_nodes": [{"name": member.hostname} | _describe(cluster, member) for member in members],
+        "template_software_url": settings.software_url_for_nodes,
+        "template_exporter_port": settings.exporter_port,
+        "template_subnet": cluster.subnet,
+        "template_mtu": cluster.mtu,
+    }
+    seconds = settings.template_timeout_seconds + more.get("template_drain_seconds", 0)
+    described = cluster_run(
+        "template",
+        cluster,
+        [cluster.running_head()],
+        template_timeout_seconds=seconds,
+        template_hosts={member.hostname: _as_host(cluster, member) for member in running},
+        template_variables=variables | more,
+        template_tasks=tasks,
+    )
+    described.timeout_seconds += seconds
+    described.secrets = _texts_in(secret_inputs)
+    described.keep_confidential = lambda outputs: _keep_outputs(stack, outputs)
+    archive = stack.fresh().archive or bundles.pack(bundles.read_directory(ROLES / stack.name))
+    described.files = {"template_path": bytes(archive)}
+
+    failed = failures(play(context, described, label=f"{stack} {tasks}").values())
+    context.stop_if_cancelled()
+    if tasks == "main":
+        stack.change(is_behind=len(running) < len(members))
+    return summary(failed) or None
+
+
+def _apply(context: Context, cluster: Cluster, chosen: list[Stack]) -> None:
+    """One that fails degrades a running cluster, and must not hold up its repair or its shrinking."""
+    for stack in chosen:
+        reason = None if stack.name == SLURM else run(context, cluster, stack)
+        if reason and not cluster.is_in_use:
+            raise DcsError(f"the template {stack} failed: {reason}")
+        STACK.move(stack, FAILED if reason else APPLIED, reason=reason, is_active=True)
+
+
+def _active(cluster: Cluster) -> list[Stack]:
+    return [stack for stack in of(cluster) if stack.is_active or stack.state == APPLYING]
+
+
+def _apply_all(context: Context) -> None:
+    cluster = cluster_of(context)
+    _apply(context, cluster, _active(cluster))
+
+
+def _restore(context: Context) -> None:
+    if cluster_of(context).is_in_use and context.state(Progress).has_run_templates:
+        apply_again(context)
+
+
+def apply_again(context: Context, only_those_behind: bool = False) -> None:
+    """Bring the templates to the nodes that a cluster in use has now."""
+    cluster = cluster_of(context)
+    _apply(context, cluster, [stack for stack in _active(cluster) if stack.is_behind or not only_those_behind])
+    condition.update_state_if_in_use(cluster.id)
+
+
+def drain(context: Context, cluster: Cluster, seconds: float) -> None:
+    """Let templates with a task file of that name move their work away. The nodes leave whatever comes of it."""
+    leaving = [member.hostname for member in cluster.member_rows().where(Member.state == LEAVING)]
+    for stack in _active(cluster):
+        if stack.manifest["drains"] and leaving:
+            run(context, cluster, stack, "drain", template_leaving=leaving, template_drain_seconds=int(seconds))
+
+
+APPLY = StepKind("apply_the_templates", "Apply the templates", _apply_all, Lane.TENANTS)
+RESTORE = StepKind("restore_the_templates", "Restore the templates", _restore, Lane.TENANTS)

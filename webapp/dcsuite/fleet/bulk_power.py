@@ -1,0 +1,129 @@
+"""An operator's power switch for many machines at once, whoever has them.
+
+An idle node that is started is no longer known to be clean, so it leaves the pool. A cluster's node counts as stopped
+or started. A forced stop is for emergencies: nothing refuses it, and it ends any other work on the machines.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..core.database import batches, tuples
+from ..core.errors import Busy, Conflict, Invalid
+from ..operations import pause
+from ..operations.failures import Cause, NodesFailed, Stop
+from ..operations.lanes import Priority
+from ..operations.models import NodeProgress, Operation, open_operations
+from ..operations.workflows import Context, StepKind, Workflow
+from .lifecycle import DECOMMISSIONED, Disks, Purpose
+from .models import Machine
+from .quarantine import require_no_maintenance
+from .standing import Standing, changing
+from .work import following, jobs
+from .work.models import Job, Orders
+
+STATES = {"start": "powered_on", "stop": "powered_off", "reboot": "rebooted"}
+STARTED = "an operator powered it on"
+
+
+@dataclass(frozen=True)
+class _Arguments:
+    action: str
+    graceful: bool
+
+
+def find_machine_ids(keys: list[str]) -> set[str]:
+    """Return the ids of the machines with these ids or names."""
+    ids_by_key = {}
+    for some in batches(keys):
+        matching = Machine.select(Machine.id, Machine.name).where(Machine.id.in_(some) | Machine.name.in_(some))
+        for machine_id, name in tuples(matching):
+            ids_by_key[machine_id] = ids_by_key[name] = machine_id
+    unknown = [f"machines: there is no machine {key!r}" for key in keys if key not in ids_by_key]
+    if unknown:
+        raise Invalid.of(unknown)
+    return {ids_by_key[key] for key in keys}
+
+
+def _force_to_stop(standing: Standing, context: Context) -> None:
+    if standing.hold.purpose == Purpose.CLUSTER:
+        standing.facts.intended_power = "Off"  # at once, so that its cluster's operation does not start it again
+    jobs.start(standing, Job.FORCED_STOP, context, Orders(power_state=STATES["stop"]))
+    if standing.machine.state == DECOMMISSIONED:
+        jobs.fail(standing, Stop(Cause.TASK_FAILED, "it is decommissioned, so its BMC's password is gone"))
+
+
+def _require_free(standing: Standing, operations_by_subject: dict[str, str]) -> None:
+    require_no_maintenance(standing)
+    if standing.machine.state == DECOMMISSIONED:
+        raise Conflict(f"{standing} is decommissioned")
+    users = [
+        standing.work and standing.work.operation_id,
+        operations_by_subject.get(standing.machine.id),
+        standing.hold.holder and operations_by_subject.get(standing.hold.holder),
+    ]
+    for operation_id in filter(None, users):
+        raise Busy(f"the operation {operation_id} is using {standing}; wait for it")
+
+
+def _switch_when_free(standing: Standing, context: Context, arguments: _Arguments) -> bool:
+    """Return whether the node leaves the pool."""
+    node = standing.node
+    leaves_the_pool = False
+    if standing.hold.purpose == Purpose.NONE:
+        standing.take(context.operation.id, Purpose.POWER)
+        if node and arguments.action != "stop" and not standing.machine.is_started_by_us:
+            leaves_the_pool = node.is_idle
+            if node.is_idle or node.disks != Disks.DIRTY:
+                standing.leave_to_an_operator(STARTED)
+    orders = Orders(power_state=STATES[arguments.action], graceful=arguments.graceful)
+    jobs.start(standing, Job.SET_POWER, context, orders)
+    return leaves_the_pool
+
+
+def request_power(machine_ids: set[str], action: str, graceful: bool) -> Operation:
+    """Call it in the transaction that accepts the request. The work begins at once."""
+    arguments = _Arguments(action, graceful)
+    is_forced_stop = action == "stop" and not graceful
+    if not is_forced_stop:
+        pause.refuse()
+    operations_by_subject = dict(tuples(open_operations().select(Operation.subject, Operation.id)))
+    operation = POWER.start("power", arguments, ignores_pause=is_forced_stop)
+    operation.change(subject=f"power {operation.id}")  # so that it waits for no other
+    context = POWER.begin_step(operation, _SET_POWER)
+    leaving = []
+    with changing(machine_ids) as standings:
+        for standing in standings:
+            if is_forced_stop:
+                _force_to_stop(standing, context)
+                continue
+            _require_free(standing, operations_by_subject)
+            if _switch_when_free(standing, context, arguments):
+                leaving.append(standing.machine.name)
+    if leaving:
+        operation.add_to_result("quarantined", dict.fromkeys(leaving, STARTED))
+    return operation
+
+
+def _await_power(context: Context) -> None:
+    failures = following.await_jobs(context)
+    if failures:
+        context.operation.add_to_result("failed", {failure.node: failure.text for failure in failures})
+        raise NodesFailed(failures)
+
+
+def _preview(operation: Operation) -> dict[str, Any]:
+    shown = NodeProgress.select(NodeProgress.name).where(NodeProgress.step.in_(operation.steps))
+    return {
+        "nodes": [progress.name for progress in shown.order_by(NodeProgress.name)],
+        "leave_the_pool": sorted(operation.result_part("quarantined")),
+    }
+
+
+_SET_POWER = StepKind("set_the_power", "Set the power", _await_power)
+POWER = Workflow(
+    "power_machines",
+    [_SET_POWER],
+    [StepKind("let_the_machines_go", "Let the machines go", following.call_off_and_await)],
+    _preview,
+    Priority.RELEASE,
+)

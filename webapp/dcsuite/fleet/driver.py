@@ -1,0 +1,192 @@
+"""What clusters may ask of a fleet manager. It is all that they know of the fleet.
+
+A holder is a cluster's id. Each method acts only on the nodes that the holder has now, so a step that runs twice, or
+late, cannot touch a node that has moved on. Nodes are named by their machines' names.
+
+A method that takes a `Context` does work that takes time. It starts that work once, shows its progress in the context's
+step, and raises `Waiting` until the work has ended. Then it returns the nodes that failed.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from ipaddress import IPv4Network
+from typing import Any, Protocol
+
+from ..operations.failures import Failure
+from ..operations.workflows import Context
+
+Json = dict[str, Any]
+ON, OFF = "On", "Off"
+
+
+def is_stopped(intended_power: str, observed_power: str | None) -> bool:
+    """Say whether a node is meant to be off, and is not known to be running. One that refused a stop is not stopped."""
+    return intended_power == OFF and observed_power in (OFF, None)
+
+
+@dataclass(frozen=True)
+class ProfileSpec:
+    id: str
+    name: str
+    image: str  # the name of its image
+    gpu_count: int
+    allocation_unit: int  # machines that are only ever given out together
+    interconnect: str
+    required_checks: tuple[str, ...]
+    has_passive_checks: bool
+    custom_check_seconds: int  # the sum of its own checks' deadlines
+    rail_networks: tuple[IPv4Network, ...]  # those in which a node's address follows from its cluster address
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A node that could be reserved."""
+
+    machine_id: str
+    name: str
+    rack: str | None
+    fabric_domain: str | None
+    staged_image_id: str | None = None
+    is_busy: bool = False  # something else must first be stopped on it
+
+
+Unit = tuple[Offer, ...]  # an allocation unit, which is never split
+
+
+@dataclass(frozen=True)
+class NetworkPlace:
+    """A node's place in its cluster's network."""
+
+    cluster_id: str
+    cluster_tenant_id: str | None
+    cluster_subnet: str
+    cluster_vlan_id: int | None
+    cluster_mtu: int
+    node_hostname: str
+    node_address: str
+    node_group: str
+
+
+@dataclass(frozen=True)
+class Order:
+    """What one node is to boot. Its keys are named as secrets of the holder."""
+
+    name: str
+    image_id: str
+    place: NetworkPlace
+    admin_key_name: str
+    host_key_name: str
+
+
+@dataclass(frozen=True)
+class HeldNode:
+    machine_id: str
+    name: str
+    allocation_id: str
+    unit: str | None
+    rack: str | None
+    fabric_domain: str | None
+    ssh_host: str
+    ssh_port: int
+    intended_power: str
+    observed_power: str | None  # as its BMC last told
+    alert: str | None  # what the fleet finds wrong with it, in words fit for a tenant
+    is_blamed: bool  # its release will end in quarantine
+    is_suspect: bool
+    is_on_switch: bool
+    is_in_maintenance: bool
+    used_by: str | None  # an operation that is at work on the machine
+
+    @property
+    def is_stopped(self) -> bool:
+        return is_stopped(self.intended_power, self.observed_power)
+
+
+@dataclass(frozen=True)
+class Erased:
+    created_at: datetime
+    disks: list[Json]
+
+
+@dataclass(frozen=True)
+class Lingering:
+    """A node that its cluster has released, and that is not known to be off."""
+
+    tenant_id: str
+    gpu_count: int
+
+
+class FleetDriver(Protocol):
+    # What there is
+
+    def profile(self, id_or_name: str) -> ProfileSpec:
+        """Raise NotFound if there is none."""
+
+    def offers(self, profile_id: str) -> list[Unit]:
+        """Return the allocation units that are whole and free."""
+
+    def spare_gib(self, machine_ids: Collection[str]) -> dict[str, int]:
+        """Return how much shared storage each machine could hold as a head node."""
+
+    def can_hold(self, profile_ids: Collection[str], storage_gib: int) -> int | None:
+        """Return None if some node of these profiles could hold that much, or there is no node. Else the most."""
+
+    def places_in_use(self) -> list[NetworkPlace]:
+        """Return the place of every node that may still be in a cluster's network, also a deleted cluster's."""
+
+    def lingering(self, tenant_ids: Collection[str]) -> list[Lingering]: ...
+
+    def count_suspects(self, tenant_id: str) -> int:
+        """Count the nodes that await a retest because of a sign from one of the tenant's clusters."""
+
+    # A node's time in a cluster
+
+    def reserve(self, holder: str, tenant_id: str | None, machine_ids: Sequence[str]) -> None:
+        """Take all of them or none, and begin their allocations. Without a tenant, suspects may be among them."""
+
+    def inspect(self, context: Context, holder: str) -> list[Failure]:
+        """Prove of each node that is only reserved that it is as the fleet left it."""
+
+    def provision(self, context: Context, holder: str, orders: Sequence[Order], fail_fast: bool) -> list[Failure]:
+        """Boot each node into its image. With `fail_fast`, return at the first failure."""
+
+    def attach(self, context: Context, holder: str, names: Collection[str]) -> list[Failure]:
+        """Move the nodes' switch ports into their cluster's network."""
+
+    def intend_power(self, holder: str, names: Collection[str], power: str) -> None: ...
+
+    def power(self, context: Context, holder: str, names: Collection[str], power: str) -> list[Failure]: ...
+
+    def call_off(self, context: Context) -> None:
+        """End the work that the context's operation has started, and wait until it has ended."""
+
+    def release(self, holder: str, names: Collection[str] | None = None, context: Context | None = None) -> None:
+        """End the holds on these nodes, or on all. It never waits, so it can be called in a transaction.
+
+        Power-off begins at once. A node to which nothing was done returns to the pool, and all others are erased: in
+        the context's step if there is one, and else each in an operation of its own.
+        """
+
+    def await_release(self, context: Context, holder: str) -> dict[str, str]:
+        """Wait for the nodes that were released in this step. Return why each that is not back in the pool is not."""
+
+    # What is known of held nodes
+
+    def observe(self, holder: str, names: Collection[str] | None = None) -> dict[str, HeldNode]:
+        """Return the holder's nodes by name, from the records."""
+
+    def read_power(self, holder: str) -> dict[str, str | None]:
+        """Ask the BMCs now. It is None where one does not answer, or is in maintenance."""
+
+    def host_variables(self, holder: str, names: Collection[str]) -> dict[str, Json]:
+        """Return the playbooks' variables for each node. They hold no BMC credentials."""
+
+    def erasures(self, holder: str) -> dict[str, Erased]:
+        """Return the erase that came before each node's use."""
+
+    def report_fault(self, holder: str, name: str, why: str) -> None:
+        """Have the node's release end in quarantine."""
+
+    def report_suspicion(self, holder: str, name: str, sign: str | None, between_nodes: bool = False) -> None:
+        """Have the node retested after its release. A sign of None clears that, and only the retest may give it."""

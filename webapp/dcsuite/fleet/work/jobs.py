@@ -1,0 +1,186 @@
+"""Starting a job, moving it from phase to phase, and ending it."""
+
+from dataclasses import asdict
+from datetime import timedelta
+
+from ...core import typed_json
+from ...core.database import now
+from ...operations.failures import Cause, Stop
+from ...operations.journal import Place
+from ...operations.workflows import Context
+from ..lifecycle import FOR_A_CLUSTER, QUARANTINE, Network
+from ..standing import Standing
+from .endings import ENDINGS
+from .models import BOOTING, JOBS, SERVICE_JOBS, Job, Orders, Phase, Work
+
+WAITING_TITLE = "Wait for its turn"
+BOOTING_TITLE = "Wait for the host to answer"
+IN_MAINTENANCE = Stop(Cause.IN_MAINTENANCE, "it is in maintenance, so it was left alone")
+FORCED_STOP = Stop(Cause.FORCED_STOP, "an operator has forced it to stop")
+_RELEASED = Stop(Cause.CALLED_OFF, "the node has been released")
+# A login is tried this often even if SSH is not seen to answer, for sites that reach their nodes through a proxy.
+_BLIND_LOGIN_SECONDS = 180
+
+
+def place_of(standing: Standing, work: Work) -> Place:
+    hidden = standing.machine.bmc_address if work.tenant_id else None
+    return Place(work.operation_id, work.step_id, work.job, standing.machine.name, hidden)
+
+
+def orders_of(work: Work) -> Orders:
+    return typed_json.load(Orders, work.orders)
+
+
+def _is_needed(standing: Standing, phase: Phase) -> bool:
+    node = standing.node
+    if phase == Phase.FENCE:
+        return bool(standing.machine.is_started_by_us or (node and node.attachment))
+    if phase == Phase.DETACH:
+        return node is not None and node.network != Network.DETACHED
+    return True
+
+
+def _enter(standing: Standing, work: Work, phase: Phase) -> None:
+    if work.phase in BOOTING:
+        standing.effects.ended_boots.add(standing.machine.id)
+    work.phase = phase
+    work.due_at = now()
+    work.ssh_answers = False
+    standing.effects.journal.show_task(place_of(standing, work), WAITING_TITLE)
+
+
+def _go_on(standing: Standing, work: Work, remaining: tuple[Phase, ...]) -> None:
+    for phase in remaining:
+        if _is_needed(standing, phase):
+            _enter(standing, work, phase)
+            return
+    _conclude(standing, work, None)
+
+
+def _conclude(standing: Standing, work: Work, stop: Stop | None) -> None:
+    effects, place = standing.effects, place_of(standing, work)
+    if standing.work is work:
+        standing.work = None
+    if work.phase in BOOTING:
+        effects.ended_boots.add(standing.machine.id)
+    stop = ENDINGS[Job(work.job)](standing, work, stop)
+
+    if work.job in (Job.RELEASE, Job.VALIDATE):
+        shown = standing.derive()
+        effects.journal.log(place, f"{shown.state}: {shown.reason}" if shown.reason else shown.state)
+        if shown.state == QUARANTINE:
+            effects.journal.note_quarantine(place, str(shown.reason))
+    if stop:
+        effects.journal.fail(place, stop.cause, stop.text)
+        effects.operations_to_wake.add(work.operation_id)
+    else:
+        effects.journal.complete(place)
+    effects.steps_with_ended_work[work.step_id] = work.operation_id
+    if standing.hold.purpose in FOR_A_CLUSTER and work.job not in (Job.PROVISION, Job.ATTACH):
+        effects.holders_to_wake.add(standing.holder)  # a create may be waiting for the machine to be free
+
+
+def _reason_to_yield(job: Job, earlier: Work) -> Stop | None:
+    """Return what the earlier work is told if the new job takes its place. Only what is urgent does that."""
+    if job == Job.FORCED_STOP:
+        return FORCED_STOP
+    if job == Job.RELEASE and earlier.job != Job.FORCED_STOP:
+        return _RELEASED
+    return None
+
+
+def start(standing: Standing, job: Job, context: Context, orders: Orders | None = None) -> None:
+    """Begin a job, whose progress is shown in the context's step. One that cannot begin ends at once as failed."""
+    work = Work(
+        machine=standing.machine.id,
+        job=job,
+        phase=JOBS[job].route[0],
+        generation=standing.hold.generation,
+        orders=asdict(orders) if orders else {},
+        is_staged=bool(orders and orders.staged_sha256),
+        operation_id=context.operation.id,
+        step_id=context.step.id,
+        tenant_id=context.operation.tenant_id,
+    )
+    standing.effects.journal.open(place_of(standing, work))
+    earlier = standing.work
+    if earlier:
+        yielding = _reason_to_yield(job, earlier)
+        if yielding is None:
+            _conclude(standing, work, Stop(Cause.BUSY, f"the operation {earlier.operation_id} is using it"))
+            return
+        _conclude(standing, earlier, yielding)
+        work.shard_id = earlier.shard_id
+        work.is_called_off = earlier.shard_id is not None
+        work.generation = standing.hold.generation
+    standing.work = work
+    if standing.machine.maintenance and job not in (Job.FORCED_STOP, Job.DETACH):
+        fail(standing, IN_MAINTENANCE)
+    else:
+        _go_on(standing, work, JOBS[job].route)
+
+
+def _current(standing: Standing) -> Work:
+    assert standing.work, f"{standing} has no work"
+    return standing.work
+
+
+def finish_phase(standing: Standing) -> None:
+    """Go on, now that the playbook of the current phase has succeeded."""
+    work = _current(standing)
+    route = JOBS[Job(work.job)].route
+    if work.phase == Phase.PUT_DOWN:
+        _conclude(standing, work, Stop(Cause(str(work.failure_cause)), str(work.failure_text)))
+        return
+    if work.phase == Phase.DETACH:
+        standing.set_network(Network.DETACHED)
+    _go_on(standing, work, route[route.index(work.phase) + 1 :] if work.phase in route else ())
+
+
+def await_boot(standing: Standing, phase: Phase, seconds_left: float) -> None:
+    work = _current(standing)
+    work.phase = phase
+    work.ssh_answers = False
+    work.due_at = now() + timedelta(seconds=min(seconds_left, _BLIND_LOGIN_SECONDS))
+
+
+def needs_putting_down(standing: Standing) -> bool:
+    """Say whether a job that fails leaves the machine running, and may do something about that."""
+    is_ours_to_stop = standing.machine.is_started_by_us and not standing.machine.maintenance
+    return bool(_current(standing).job in SERVICE_JOBS and is_ours_to_stop)
+
+
+def fail(standing: Standing, stop: Stop) -> None:
+    """End the job as failed. First its shard must let go of the machine, and what the job started must be off."""
+    work = _current(standing)
+    if work.phase == Phase.PUT_DOWN:
+        if work.shard_id is None:  # the machine cannot be powered off either
+            finish_phase(standing)
+        return
+    could_not_power_off = work.phase == Phase.FENCE and stop.cause != Cause.CALLED_OFF
+    would_lock_the_account = stop.cause == Cause.BMC_REFUSED_LOGIN
+    can_put_down = needs_putting_down(standing) and not (could_not_power_off or would_lock_the_account)
+    if work.shard_id is None and not can_put_down:
+        _conclude(standing, work, stop)
+        return
+    work.is_called_off = work.shard_id is not None
+    work.failure_cause = stop.cause
+    work.failure_text = stop.text
+    _enter(standing, work, Phase.PUT_DOWN)
+
+
+def call_off(standing: Standing, why: str) -> None:
+    """Have a job end that is no longer wanted, unless it is ending already."""
+    if _current(standing).phase != Phase.PUT_DOWN:
+        fail(standing, Stop(Cause.CALLED_OFF, why))
+
+
+def start_phase_again(standing: Standing) -> None:
+    """Go back to where the machine's state is known, after a shard that was cut short."""
+    work = _current(standing)
+    if work.job == Job.SET_POWER and orders_of(work).power_state == "rebooted":
+        fail(standing, Stop(Cause.PLAYBOOK_DIED, "the work was interrupted, and no machine is rebooted twice"))
+    elif work.phase in (Phase.START, Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_STAGED_SYSTEM):
+        # Nobody knows which keys a staged disk has by now, and writing it anew is always right.
+        work.is_staged = False
+        _go_on(standing, work, JOBS[Job(work.job)].route)

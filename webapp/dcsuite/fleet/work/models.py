@@ -1,0 +1,132 @@
+"""Jobs, their phases, and the rows that record them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import peewee
+
+from ...core.database import EnumField, Record, Table, UtcField, now
+from ...operations.lanes import Lane, Priority
+from ..models import Machine
+
+
+class Job(StrEnum):
+    RELEASE = "release"  # erase, validate and stage
+    ONBOARD = "onboard"
+    LAST_ERASE = "last_erase"  # before decommissioning
+    VALIDATE = "validate"
+    STAGE = "stage"
+    PROVISION = "provision"
+    ATTACH = "attach"
+    DETACH = "detach"
+    POWER_ON = "power_on"  # a cluster's node, from its disk
+    POWER_OFF = "power_off"  # a cluster's node, after asking it to shut down
+    SET_POWER = "power"  # as an operator asks
+    FORCED_STOP = "forced_stop"
+
+
+class Phase(StrEnum):
+    FENCE = "fence"  # cut the power
+    DETACH = "detach"
+    ATTACH = "attach"
+    SWITCH_POWER = "switch_power"
+    START = "start"  # the job's playbook, up to its first boot
+    # The playbook goes on at its own phase of the same name, once the machine answers.
+    AWAIT_SERVICE_IMAGE = "await_service_image"
+    AWAIT_STAGED_SYSTEM = "await_staged_system"
+    AWAIT_INSTALLED_SYSTEM = "await_installed_system"
+    PUT_DOWN = "put_down"  # the job has failed or was called off; power off what it started
+
+
+BOOTING = (Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_STAGED_SYSTEM, Phase.AWAIT_INSTALLED_SYSTEM)
+
+
+@dataclass(frozen=True)
+class JobKind:
+    playbook: str  # for the phases START and SWITCH_POWER, and those that follow a boot
+    route: tuple[Phase, ...]  # a phase that has nothing to do for a machine is left out
+    priority: Priority
+
+
+_CLEANING = (Phase.FENCE, Phase.DETACH, Phase.START)
+_VISIT = (Phase.FENCE, Phase.START)
+_POWER = (Phase.SWITCH_POWER,)
+JOBS = {
+    Job.RELEASE: JobKind("release", _CLEANING, Priority.RELEASE),
+    Job.ONBOARD: JobKind("onboard", _CLEANING, Priority.BACKGROUND),
+    Job.LAST_ERASE: JobKind("release", _CLEANING, Priority.BACKGROUND),
+    Job.VALIDATE: JobKind("validate", _VISIT, Priority.BACKGROUND),
+    Job.STAGE: JobKind("stage", _VISIT, Priority.BACKGROUND),
+    Job.PROVISION: JobKind("provision", (Phase.START,), Priority.ASKED_FOR),
+    Job.ATTACH: JobKind("", (Phase.ATTACH,), Priority.ASKED_FOR),
+    Job.DETACH: JobKind("", (Phase.DETACH,), Priority.ASKED_FOR),
+    Job.POWER_ON: JobKind("power_on", _POWER, Priority.ASKED_FOR),
+    Job.POWER_OFF: JobKind("power_off", _POWER, Priority.ASKED_FOR),
+    Job.SET_POWER: JobKind("power", _POWER, Priority.ASKED_FOR),
+    Job.FORCED_STOP: JobKind("power", _POWER, Priority.RELEASE),
+}
+# These boot the service image and leave the machine off.
+SERVICE_JOBS = (Job.RELEASE, Job.ONBOARD, Job.LAST_ERASE, Job.VALIDATE, Job.STAGE)
+
+
+def lane_of(job: Job, phase: Phase) -> Lane:
+    if phase in (Phase.FENCE, Phase.PUT_DOWN) or job == Job.FORCED_STOP:
+        return Lane.FENCING
+    if phase in (Phase.ATTACH, Phase.DETACH):
+        return Lane.SWITCHES
+    if phase == Phase.SWITCH_POWER:
+        return Lane.POWER
+    if phase == Phase.AWAIT_SERVICE_IMAGE:
+        return Lane.WRITING if job == Job.PROVISION else Lane.ERASING
+    return Lane.BOOTING
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What a job needs to know beyond the machine's own settings."""
+
+    # Provisioning. The keys are named as secrets of the holder.
+    image_id: str | None = None
+    admin_key_name: str | None = None
+    host_key_name: str | None = None
+    staged_sha256: str | None = None  # the disk holds this image already
+    # An operator's power command, as the module bmc_power takes it.
+    power_state: str | None = None
+    graceful: bool = False
+
+
+class Shard(Record):
+    """One playbook run for some machines that are in the same phase of the same job."""
+
+    job = EnumField(Job)
+    phase = EnumField(Phase)
+    began_at = UtcField(null=True)  # if it is set when a worker takes the shard, an earlier attempt was cut short
+
+    @property
+    def lane(self) -> Lane:
+        return lane_of(Job(self.job), Phase(self.phase))
+
+
+class Work(Table):
+    machine = peewee.ForeignKeyField(Machine, primary_key=True)
+    job = EnumField(Job)
+    phase = EnumField(Phase)
+    generation = peewee.IntegerField()  # of the hold that it is for
+    orders = peewee.JSONField(default=dict)
+    # Where its progress is shown.
+    operation_id = peewee.TextField(index=True)
+    step_id = peewee.IntegerField(index=True)
+    tenant_id = peewee.TextField(null=True)  # whose operation that is
+
+    due_at = UtcField(default=now)
+    shard_id = peewee.TextField(null=True, index=True)
+    is_called_off = peewee.BooleanField(default=False)  # its shard is still doing something that is no longer wanted
+    ssh_answers = peewee.BooleanField(default=False)  # while it boots
+    has_booted = peewee.BooleanField(default=False)  # this job has powered the machine on
+    is_staged = peewee.BooleanField(default=False)  # its disk holds the ordered image, and gets one try
+    # What the node's facts get if the job succeeds. A machine that is onboarded for the first time has none before.
+    staging_image_id = peewee.TextField(null=True)
+    last_reset_time = peewee.TextField(null=True)
+    # In the phase PUT_DOWN, why the job ends.
+    failure_cause = peewee.TextField(null=True)
+    failure_text = peewee.TextField(null=True)
