@@ -15,14 +15,20 @@ class CalledOff(BaseException):
     """The work on this host is no longer wanted. No handler of ordinary errors may swallow that."""
 
 
-def sleep(seconds: float) -> None:
-    """Wait for that long, unless the work is called off first."""
-    if called_off.get(threading.Event()).wait(seconds):
+def stop_if_called_off() -> None:
+    event = called_off.get(None)
+    if event and event.is_set():
         raise CalledOff
 
 
-def stop_if_called_off() -> None:
-    sleep(0)
+def sleep(seconds: float) -> None:
+    """Wait for that long, unless the work is called off first."""
+    event = called_off.get(None)
+    if event:
+        event.wait(seconds)
+    else:
+        time.sleep(seconds)
+    stop_if_called_off()
 
 
 def attempts(timeout_seconds: float, longest_pause: float = 5.0) -> Iterator[int]:

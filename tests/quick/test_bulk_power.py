@@ -1,6 +1,6 @@
 """Many machines' power in one request, through a real worker and playbook."""
 
-from dcsuite.fleet.models import Machine, Node
+from dcsuite.fleet.models import Hold, Machine
 from dcsuite_lab.redfish.faults.sessions import latency
 from support.site import wait_until
 
@@ -46,7 +46,7 @@ def test_a_request_that_cannot_be_met_whole_changes_nothing(site):
     assert "no machine 'typo'" in site.refusal("POST", PATH, {"machines": [good, "typo"], "action": "start"})
     assert "in maintenance" in site.refusal("POST", PATH, {"machines": [good, spared], "action": "start"}, 409)
     assert site.refusal("POST", PATH, {"machines": [], "action": "start"}).startswith("machines: ")
-    assert (running(site, good), site.states(good), Machine.get(name=good).borrowed_by) == (
+    assert (running(site, good), site.states(good), Hold.get_or_none(machine=Machine.get(name=good))) == (
         [False],
         ["AVAILABLE"],
         None,
@@ -55,9 +55,9 @@ def test_a_request_that_cannot_be_met_whole_changes_nothing(site):
 
 def test_a_cancel_keeps_track_of_the_cluster_nodes_that_did_start(site):
     quick, slow = names = site.node(profile := site.profile()), site.node(profile)
-    nodes = [Node.get(machine=Machine.get(name=name)) for name in names]
+    nodes = [site.give_to_cluster(name, "a cluster") for name in names]
     for node in nodes:
-        node.change(state="IN_CLUSTER", holder="a cluster", intended_power="Off")
+        node.change(intended_power="Off")
     latency(site.bmcs[slow].service, 3600)
     operation_id = site.api.post(PATH, {"machines": names, "action": "start"})["operation_id"]
     wait_until(lambda: running(site, quick) == [True])

@@ -165,7 +165,7 @@ def test_a_terminal_gets_a_question_live_progress_and_a_harmless_ctrl_c(dcs, sit
         terminal.sendline("y")
         terminal.expect(r"Started the operation (\S+)\.")
         operation = terminal.match[1]
-        terminal.expect("Waiting for its turn")
+        terminal.expect("Wait for its turn")
         terminal.sendintr()
         terminal.expect_exact(f"dcs operation wait {operation}")
         terminal.expect(pexpect.EOF)

@@ -202,7 +202,9 @@ def fleet(dcs, site, directory):
     assert "fresh/2" in dcs("node list --profile l40s").stdout
     dcs(f"machine power start {one} --yes")
     assert (site[one].is_on, site.states(one)) == (True, ["QUARANTINE"])
+    dcs(f"machine power stop {one} --yes")
     dcs("pause start --reason upgrade")
+    site[one].is_on = True
     assert "upgrade" in dcs("pause show").stdout
     assert len(re.findall(f"{one}.* it has been started", dcs("pause compare").stdout)) == 1
     assert not dcs.json("pause lift")["paused"]

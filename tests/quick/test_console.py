@@ -122,12 +122,12 @@ def test_a_device_gets_one_token_of_whoever_approves_it(site):
     nobody, someone = Client(site.api.url, ""), person(site, "someone")
     begun = nobody.post("/auth/device", {"name": "dcs on laptop"})
     ask = {"device_code": begun["device_code"]}
-    assert nobody.send("POST", "/auth/device/token", ask).json() == {"error": "authorization_pending"}
+    assert nobody.send("POST", "/auth/device/token", ask).json()["error"] == "authorization_pending"
     someone.post(f"/v1/device-codes/{begun['user_code'].lower().replace('-', '')}/approve")
     assert site.api.send("POST", f"/v1/device-codes/{begun['user_code']}/approve").status_code == 404
     token = nobody.post("/auth/device/token", ask)["token"]
     assert Client(site.api.url, token).get("/v1/whoami")["user"]["id"] == someone.id
-    assert nobody.send("POST", "/auth/device/token", ask).json() == {"error": "expired_token"}
+    assert nobody.send("POST", "/auth/device/token", ask).json()["error"] == "expired_token"
     assert [event["actor"] for event in site.api.get("/v1/audit?action=sign_device_in")] == ["someone"]
 
 

@@ -7,7 +7,7 @@ import yaml
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import fabrics
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
-from dcsuite.clusters.forming import addresses
+from dcsuite.clusters.forming.addresses import choose_subnet
 from dcsuite.core import site as core_site
 from dcsuite.core.errors import DcsError
 from dcsuite.fleet.models import Machine, Node
@@ -56,9 +56,9 @@ def test_each_cluster_gets_its_own_part_of_each_rails_network():
 
 def test_a_new_cluster_passes_over_subnets_whose_rail_addresses_are_taken(site):
     settings, rails = core_site.settings, [IPv4Network("172.16.0.0/21")]
-    assert str(placement.choose_network(settings, ["10.128.8.0/22"], set(), rails)[0]) == "10.128.4.0/22"
+    assert str(choose_subnet(settings, ["10.128.8.0/22"], rails)) == "10.128.4.0/22"
     with pytest.raises(DcsError, match=r"insufficient capacity: .* on the rails .172.16.0.0/21"):
-        placement.choose_network(settings, ["10.128.0.0/22", "10.128.12.0/22"], set(), rails)
+        choose_subnet(settings, ["10.128.0.0/22", "10.128.12.0/22"], rails)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_a_profile_in_use_takes_only_a_fabric_that_its_machines_have(site):
     name = site.node(profile := site.profile())
     machine, target = Machine.get(name=name), f"/v1/profiles/{profile}"
     machine.change(hardware={"host": {"network_adapters": {"0000:01:00.0": [], "0000:29:00.0": []}}})
-    Node.get(machine=machine).change(staged_image=Image.get())
+    Node.get(machine=machine).change(disks="staged", staged_image=Image.get())
 
     mistyped = roce("10.230.0.0/16", "10.231.0.0/16")
     assert (

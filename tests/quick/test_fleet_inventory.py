@@ -14,7 +14,8 @@ import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import keys
 from dcsuite.clusters.models import Cluster, Member
-from dcsuite.clusters.software import inventory as cluster_keys
+from dcsuite.clusters.software.inventory import host_key_name
+from dcsuite.core import secrets
 from dcsuite.core.database import db
 from dcsuite.fleet.models import Machine, Node
 from dcsuite_lab import processes
@@ -144,7 +145,7 @@ def test_hosts_come_in_their_groups_page_by_page_with_nothing_but_ansible_core(s
 
 
 def test_by_default_even_an_admin_gets_only_nodes_that_run(site, run):
-    (joining := Member.get(machine=Machine.get(name=site.theirs))).change(state="JOINING")
+    (joining := Member.get(name=site.theirs)).change(state="JOINING")
     try:
         assert list(run.listed(client=site.api)[0]) == [site.head]
         assert set(run.listed(client=site.api, options={"include": ["changing"]})[0]) == {site.head, site.theirs}
@@ -156,6 +157,7 @@ def test_the_cache_serves_only_the_token_that_filled_it_and_does_not_hold_it(sit
     options = {"cache": True, "cache_plugin": "ansible.builtin.jsonfile", "cache_connection": str(tmp_path / "cache")}
     first = run.listed(options=options, client=site.api)
     (node := Node.get(machine=Machine.get(name=site.theirs))).change(intended_power="Off")
+    node.machine.change(power_state="Off")
     try:
         assert run.listed(options=options, client=site.api) == first
         assert site.theirs in first[0]
@@ -163,6 +165,7 @@ def test_the_cache_serves_only_the_token_that_filled_it_and_does_not_hold_it(sit
         assert list(run.listed("--flush-cache", options=options, client=site.api)[0]) == [site.head]
     finally:
         node.change(intended_power="On")
+        node.machine.change(power_state="On")
     stored = "".join(path.name + path.read_text() for path in (tmp_path / "cache").iterdir())
     assert site.head in stored
     assert site.api.token not in stored
@@ -231,7 +234,7 @@ def sshd(site, monkeypatch):
         monkeypatch.setenv("ANSIBLE_PRIVATE_KEY_FILE", str(server.client_key))
         monkeypatch.setenv("ANSIBLE_SSH_CONTROL_PATH_DIR", f"{short}/sockets")
         monkeypatch.setenv("ANSIBLE_REMOTE_TMP", f"{short}/remote")
-        server.start(cluster_keys.host_key(cluster, machine))
+        server.start(secrets.get(cluster.id, host_key_name(machine.name)))
         yield server
         for shared in Path(short).glob("sockets/*"):
             subprocess.run(["ssh", "-S", shared, "-O", "exit", "127.0.0.1"], capture_output=True)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from dcsuite.fleet.models import Allocation
@@ -19,20 +20,33 @@ def is_waiting(site, operation_id):
 def test_a_crash_ends_the_playbook_and_a_restart_carries_on_at_its_step(site):
     name = site.machine(site.profile())
     service = site.bmcs[name].service
+    has_restarted = threading.Event()
+    real_power_on = service.chassis.power_on
+    service.chassis.power_on = lambda *arguments: (real_power_on(*arguments), has_restarted.wait(120))
     operation_id = site.api.post(f"/v1/machines/{name}/onboard", {"erase_disks": True})["operation_id"]
-    wait_until(lambda: is_waiting(site, operation_id))
+    wait_until(lambda: service.chassis.is_on)  # and its BMC has not answered yet
     before, running = site.api.get(f"/v1/operations/{operation_id}")["steps"], playbook_pids()
     assert running
     os.kill(part_pid(site.control_plane, "worker"), signal.SIGKILL)
     assert site.control_plane.process.wait(60) == 1
     wait_until(lambda: not playbook_pids())
 
+    has_restarted.set()
     site.control_plane.start()
     wait_until(lambda: service.boots == 2)
     after = site.api.get(f"/v1/operations/{operation_id}")
     assert after["status"] == "RUNNING"
     assert after["steps"][:2] == before[:2]
     assert "Only a new, failed" in site.refusal("POST", f"/v1/machines/{name}/onboard", {"erase_disks": True}, 409)
+
+
+def test_a_machine_that_is_booting_holds_no_process(site):
+    name = site.machine(site.profile())
+    operation_id = site.api.post(f"/v1/machines/{name}/onboard", {"erase_disks": True})["operation_id"]
+    wait_until(lambda: is_waiting(site, operation_id))
+    wait_until(lambda: not playbook_pids())
+    operation = site.api.get(f"/v1/operations/{operation_id}")
+    assert (operation["status"], operation["waiting_for"]) == ("RUNNING", "the work on 1 node")
 
 
 def test_racing_creates_never_share_a_node_a_subnet_or_a_vlan(site):
@@ -71,5 +85,5 @@ def test_a_delete_cancels_the_create_and_erases_its_nodes(site):
 
     assert site.api.delete(path)["operation_id"] == site.api.delete(path)["operation_id"]
     wait_until(lambda: site.states(small, large, worker) == ["AVAILABLE", "SANITIZING", "SANITIZING"])
-    assert "cancelled on request" in site.api.get(f"/v1/operations/{accepted['operation_id']}")["reason"]
+    assert "cancelled on request" in site.api.wait(accepted["operation_id"])["reason"]
     assert site.api.get(path)["state"] == "DELETING"

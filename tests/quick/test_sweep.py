@@ -5,7 +5,8 @@ import pytest
 from dcsuite.clusters.health.condition import update_all_states
 from dcsuite.clusters.models import Cluster, Member, NodeGroup
 from dcsuite.fleet import sweep as sweeping
-from dcsuite.fleet.models import Machine, Node
+from dcsuite.fleet.models import Machine
+from dcsuite.fleet.standing import FOUND_RUNNING
 from dcsuite_lab.redfish.faults import FAULTS, switches
 from dcsuite_lab.redfish.service import Response
 from support.site import wait_until
@@ -108,7 +109,7 @@ def test_a_node_found_running_waits_for_an_operator(site, name, service, unhealt
     assert service.chassis.is_on
     service.chassis.power_off()
     sweep(2)
-    assert node(site, name) == ("QUARANTINE", sweeping.RUNNING)
+    assert node(site, name) == ("QUARANTINE", FOUND_RUNNING)
     assert not [one for one in service.requests if one.method != "GET" and "Sessions" not in one.path]
 
 
@@ -162,8 +163,10 @@ def test_a_node_in_a_cluster_degrades_it_and_stays(site, name, service):
     site.api.wait(operation)
     Cluster.get_by_id(cluster).change(state="READY", reason=None)
     machine, group = Machine.get(name=name), NodeGroup.get(cluster=cluster)
-    Node.get(machine=machine).change(state="IN_CLUSTER", holder=cluster)
-    Member.create(group=group, machine=machine, hostname="n", address="", host_public_key="", state="ACTIVE")
+    site.give_to_cluster(name, cluster)
+    Member.create(
+        group=group, machine_id=machine.id, name=name, hostname="n", address="", host_public_key="", state="ACTIVE"
+    )
 
     def after_sweeps(times=1):
         sweep(times)

@@ -89,7 +89,7 @@ def test_a_backends_refusal_names_the_setting(site, configure, kind, backend, an
 
 def test_dead_backends_affect_only_their_routes(site, configure):
     configure(loki_url="http://user:hush@127.0.0.1:1", prometheus_url="http://127.0.0.1:1")
-    assert ask(site, "logs").json() == {"error": "Loki does not answer (ConnectionError)"}
+    assert ask(site, "logs").json() == {"code": "unavailable", "error": "Loki does not answer (ConnectionError)"}
     site.do(site.cluster("gpu", 1), method="DELETE")
     assert site.api.get("/readyz")
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from unittest import mock
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.keys import public_half
+from ansible_collections.dcsuite.metal.plugins.plugin_utils.reports import Done, Found
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.state_directory import stored_ssh_key
-from dcsuite.operations import playbooks
+from dcsuite.operations import runner
 from dcsuite_lab import recipes
 from dcsuite_lab.container import Container, unpack_root
 from dcsuite_lab.login import Login
@@ -48,20 +49,22 @@ def _identity(run, name):
 @contextmanager
 def container_site(directory, certificates, recipe=None, **more):
     """With the lab's own recipe, the nodes also get a software directory for the templates."""
-    tree, real_launch, containers = root_tree(recipe), playbooks._launch, {}
+    tree, real_launch, containers = root_tree(recipe), runner.launch, {}
     (shared := directory / "shared").mkdir()
     shared.chmod(0o1777)
     (directory / "ansible.cfg").write_text("[tags]\nskip = storage\n")
 
-    def launch(context, run, names, progress, private):
+    def launch(run, listener):
         if run.playbook not in ("provision", "release"):
-            return real_launch(context, run, names, progress, private)
-        for name in names:
+            return real_launch(run, listener)
+        for name in run.hosts:
             containers[name].destroy()
             if run.playbook == "provision":
                 containers[name].start(tree, _identity(run, name), shared)
-            progress.complete(progress.nodes[name])
-        return ""
+            else:
+                listener.hear([Found(name, {"erased_disks": [{"result": "erased"}]})])
+            listener.hear([Done(name)])
+        return None
 
     def pool(size, profile, **values):
         for number in range(len(containers) + 11, len(containers) + 11 + size):
@@ -78,7 +81,7 @@ def container_site(directory, certificates, recipe=None, **more):
         port = free_port()
         settings |= {"media_listen": f"{HOST}:{port}", "node_media_url": f"http://{HOST}:{port}"}
         settings |= {"ansible_config_file": str(directory / "ansible.cfg"), "boot_timeout_seconds": 120}
-        stack.enter_context(mock.patch.object(playbooks, "_launch", launch))
+        stack.enter_context(mock.patch.object(runner, "launch", launch))
         stack.enter_context(mock.patch.object(simulated, "check_rules"))  # which looks at simulated disks
         site = stack.enter_context(simulated.simulated_site(directory, certificates, **settings))
         site.add_containers, site.directory, site.key = pool, directory, directory / "ssh/key"

@@ -6,7 +6,10 @@ from itertools import count
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attempts
 from dcsuite.core import settings, site
+from dcsuite.fleet.drivers import fleet
+from dcsuite.fleet.lifecycle import Purpose
 from dcsuite.fleet.models import Machine, Node
+from dcsuite.fleet.standing import changing_one
 from dcsuite.images.models import Image
 from dcsuite.images.service_image import service_image_dir
 from dcsuite_lab.hardware import Chassis, Spec
@@ -86,6 +89,15 @@ class Site:
         machine.change(state="READY", disks=[disk(size_gib=size_gib)])
         Node.create(machine=machine, state="AVAILABLE", disks="clean")
         return machine.name
+
+    def give_to_cluster(self, name, cluster_id):
+        """Let a cluster hold a node, as if it had been imaged."""
+        machine = Machine.get(name=name)
+        fleet().reserve(cluster_id, self.tenant["id"], [machine.id])
+        with changing_one(machine.id) as standing:
+            standing.take(cluster_id, Purpose.CLUSTER)
+            standing.mark_dirty()
+        return Node.get(machine=machine)
 
     def states(self, *names):
         return [self.api.get(f"/v1/nodes/{name}")["state"] for name in names]

@@ -40,7 +40,7 @@ class Fleet(RuleBasedStateMachine):
     def ask(self, method, path, body=None, course=()):
         """Make a request. Its course is a list of numbers of steps that the worker gets to do, crashes and cancels."""
         reply = self.site.api.send(method, path, body)
-        assert reply.status_code in (200, 202, 400, 409), reply.text
+        assert reply.status_code in (200, 202, 400, 404, 409), reply.text
         for event in course if reply.ok else ():
             if event == "cancel":
                 self.ask("POST", f"/v1/operations/{reply.json()['operation_id']}/cancel")
@@ -51,8 +51,9 @@ class Fleet(RuleBasedStateMachine):
         return reply
 
     def cluster(self, index, states=IN_USE):
-        alive = list(Cluster.select().where(Cluster.state.in_(states)).order_by(Cluster.created_at))
-        return f"/v1/clusters/{pick(alive or Cluster.select(), index).id}"
+        of_tenants = Cluster.select().where(Cluster.tenant.is_null(False)).order_by(Cluster.created_at)
+        alive = list(of_tenants.where(Cluster.state.in_(states)))
+        return f"/v1/clusters/{pick(alive or of_tenants, index).id}"
 
     @precondition(lambda _: Node.select().where(Node.state == "AVAILABLE").count() > 2)
     @rule(profile=st.sampled_from(["gpu", "pair"]), size=st.integers(1, 2), lenient=st.booleans(), course=courses)

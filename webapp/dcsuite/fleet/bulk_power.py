@@ -7,15 +7,18 @@ or started. A forced stop is for emergencies: nothing refuses it, and it ends an
 from dataclasses import dataclass
 from typing import Any
 
-from ..core.database import batches, tuples
+from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
+
+from ..core.database import batches, tuples, where_in
 from ..core.errors import Busy, Conflict, Invalid
 from ..operations import pause
 from ..operations.failures import Cause, NodesFailed, Stop
-from ..operations.lanes import Priority
+from ..operations.lanes import Lane, Priority
 from ..operations.models import NodeProgress, Operation, open_operations
 from ..operations.workflows import Context, StepKind, Workflow
+from . import bmcs
 from .lifecycle import DECOMMISSIONED, Disks, Purpose
-from .models import Machine
+from .models import Hold, Machine, lean_machine
 from .quarantine import require_no_maintenance
 from .standing import Standing, changing
 from .work import following, jobs
@@ -111,6 +114,27 @@ def _await_power(context: Context) -> None:
         raise NodesFailed(failures)
 
 
+def _keep_the_power_as_it_is(context: Context) -> None:
+    """A command that was called off may have reached its BMC. If a cluster's node has obeyed, that is now intended."""
+    following.call_off_and_await(context)
+    wanted = "Off" if context.arguments(_Arguments).action == "stop" else "On"
+    names = [failure.node for failure in following.failures(context) if failure.cause == Cause.CALLED_OFF]
+    in_clusters = (
+        Machine.select(*lean_machine()).join(Hold).where(Hold.purpose == Purpose.CLUSTER, ~Machine.maintenance)
+    )
+    machines = list(where_in(in_clusters, Machine.name, names))
+    obeyed = [
+        machine.id
+        for machine, status in zip(machines, bmcs.statuses(machines), strict=True)
+        if not isinstance(status, MetalError) and status["power_state"] in (wanted, f"Powering{wanted}")
+    ]
+    with changing(obeyed) as standings:
+        for standing in standings:
+            if standing.hold.purpose == Purpose.CLUSTER and standing.work is None:
+                standing.record_power(wanted)
+                standing.facts.intended_power = wanted
+
+
 def _preview(operation: Operation) -> dict[str, Any]:
     shown = NodeProgress.select(NodeProgress.name).where(NodeProgress.step.in_(operation.steps))
     return {
@@ -123,7 +147,7 @@ _SET_POWER = StepKind("set_the_power", "Set the power", _await_power)
 POWER = Workflow(
     "power_machines",
     [_SET_POWER],
-    [StepKind("let_the_machines_go", "Let the machines go", following.call_off_and_await)],
+    [StepKind("let_the_machines_go", "Let the machines go", _keep_the_power_as_it_is, Lane.READING)],
     _preview,
     Priority.RELEASE,
 )
