@@ -1,95 +1,79 @@
-"""A create through the API, the worker, ansible-runner and the real playbooks.
+"""What a create costs the controller, through the API, the worker, ansible-runner and the real playbooks."""
 
-The nodes are simulated: BMCs with TLS, and a connection plugin in the place of SSH. So it measures the controller only.
-"""
-
+import os
+import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attempts
-from dcsuite.core.database import db
-from dcsuite.fleet.models import Machine, Node
-from dcsuite.operations.models import Operation
-from dcsuite_lab.certificates import Certificates
-from dcsuite_lab.client import Client
-from dcsuite_lab.hardware import Spec
-from dcsuite_lab.redfish import trees
-from dcsuite_lab.redfish.server import BmcServer
-from dcsuite_lab.redfish.service import Service
-from dcsuite_lab.simulation import ANSIBLE_CONFIG
-from dcsuite_lab.simulation.node import SimulatedNode
+from .kit import judge, main
+from .simulated import Site, simulated_site, slow_steps, wait_until
 
-from .kit import LOGIN, control_plane, cpu_seconds, finish, import_machines, judge, main, timed
-
-SIZES = tuple(map(int, sys.argv[1:])) or (16, 256)
-
-
-@contextmanager
-def pool(directory: Path, size: int) -> Iterator[tuple[Client, int, list[SimulatedNode], list[Service]]]:
-    directory.mkdir(exist_ok=True)
-    nodes: list[SimulatedNode] = []
-    context, services, rows = Certificates(directory).context, [], []
-    for spec in (Spec(f"m{number:03}", number, gpu_count=4) for number in range(size)):
-        services.append(Service(trees.generate(spec), SimulatedNode(spec, nodes), *LOGIN.values()))
-        place = {"name": spec.name, "mac": spec.mac(0), "ssh_host": "127.0.0.1", "ssh_port": nodes[-1].port}
-        rows.append(place | {"profile": "gpu", "bmc_address": BmcServer(services[-1], context).address} | LOGIN)
-    with control_plane(directory, ansible_config_file=str(ANSIBLE_CONFIG)) as (api, pid):
-        import_machines(api, rows)
-        with db.atomic():
-            for machine, node in zip(Machine.select().order_by(Machine.name), nodes, strict=True):
-                machine.change(state="READY", disks=node.system.disks)
-                Node.create(machine=machine, state="AVAILABLE")
-        yield api, pid, nodes, services
-
-
-def create(api: Client, size: int) -> str:
-    return str(api.post("/v1/clusters", {"name": "c", "profile": "gpu", "node_count": size})["operation_id"])
+FEW, COMPARED, MANY = 16, 64, 256
+FIRST_RELEASE = "0779022"
+TIMES_CHEAPER = 8
+# The first release has this same measure among its own benchmarks.
+_MEASURE_FIRST_RELEASE = f"""
+import pathlib, sys
+from benchmarks import kit
+directory = pathlib.Path(sys.argv.pop())
+from benchmarks import create
+print(create._with_a_slow_node(directory, {COMPARED})[0])
+"""
 
 
 def staged(directory: Path) -> bool:
-    with pool(directory, 2) as (api, _, nodes, services):
-        finish(api, api.post("/v1/nodes/restage")["operation_id"])
-        for node, service in zip(nodes, services, strict=True):
-            node.calls, service.boots = [], 0
-        seconds = timed(lambda: finish(api, create(api, 2)))
-    boots, tasks = max(service.boots for service in services), [len(node.calls) for node in nodes]
-    print(f"A create on two staged simulated nodes, in {seconds:.0f} s:")
-    text = f"{boots} boot each, and {tasks[0]} and {tasks[1]} remote tasks; the target is 1 and 10"
-    return judge(text, boots == 1 and max(tasks) <= 10)
+    with simulated_site(directory, 2) as site:
+        site.fill_pool(site.farm.nodes, is_staged=True)
+        site.finish(site.start_create(2))
+    boots = max(bmc.service.boots for bmc in site.farm.bmcs.values())
+    head_tasks, other_tasks = (len(node.calls) for node in site.farm.nodes.values())
+    print("A create on two staged simulated nodes:")
+    text = f"{boots} boot each, and {head_tasks} and {other_tasks} remote tasks; the target is 1 and 10"
+    return judge(text, boots == 1 and max(head_tasks, other_tasks) <= 10)
 
 
-def _with_a_slow_node(directory: Path, size: int) -> tuple[float, bool]:
-    """The first node does not finish writing its image until all others run theirs."""
-    with pool(directory, size) as (api, pid, (slow, *others), _):
-        slow.held, before = {"disk_image"}, cpu_seconds(pid)
-        operation_id = create(api, size)
-        went_on = any(all(node.system.running == "installed" for node in others) for _ in attempts(60 + 10 * size, 1))
-        slow.held = set()
-        for _ in attempts(60 * size, 1):  # in the records, since the API's answers would count as the create's CPU
-            if Operation.get_by_id(operation_id).finished_at:
-                break
-        each = (cpu_seconds(pid) - before) / size
-        finish(api, operation_id)
-        print(f"  {size} nodes: {each:.2f} s of CPU for each; {_steps(operation_id)}", flush=True)
-        return each, went_on
+def _create_with_a_slow_node(site: Site) -> float:
+    """Return the CPU seconds for each node. The first does not finish writing its image until all others run theirs."""
+    slow, *others = site.farm.nodes.values()
+    slow.held = {"disk_image"}
+    before = site.cpu_seconds()
+    operation_id = site.start_create(len(site.farm.nodes))
+    wait_until(lambda: all(node.system.running == "installed" for node in others))
+    slow.held = set()
+    operation = site.finish(operation_id)
+    each = (site.cpu_seconds() - before) / len(site.farm.nodes)
+    print(f"  {len(site.farm.nodes)} nodes: {each:.2f} s of CPU for each; {slow_steps(operation)}", flush=True)
+    return each
 
 
-def _steps(operation_id: str) -> str:
-    took = {
-        step.name: (step.finished_at - step.started_at).total_seconds()
-        for step in Operation.get_by_id(operation_id).steps
-    }
-    return ", ".join(f"{name.lower()} {seconds:.0f} s" for name, seconds in took.items() if seconds > 2)
+def _cost_of_the_first_release(directory: Path) -> float:
+    repository = Path(__file__).parents[1]
+    tree = directory / FIRST_RELEASE
+    subprocess.run(["git", "clone", "--quiet", "--shared", "--no-checkout", repository, tree], check=True)
+    subprocess.run(["git", "-C", tree, "checkout", "--quiet", FIRST_RELEASE], check=True)
+    path = os.pathsep.join(str(tree / part) for part in ("", "webapp", "lab", ".dev"))
+    command = [sys.executable, "-c", _MEASURE_FIRST_RELEASE, str(directory / "site")]
+    printed = subprocess.check_output(command, cwd=tree, env=os.environ | {"PYTHONPATH": path}, text=True)
+    *told, seconds = printed.splitlines()
+    print(f"  {FIRST_RELEASE},{told[-1][1:]}", flush=True)
+    return float(seconds)
 
 
-def growth(directory: Path) -> bool:
-    print("A create on simulated nodes that are not staged, of which one is slow:")
-    (few, _), (many, went_on) = (_with_a_slow_node(directory / str(size), size) for size in SIZES)
-    is_flat = judge(f"{many / few:.2f} times the CPU for each node; the target is no growth", many <= few)
-    return judge("all other nodes were imaged and booted while the slow one was writing", went_on) and is_flat
+def cost(directory: Path) -> bool:
+    print("A create on simulated nodes that are not staged, of which one is slow and holds up no other:")
+    seconds = {}
+    met = []
+    for size in (FEW, COMPARED, MANY):
+        with simulated_site(directory / str(size), size, has_racks=False) as site:  # as in the first release's
+            site.fill_pool(site.farm.nodes, is_staged=False)
+            seconds[size] = _create_with_a_slow_node(site)
+            met.append(site.judge_write_lock())
+    growth = seconds[MANY] / seconds[FEW]
+    met.append(judge(f"a node costs {growth:.2f} times as much among {MANY}; the target is no growth", growth <= 1))
+    ratio = _cost_of_the_first_release(directory) / seconds[COMPARED]
+    text = f"{ratio:.1f} times less than {FIRST_RELEASE}; the target is {TIMES_CHEAPER}"
+    return judge(text, ratio >= TIMES_CHEAPER) and all(met)
 
 
 if __name__ == "__main__":
-    main(staged, growth)
+    main(staged, cost)

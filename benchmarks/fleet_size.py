@@ -4,7 +4,6 @@ The nodes are records whose BMCs are closed ports, so each create fails once its
 """
 
 import random
-import re
 import statistics
 import sys
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from dcsuite.fleet.models import Erasure, Machine, Node
 from dcsuite_lab.client import Client
 from dcsuite_lab.hardware import Spec
 
-from .kit import DISKS, LOGIN, control_plane, family, import_machines, judge, main, timed
+from .kit import DISKS, LOGIN, control_plane, import_machines, judge, main, memory_mb, timed
 
 SIZES, READS, CREATES, MOST_MB = (1000, 10_000), 300, 40, 500
 
@@ -31,7 +30,7 @@ def fill(api: Client, size: int) -> None:
     with db.atomic():
         Machine.update(state="READY", disks=DISKS).execute()
         for machine in Machine.select(Machine.id):
-            Node.create(machine=machine, state="AVAILABLE")
+            Node.create(machine=machine, state="AVAILABLE", disks="clean")
             Erasure.create(machine=machine, operation_id="0", disks=[{"serial": "D0", "result": "erased"}])
 
 
@@ -86,8 +85,7 @@ def memory(directory: Path) -> bool:
     with control_plane(directory, sweep_interval_seconds=5) as (api, pid), ThreadPoolExecutor(1) as pool:
         working, peak = pool.submit(work), 0.0
         while wait([working], timeout=0.1).not_done:
-            shares = (re.findall(r"Pss:\s*(\d+)", (path / "smaps_rollup").read_text())[0] for path in family(pid))
-            peak = max(peak, sum(map(int, shares)) * 1024 / 1e6)
+            peak = max(peak, memory_mb(pid))
         working.result()
     print(f"All processes' proportional memory while {SIZES[1]:,} nodes are imported, listed, reserved and swept:")
     return judge(f"at most {peak:.0f} MB; the target is {MOST_MB}", peak < MOST_MB)

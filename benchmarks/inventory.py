@@ -36,7 +36,9 @@ def grow_to(size: int) -> None:
             for n in range(first, first + CLUSTER_SIZE):
                 machine = Machine.create(name=f"m{n}", profile=profile, state="READY", mac=str(n), **closed)
                 Node.create(machine=machine, state="IN_CLUSTER", holder=cluster.id)
-                Member.create(machine=machine, hostname=f"gpu-{n}", is_head=n == first, **place)
+                Member.create(
+                    machine_id=machine.id, name=machine.name, hostname=f"gpu-{n}", is_head=n == first, **place
+                )
 
 
 def timed(size: int, server: int, environment: dict[str, str], *command: str) -> list[float]:

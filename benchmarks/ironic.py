@@ -105,7 +105,7 @@ def register(api: Client, rows: list[dict[str, str]], ca_path: Path) -> bool:
 def list_all(api: Client) -> bool:
     with db.atomic():
         for machine in Machine.select():
-            Node.create(machine=machine, state="AVAILABLE")
+            Node.create(machine=machine, state="AVAILABLE", disks="clean")
             Erasure.create(machine=machine, operation_id="0", disks=[{"serial": "D0", "result": "erased"}])
     lists = lambda: api.get("/v1/nodes?per_page=1000"), lambda: ask("GET", "/v1/nodes/detail?limit=1000")["nodes"]
     shown = [get() for get in lists]

@@ -1,22 +1,19 @@
 """What the benchmarks share: a farm of the lab's BMCs, a real control plane, and ways to measure and report."""
 
-import json
 import multiprocessing
 import os
+import re
 import resource
 import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NoReturn
 
-from dcsuite.core import settings, site
-from dcsuite.images.models import Image
-from dcsuite.images.service_image import service_image_dir
 from dcsuite_lab.certificates import Certificates
 from dcsuite_lab.client import Client
 from dcsuite_lab.control_plane import ControlPlane
@@ -26,6 +23,7 @@ from dcsuite_lab.redfish import trees
 from dcsuite_lab.redfish.faults.sessions import latency
 from dcsuite_lab.redfish.server import BmcServer
 from dcsuite_lab.redfish.service import Service
+from dcsuite_lab.simulation.farm import record_empty_images
 
 LOGIN = {"bmc_username": "admin", "bmc_password": "secret"}
 DISKS = [{"serial": "D0", "size_bytes": 1 << 40, "sector_bytes": 512, "rotational": False}]
@@ -58,8 +56,8 @@ def farm(directory: Path, count: int, seconds: float) -> Iterator[tuple[list[str
 
 
 @contextmanager
-def control_plane(directory: Path, **more: Any) -> Iterator[tuple[Client, int]]:
-    """Yield its API and its process id. It has a tenant, the profile gpu and empty images, and its records are open."""
+def running_site(directory: Path, **more: Any) -> Iterator[ControlPlane]:
+    """Yield a control plane that has a tenant, the profile gpu and empty images, and whose records are open."""
     chosen: dict[str, Any] = {
         "sweep_interval_seconds": 3600,
         "health_interval_seconds": 3600,
@@ -67,18 +65,20 @@ def control_plane(directory: Path, **more: Any) -> Iterator[tuple[Client, int]]:
     }
     chosen |= {"bmc_ca_path": str(Certificates(directory).ca_path)} | more
     with ControlPlane(directory, Memory(directory), **chosen) as running:
-        assert running.process
         api = running.client()
         api.post("/v1/orgs", {"name": "org"})
         api.post("/v1/orgs/org/tenants", {"name": "team"})
         api.post("/v1/profiles", {"name": "gpu", "image": "base", "gpu_count": 4, "gpu_model": "L40S"})
-        site.open_site(settings.load(running.config))
-        image = Image.create(name="base", version="1", state="STABLE", recipe={}, sha256="0", size_bytes=1)
-        for folder, name in ((image.directory, "disk"), (service_image_dir(), "iso/efi.img")):
-            (folder / name).parent.mkdir(parents=True)
-            (folder / name).write_bytes(bytes(2048))
-            (folder / "manifest.json").write_text(json.dumps({"file": name, "sha256": "0"}))
-        yield api, running.process.pid
+        record_empty_images(running, "base")
+        yield running
+
+
+@contextmanager
+def control_plane(directory: Path, **more: Any) -> Iterator[tuple[Client, int]]:
+    """Yield the API and the process id of such a site."""
+    with running_site(directory, **more) as running:
+        assert running.process
+        yield running.client(), running.process.pid
 
 
 def import_machines(api: Client, rows: list[dict[str, Any]]) -> None:
@@ -91,17 +91,34 @@ def finish(api: Client, operation_id: str) -> None:
         sys.exit(f"{operation['kind']} failed: {operation['reason']}")
 
 
+def _read(path: Path) -> str:
+    """Return nothing for a process that has ended meanwhile."""
+    try:
+        return path.read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
 def family(pid: int) -> list[Path]:
-    children = (
-        child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
-    )
-    return [Path(f"/proc/{pid}"), *(path for child in children for path in family(int(child)))]
+    """Return the directories of a process and its living descendants."""
+    found = [Path(f"/proc/{pid}")]
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for task in list(Path(f"/proc/{pid}/task").iterdir()):
+            for child in _read(task / "children").split():
+                found += family(int(child))
+    return found
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of a process and its descendants, living or ended."""
-    ticks = (tick for path in family(pid) for tick in (path / "stat").read_text().rpartition(")")[2].split()[11:15])
+    """Return the CPU time of a process and its descendants, living or ended."""
+    ticks = (tick for path in family(pid) for tick in _read(path / "stat").rpartition(")")[2].split()[11:15])
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mb(pid: int) -> float:
+    """Return the proportional memory of a process and its descendants."""
+    shares = (kib for path in family(pid) for kib in re.findall(r"(?m)^Pss:\s*(\d+)", _read(path / "smaps_rollup")))
+    return sum(map(int, shares)) * 1024 / 1e6
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -5,7 +5,7 @@
   run_once: "{{ __one_process }}" # noqa: run-once[play] the strategy is linear
   vars_files: [vars/site.yml]
   vars:
-    __cluster_login: "{{ __login }}"
+    __logs_in_to_cluster: true
     __last_phase: replace_keys
   tasks:
     - name: Write the keys

@@ -5,7 +5,7 @@
   run_once: "{{ __one_process }}" # noqa: run-once[play] the strategy is linear
   vars_files: [vars/site.yml]
   vars:
-    __cluster_login: "{{ __login }}"
+    __logs_in_to_cluster: true
     __waits_for_slurm: "{{ wait_for_services | default(true) | bool and __has_slurm }}"
     __last_phase: "{{ 'await_slurm' if __waits_for_slurm else 'await_node' }}"
   tasks:

@@ -62,10 +62,10 @@ class Spec:
         return f"0000:00:{_FIRST_RAIL_SLOT + rail:02x}.0"
 
 
-def open_loopback(url: str) -> IO[bytes]:
+def open_loopback(url: str, data: bytes | None = None) -> IO[bytes]:
     if urlsplit(url).hostname != "127.0.0.1":
-        raise OSError("lab BMCs read from loopback only")
-    return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60)
+        raise OSError("lab machines reach loopback only")
+    return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, data, timeout=60)
 
 
 class Chassis:

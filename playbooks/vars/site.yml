@@ -18,9 +18,6 @@ __has_slurm: "{{ cluster_has_slurm | default(true) | bool }}"
 __keys: "{{ dcs_state_dir }}/clusters/{{ cluster_id }}"
 __admin_key: "{{ lookup('dcsuite.metal.stored_key', __keys ~ '/admin') }}"
 __host_key: "{{ lookup('dcsuite.metal.stored_key', __keys ~ '/hosts/' ~ inventory_hostname) }}"
-__login:
-  client_key_file: "{{ __admin_key.file }}"
-  host_public_key: "{{ __host_key.public }}"
 __login_timeout_seconds: "{{ [120, __boot_timeout_seconds] | min }}"
 
 service_boot_network: "{{ __provisioning_nic }}"

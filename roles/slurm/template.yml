@@ -8,7 +8,7 @@ claims_gpus: true
 inputs:
   health_check_seconds:
     type: integer
-    default: 120
+    default: 15
     minimum: 0
     maximum: 65535
     description: How often each node checks its GPUs and storage; 0 for never.

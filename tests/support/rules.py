@@ -88,7 +88,7 @@ def admitted(site, name):
     hosts = dict(line.split() for line in files["/etc/hosts"].splitlines()[2:])
     (members,) = re.findall(r"elements = \{ (.*) \}", files["/etc/nftables.conf"])
     assert set(members.split(", ")) == hosts.keys()
-    assert set(re.findall(r"NodeName=(\S+)", files["/etc/slurm/slurm.conf"])) == set(hosts.values())
+    assert set(re.findall(r"NodeName=(\S+) (?!State=FUTURE)", files["/etc/slurm/slurm.conf"])) == set(hosts.values())
     assert "/etc/exports" not in files or set(files["/etc/exports"].split()[2:]) == hosts.keys()
     assert "joining_" not in files["/etc/slurm/slurm.conf"]
     return sorted(hosts.values())

@@ -20,7 +20,7 @@ class SimulatedNode(Chassis):
         self.system = System(spec)
         self.firmware_seconds = firmware_seconds  # from power-on until the system answers
         self._neighbours = neighbours
-        self._answers_from = 0.0
+        self.powered_on_at = 0.0
         self.held: set[str] = set()  # modules that do not return while they are named here
         self.calls: list[str] = []
         self.port = free_port()
@@ -33,7 +33,7 @@ class SimulatedNode(Chassis):
         return self.system.is_on
 
     def power_on(self, boot_target: str | None, boot_url: str | None = None) -> None:
-        self._answers_from = time.monotonic() + self.firmware_seconds
+        self.powered_on_at = time.monotonic()
         self.system.boot(from_cd=boot_target == "Cd")
 
     def power_off(self) -> None:
@@ -61,7 +61,7 @@ class SimulatedNode(Chassis):
 
     def _serve(self, link: socket.socket) -> None:
         with suppress(OSError), link, link.makefile("rw") as stream:
-            if not self.system.keys or time.monotonic() < self._answers_from:
+            if not self.system.keys or time.monotonic() < self.powered_on_at + self.firmware_seconds:
                 return
             print("SSH-2.0-simulated", file=stream, flush=True)
             if line := stream.readline():

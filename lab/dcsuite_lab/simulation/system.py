@@ -4,6 +4,7 @@ import functools
 import json
 import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +14,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.checks.between_nodes
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks.on_node import check_node
 from ansible_collections.dcsuite.metal.plugins.modules import node_check, pair_check
 
-from ..hardware import GIB, Spec
+from ..hardware import GIB, Spec, open_loopback
 from . import tools
 
 Json = dict[str, Any]
@@ -35,6 +36,12 @@ def _addresses_by_name(hosts_file: str) -> dict[str, str]:
     return {line.split()[1]: line.split()[0] for line in hosts_file.splitlines()[2:]}
 
 
+@functools.lru_cache(maxsize=64)
+def _health_check_seconds(slurm_conf: str) -> int:
+    found = re.search(r"HealthCheckInterval=(\d+)", slurm_conf)
+    return int(found[1]) if found else 0
+
+
 @dataclass
 class System:
     spec: Spec
@@ -48,6 +55,7 @@ class System:
     is_serving: bool = False  # it has run without a break since a cluster configured it
     faults: set[str] = field(default_factory=set)  # boot, gpu, memory, nvlink, cable, script, exchange, or a module
     has_job: bool = False
+    is_alarmed: bool = False  # the control plane has heard from it that it has a problem
     drained: dict[str, str] = field(default_factory=dict)  # with the reasons, as a head node's scheduler has it
 
     @property
@@ -88,6 +96,7 @@ class System:
     def erase(self) -> None:
         self.files = {}
         self.drained = {}
+        self.is_alarmed = False
         self.second_disk = set()
 
     def _members(self) -> dict[str, str]:
@@ -103,6 +112,25 @@ class System:
             for other in others
             if other.running == INSTALLED and other.hostname in members and other._members().get(name) == members[name]
         }
+
+    @property
+    def health_check_seconds(self) -> int:
+        """Return how often its Slurm checks it, or 0 if it does not."""
+        return _health_check_seconds(self.files.get("/etc/slurm/slurm.conf", "")) if self.running == INSTALLED else 0
+
+    def check_health(self, others: list["System"]) -> None:
+        """Do what the role's health-check.sh does: drain or resume the node, and tell the control plane."""
+        has_a_problem = "gpu" in self.faults
+        if has_a_problem == self.is_alarmed:
+            return
+        (controller,) = re.findall(r"SlurmctldHost=(\S+)", self.files["/etc/slurm/slurm.conf"])
+        head = self.peers(others).get(controller, self)
+        if has_a_problem:
+            head.drained.setdefault(self.hostname, "health check: a GPU does not answer")
+        elif head.drained.get(self.hostname, "").startswith("health check: "):
+            del head.drained[self.hostname]
+        with suppress(OSError), open_loopback(f"{self.files['/etc/slurm/alarm-url']}/{self.hostname}", data=b""):
+            self.is_alarmed = has_a_problem
 
     def raw(self, command: str, others: list["System"]) -> tuple[int, str]:
         if command == "true":

@@ -1,6 +1,7 @@
 """The base of the action plugins that work on `Host`s."""
 
 import copy
+import gc
 from collections.abc import Collection
 from typing import Any
 
@@ -39,6 +40,7 @@ class HostsAction(ActionBase):
         if self.needs_all_hosts and not is_for_all:
             return {"failed": True, "msg": "This task works between hosts. It needs run_once and the linear strategy."}
 
+        gc.freeze()  # or each collection would copy the pages that this fork shares with Ansible
         task = Task(self, self._keywords(), self._task.check_mode, reports.run_directory())
         names = list(task_vars["ansible_play_batch"]) if is_for_all else [task_vars["inventory_hostname"]]
         defaults = self.defaults()

@@ -2,6 +2,7 @@
 
 import contextvars
 import json
+import re
 import threading
 import time
 from collections.abc import Iterable
@@ -13,12 +14,14 @@ from typing import Any
 from ansible.errors import AnsibleUndefinedVariable
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.action import ActionBase
+from ansible.template import is_trusted_as_template
 from ansible.utils.display import Display
 
 from ...module_utils.errors import MetalError
 from ...module_utils.waiting import stop_if_called_off
 from .. import reports
 from ..reports import Cause, Findings
+from ..state_directory import stored_ssh_key
 from .failure import HostFailure
 from .link import ANSIBLE_LOCK, Link
 from .login import Login
@@ -26,6 +29,8 @@ from .login import Login
 Json = dict[str, Any]
 REQUIRED: Any = object()
 _MAX_NAMED_CHANGES = 50
+_ALIAS = re.compile(r"\{\{ (\w+) \}\}")
+_MAX_ALIASES = 5  # in a row; Ansible reports a loop
 
 
 @dataclass
@@ -62,8 +67,17 @@ class Host:
                 raise AnsibleUndefinedVariable(f"'{name}' is undefined")
             return default
         with ANSIBLE_LOCK:
-            found = self._templar.template(self._variables[name])
+            found = self._templar.template(self._past_aliases(self._variables[name]))
         return default if default is not REQUIRED and found in ("", None) else found
+
+    def _past_aliases(self, raw: Any) -> Any:
+        """Follow variables that only name another. Ansible would compile a template for each, and for each host."""
+        for _ in range(_MAX_ALIASES):
+            alias = isinstance(raw, str) and is_trusted_as_template(raw) and _ALIAS.fullmatch(raw)
+            if not alias or alias[1] not in self._variables:
+                break
+            raw = self._variables[alias[1]]
+        return raw
 
     def flag(self, name: str) -> bool:
         return bool(boolean(self.value(name, False)))
@@ -71,6 +85,11 @@ class Host:
     def define(self, **values: Any) -> None:
         """Give the role's own variables and templates something that was found out meanwhile."""
         self._variables.update(values)
+
+    def work_out_once(self, *names: str) -> None:
+        """Keep these variables' values. Ansible renders a variable anew wherever a template uses it."""
+        for name in names:
+            self._variables[name] = self.value(name)
 
     def shared_value(self, name: str, varies_with: Iterable[str] = ()) -> Any:
         """Return a variable that is rendered once for all hosts that agree in the variables of `varies_with`.
@@ -126,8 +145,11 @@ class Host:
 
     def log_in_to_cluster(self) -> None:
         """Use the cluster's keys if a playbook has named them. A role alone uses the login that its play has."""
-        if "__cluster_login" in self._variables:
-            self.log_in(Login(**self.value("__cluster_login")))
+        if "__logs_in_to_cluster" not in self._variables:
+            return
+        keys_dir = Path(self.shared_value("__keys", ["dcs_state_dir", "cluster_id"])).expanduser()
+        host_key = stored_ssh_key(keys_dir / "hosts" / self.name)
+        self.log_in(Login(stored_ssh_key(keys_dir / "admin")["file"], host_key["public"]))
 
     @property
     def link(self) -> Link:

@@ -46,6 +46,11 @@ def _offered_image(host: Host) -> Iterator[str]:
         media_slots.remove(directory, slot.name)
 
 
+def _identity_files(host: Host) -> list[Json]:
+    host.work_out_once("imaging_network", "imaging_hostname", "imaging_host_key", "__imaging_has_bond")
+    return list(host.value("__imaging_identity"))
+
+
 def write_image(journey: Journey) -> None:
     host = journey.host
     host.begin("Stream the image to the boot disk")
@@ -60,7 +65,7 @@ def write_image(journey: Journey) -> None:
             root_size_gib=host.value("imaging_root_size_gib"),
         )
     host.begin("Write name, keys and network settings to the disk")
-    files = host.value("__imaging_identity") + host.value("__imaging_until_first_boot")
+    files = _identity_files(host) + host.value("__imaging_until_first_boot")
     host.run_module("node_config", name="identity", root_device=written["root_device"], files=files)
 
 
@@ -156,7 +161,7 @@ def await_staged_system(journey: Journey) -> None:
         return
     host.begin("Give the staged system its name and keys")
     commands = [["hostname", "--file", "/etc/hostname"], ["systemctl", "restart", "ssh.service"]]
-    host.run_module("node_config", name="identity", files=host.value("__imaging_identity"), commands=commands)
+    host.run_module("node_config", name="identity", files=_identity_files(host), commands=commands)
     record_provisioning(journey)
     raise Arrived
 

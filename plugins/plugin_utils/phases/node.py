@@ -31,26 +31,25 @@ def await_node(host: Host) -> None:
 
 def set_up_network(host: Host) -> None:
     host.begin("Set up the cluster network, host names and firewall")
-    host.define(__network_kind=host.value("__network_kind"))  # so that it is worked out once
+    host.work_out_once("network_mac", "network_address", "network_vlan_id", "network_mtu")
+    host.work_out_once("__network_kind", "__network_nic_file")
     config = host.value("__network_config")
     config["files"] += host.shared_value("__network_shared_files", ["network_openings"])
     host.run_module("node_config", **config)
 
 
 def set_up_rails(host: Host) -> None:
+    host.work_out_once("fabric_rails")
     rails = host.value("fabric_rails")
     if not rails:
         return
-    host.define(fabric_rails=rails)  # so that it is worked out once
     guids = [rail["guid"] for rail in rails if rail.get("guid")]
     if guids:
         host.begin("Find the rails that are known by a GUID")
         host.define(__fabric_found=host.run_module("rail_info", guids=guids))
     host.begin("Set up the rails")
-    host.define(
-        __fabric_located=host.value("__fabric_located"),
-        __fabric_member_addresses=host.shared_value("__fabric_member_addresses"),
-    )
+    host.work_out_once("__fabric_located")
+    host.define(__fabric_member_addresses=host.shared_value("__fabric_member_addresses"))
     config = host.value("__fabric_config")
     config["files"] += host.value("__fabric_link_files") + host.shared_value("__fabric_shared_files")
     host.run_module("node_config", **config)

@@ -4,6 +4,7 @@ The first line of slurm.conf records the preset and a digest of those inputs. So
 given another, and the next run knows whether the tenant has changed something or only the nodes have.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from .nodes import BASIC, TRAINING, Node, Offer, default_shares
 
 # Slurm takes only one of these, and the tenant's wins.
 _MEMORY_DEFAULTS = {"defmempercpu", "defmempergpu", "defmempernode"}
+_FEWEST_KNOWN_NAMES = 64  # of each node group; a larger group can double before any slurmd must restart
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,21 @@ def _require_one_version(nodes: list[Node], head: Node) -> None:
             )
 
 
+def _spare_line(nodes: list[Node]) -> str:
+    """Name nodes that may join later, so that a slurmd which is running by then can pass messages on to them."""
+    highest: dict[str, int] = defaultdict(int)
+    for node in nodes:
+        numbered = re.fullmatch(r"(.*-)([1-9][0-9]{0,3})", node.name)
+        if numbered:
+            highest[numbered[1]] = max(highest[numbered[1]], int(numbered[2]))
+    taken = {node.name for node in nodes}
+    spares = []
+    for prefix, number in highest.items():
+        names = (f"{prefix}{spare}" for spare in range(1, max(2 * number, _FEWEST_KNOWN_NAMES) + 1))
+        spares += [name for name in names if name not in taken]
+    return f"NodeName={','.join(spares)} State=FUTURE\n" if spares else ""
+
+
 def lay_out(reports: list[dict[str, Any]], controller: str, given: dict[str, Any]) -> dict[str, Any]:
     """`reports` describe the nodes, and `given` has the preset, settings, partitions and limits."""
     nodes = sorted(map(Node.from_report, reports), key=lambda node: node.name)
@@ -117,6 +134,7 @@ def lay_out(reports: list[dict[str, Any]], controller: str, given: dict[str, Any
         "gpu_resources": ["gres/gpu", *(f"gres/gpu:{name}" for name in gpu_types)],
         "nodes": [vars(node) for node in nodes],  # asdict cannot copy Ansible's lazy lists
         "node_lines": [offer.node_line(preset) for offer in offers],
+        "spare_line": _spare_line(nodes),
         "partition_lines": _Partitions(groups, inputs, preset, inputs_are_new).lines(),
         "settings": inputs.settings,
         "limits": inputs.limits,

@@ -5,7 +5,8 @@ slurm_timeout_seconds: 180
 slurm_absent_nodes: []
 slurm_rack: ""
 slurm_fabric_domain: ""
-slurm_health_check_seconds: "{{ template_inputs.health_check_seconds | default(120) }}"
+slurm_health_check_seconds: "{{ template_inputs.health_check_seconds | default(15) }}"
+slurm_alarm_url: ""
 slurm_inactive_seconds: "{{ template_inputs.inactive_seconds | default(180) }}"
 slurm_preset: "{{ template_inputs.preset | default('') }}"
 slurm_settings: "{{ template_inputs.settings | default([]) }}"

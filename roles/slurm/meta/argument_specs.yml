@@ -66,9 +66,13 @@ argument_specs:
         type: str
         default: ""
         description: Its fabric domain, likewise.
+      slurm_alarm_url:
+        type: str
+        default: ""
+        description: A node that drains itself, or recovers, sends a POST to this URL followed by a slash and its name.
       slurm_health_check_seconds:
         type: int
-        default: 120
+        default: 15
         description: How often each node checks its GPUs and storage; 0 for never.
       slurm_inactive_seconds:
         type: int

@@ -11,12 +11,15 @@ __slurm_inputs:
 __slurm_common:
   files:
     - {path: /etc/munge/munge.key, content: "{{ slurm_munge_key }}", mode: "0400", owner: munge}
-    - {path: /etc/slurm/slurm.conf, content: "{{ __slurm_conf }}"}
+    - path: /etc/slurm/slurm.conf
+      content: "{{ __slurm_conf }}{{ '' if __slurm_restarts_always else __slurm_cluster.spare_line }}"
     - {path: /etc/slurm/topology.conf, content: "{{ __slurm_topology }}"}
     - {path: /etc/slurm/gres.conf, content: "{{ lookup('dcsuite.metal.rendered', 'gres.conf.j2') }}"}
     - path: /etc/slurm/cgroup.conf
       content: "ConstrainCores=yes\nConstrainDevices=yes\n{{ '' if __slurm_is_basic else 'ConstrainRAMSpace=yes\n' }}"
     - {path: /etc/slurm/health-check, content: "{{ lookup('ansible.builtin.file', 'health-check.sh') }}\n", mode: "0755"}
+    - {path: /etc/slurm/alarm-url, content: "{{ slurm_alarm_url }}", mode: "0600"}
+    - {path: /etc/slurm/slurmd-start, content: "{{ lookup('ansible.builtin.file', 'slurmd-start.sh') }}\n", mode: "0755"}
     - {path: /etc/slurm/gpu-health, content: "{{ lookup('ansible.builtin.file', 'gpu-health.sh') }}\n", mode: "0755"}
     - path: /etc/systemd/system/slurmd.service.d/dcsuite.conf
       content: "{{ lookup('dcsuite.metal.rendered', 'slurmd.conf.j2') }}"
@@ -92,6 +95,11 @@ __slurm_parts: >-
      + ([__slurm_accounting_client] if __slurm_cluster.has_accounting else [__slurm_completion_log])
      + ([__slurm_accounting_server] if __slurm_serves_accounting else []) }}
 __slurm_restarted: "{{ ['slurmd'] + (['slurmctld'] if __slurm_is_head else []) }}"
+# The controller must not see the spare names, since it would keep a state for each.
+__slurm_restarts_always: "{{ __slurm_is_head or __slurm_is_basic }}"
+__slurm_restart: >-
+  {{ ['systemctl', 'restart'] + __slurm_restarted if __slurm_restarts_always
+     else ['/etc/slurm/slurmd-start', 'restart-if-needed'] }}
 __slurm_daemons: "{{ ['munge'] + __slurm_restarted + (['slurmdbd'] if __slurm_serves_accounting else []) }}"
 
 __slurm_probe: "{{ lookup('ansible.builtin.file', 'probe.sh') }}"
@@ -111,7 +119,7 @@ __slurm_topology: "{{ lookup('dcsuite.metal.rendered', 'topology.conf.j2') }}"
 __slurm_config:
   name: slurm
   files: "{{ __slurm_parts | map(attribute='files') | flatten(1) }}"
-  commands: "{{ __slurm_parts | map(attribute='commands') | flatten(1) + [['systemctl', 'restart'] + __slurm_restarted] }}"
+  commands: "{{ __slurm_parts | map(attribute='commands') | flatten(1) + [__slurm_restart] }}"
   conditions:
     Slurm's daemons are running: >-
       for unit in {{ __slurm_daemons | join(' ') }}; do systemctl is-active "$unit" || exit; done

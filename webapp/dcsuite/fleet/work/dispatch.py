@@ -20,7 +20,7 @@ from .models import BOOTING, JOBS, Job, Phase, Shard, Work, lane_of
 
 TICKET_KIND = "shard"
 _BMC_ONLY_SHARD_SIZE = 256  # switching the power takes one short BMC session
-_PATIENCE_SECONDS = 3  # for machines that will soon be due too; it grows with each shard that the lane is running
+_PATIENCE_SECONDS = 10  # for machines that will soon be due too; it grows with each shard that the lane is running
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _is_worth_waiting(group: _Group, running_shards: int) -> bool:
         return False
     if group.phase in BOOTING:
         is_booting = (Work.phase == group.phase) & Work.shard_id.is_null() & (Work.due_at > now())
-        is_on_its_way = is_booting | (Work.phase == Phase.START)
+        is_on_its_way = is_booting | Work.phase.in_([Phase.START, *BOOTING[: BOOTING.index(group.phase)]])
     else:
         route = JOBS[group.job].route
         is_on_its_way = Work.phase.in_(route[: route.index(group.phase)])

@@ -32,13 +32,13 @@ class Phase(StrEnum):
     SWITCH_POWER = "switch_power"
     START = "start"  # the job's playbook, up to its first boot
     # The playbook goes on at its own phase of the same name, once the machine answers.
-    AWAIT_SERVICE_IMAGE = "await_service_image"
     AWAIT_STAGED_SYSTEM = "await_staged_system"
+    AWAIT_SERVICE_IMAGE = "await_service_image"
     AWAIT_INSTALLED_SYSTEM = "await_installed_system"
     PUT_DOWN = "put_down"  # the job has failed or was called off; power off what it started
 
 
-BOOTING = (Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_STAGED_SYSTEM, Phase.AWAIT_INSTALLED_SYSTEM)
+BOOTING = (Phase.AWAIT_STAGED_SYSTEM, Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_INSTALLED_SYSTEM)  # in their order
 
 
 @dataclass(frozen=True)
