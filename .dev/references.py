@@ -13,6 +13,7 @@ from typing import Any
 import click
 import yaml
 
+from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS
 from dcsuite import api, cli
 from dcsuite.clusters import lifecycle as clusters
 from dcsuite.core import site
@@ -93,7 +94,10 @@ def _documentation(path: Path) -> Any:
     if path.suffix == ".yml":
         return yaml.safe_load(path.read_text())["DOCUMENTATION"]
     values = (node.value for node in ast.parse(path.read_text()).body if isinstance(node, ast.Assign))
-    return yaml.safe_load(ast.literal_eval(next(values)))
+    documented = yaml.safe_load(ast.literal_eval(next(values)))
+    if "dcsuite.metal.machine" in documented.get("extends_documentation_fragment", ()):
+        documented["options"] = dict.fromkeys(field.name for field in FIELDS) | documented["options"]
+    return documented
 
 
 def collection() -> Lines:

@@ -18,7 +18,7 @@ from dcsuite_lab.hardware import Spec
 
 from .kit import DISKS, LOGIN, control_plane, import_machines, judge, main, memory_mb, timed
 
-SIZES, READS, CREATES, MOST_MB = (1000, 10_000), 300, 40, 500
+SIZES, READS, CREATES, MAX_MB = (1000, 10_000), 300, 40, 500
 
 
 def fill(api: Client, size: int) -> None:
@@ -88,7 +88,7 @@ def memory(directory: Path) -> bool:
             peak = max(peak, memory_mb(pid))
         working.result()
     print(f"All processes' proportional memory while {SIZES[1]:,} nodes are imported, listed, reserved and swept:")
-    return judge(f"at most {peak:.0f} MB; the target is {MOST_MB}", peak < MOST_MB)
+    return judge(f"at most {peak:.0f} MB; the target is {MAX_MB}", peak < MAX_MB)
 
 
 if __name__ == "__main__":

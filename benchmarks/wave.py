@@ -1,4 +1,4 @@
-"""A thousand staged nodes with slow firmware, from the request to READY: on SQLite, and on PostgreSQL with two workers."""
+"""A thousand staged nodes with slow firmware, from the request to READY: on SQLite and on PostgreSQL."""
 
 import sys
 import time
@@ -62,7 +62,7 @@ def on_postgresql(directory: Path) -> bool:
         log = directory / "second-worker.log"
         command = [sys.executable, "-m", "dcsuite", "worker", "--config", str(site.control_plane.config)]
         second = processes.start(command, log)
-        shards_at_its_death = []
+        shards_at_its_death: list[int] = []
 
         def kill_the_second_worker() -> None:
             """It dies while it gives booted nodes their identity, which is when it could lose the most."""

@@ -8,7 +8,10 @@ import click
 import requests
 
 from . import demo as the_demo
+from . import simulated_demo
 from .client import LabError
+
+_MAX_VIRTUAL_MACHINES = 32
 
 
 def _stop_once(*_: object) -> None:
@@ -24,24 +27,47 @@ def main() -> None:
     """Emulated hardware for DC Suite."""
 
 
-@main.command()
-@click.option("--once", is_flag=True, help="Delete the cluster at the end, and exit.")
-@click.option(
+_directory_option = click.option(
     "--directory",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     default=".lab",
     show_default=True,
 )
-@click.option("--gpu-machines", type=click.IntRange(2, 32), default=3, show_default=True)
-@click.option("--cpu-machines", type=click.IntRange(0, 32), default=1, show_default=True)
+
+
+@main.command()
+@click.option("--once", is_flag=True, help="Play the story to its end, and exit.")
+@click.option("--simulated", is_flag=True, help="Use many simulated machines, on which nothing boots.")
+@_directory_option
+@click.option("--gpu-machines", type=click.IntRange(2, 1000), help="By default 3, or 200 simulated ones.")
+@click.option("--cpu-machines", type=click.IntRange(0, 32), default=1, show_default=True, help="Virtual ones only.")
 @click.option("--started", type=float, default=time.time, hidden=True, envvar="DCS_LAB_STARTED")
-def demo(once: bool, directory: Path, gpu_machines: int, cpu_machines: int, started: float) -> None:
+def demo(
+    once: bool, simulated: bool, directory: Path, gpu_machines: int | None, cpu_machines: int, started: float
+) -> None:
     """Take blank machines to a READY Slurm cluster, and run a job on it."""
+    if not simulated and gpu_machines and gpu_machines > _MAX_VIRTUAL_MACHINES:
+        raise click.BadParameter(f"more than {_MAX_VIRTUAL_MACHINES} need --simulated", param_hint="--gpu-machines")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _stop_once)
     try:
-        the_demo.run(directory, gpu_machines, cpu_machines, once, started)
+        if simulated:
+            simulated_demo.run(directory, gpu_machines or simulated_demo.MACHINES, once, started)
+        else:
+            the_demo.run(directory, gpu_machines or 3, cpu_machines, once, started)
     except (LabError, OSError, requests.RequestException) as error:
         raise click.ClickException(f"{error}\nThe logs and each machine's console are in {directory}") from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+
+
+@main.command()
+@click.argument("machine")
+@_directory_option
+def break_gpu(machine: str, directory: Path) -> None:
+    """Take a GPU from a machine of the running simulated demo."""
+    try:
+        simulated_demo.ask_to_break_a_gpu(directory, machine)
+    except LabError as error:
+        raise click.ClickException(str(error)) from None
+    click.echo("The demo's terminal and the console show what follows.")

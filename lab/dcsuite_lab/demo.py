@@ -4,7 +4,8 @@ import fcntl
 import shlex
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import click
@@ -39,7 +40,19 @@ def _specs(gpu_machines: int, cpu_machines: int) -> list[Spec]:
     return gpus + [Spec(f"cpu-{number:02}", 100 + number) for number in range(1, cpu_machines + 1)]
 
 
-def _sign_in(control_plane: ControlPlane, directory: Path) -> Client:
+@contextmanager
+def claim(directory: Path) -> Iterator[None]:
+    """Keep other labs out of the directory."""
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (directory / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise LabError(f"a lab is running in {directory} already") from None
+        yield
+
+
+def sign_in(control_plane: ControlPlane, directory: Path) -> Client:
     api = Client(control_plane.url, control_plane.client().post("/v1/tokens", {"name": "demo"})["token"])
     values = {"DCS_URL": api.url, "DCS_TOKEN": api.token, "ANSIBLE_PRIVATE_KEY_FILE": str(directory / "ssh/key")}
     write_private(directory / "env", "".join(f"export {name}={shlex.quote(value)}\n" for name, value in values.items()))
@@ -63,7 +76,7 @@ def _explain(api: Client, cluster: Json, directory: Path) -> None:
 def _tell(narrator: Narrator, rack: Rack, control_plane: ControlPlane, once: bool) -> None:
     directory, machines = rack.directory, list(rack.machines.values())
     with narrator.step("Sign in through OIDC, and set up a tenant"):
-        story = Story(_sign_in(control_plane, directory), narrator.watch)
+        story = Story(sign_in(control_plane, directory), narrator.watch)
         story.set_up_site(directory / "ssh/key")
     api = story.api
 
@@ -121,10 +134,7 @@ def run(directory: Path, gpu_machines: int, cpu_machines: int, once: bool, start
     narrator = Narrator(started)
     with ExitStack() as stack:
         rack = Rack(directory, _specs(gpu_machines, cpu_machines))
-        try:
-            fcntl.flock(stack.enter_context((directory / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise LabError(f"a lab is running in {directory} already") from None
+        stack.enter_context(claim(directory))
         with narrator.step("Start the lab, its identity provider and the control plane"):
             narrator.say(f"  Hardware and GPUs are emulated, {'with KVM' if has_kvm() else 'in software (no KVM)'}.")
             narrator.say("  Everything above the BMCs' HTTPS ports and the firmware is the real product.")

@@ -39,12 +39,17 @@ class Narrator:
             self._said.add((text, *key))
             self.say(text)
 
-    def watch(self, operation: Json) -> None:
+    def watch_steps(self, operation: Json) -> None:
         for step in operation["steps"]:
             if step["finished_at"]:
                 took = datetime.fromisoformat(step["finished_at"]) - datetime.fromisoformat(step["started_at"])
                 outcome = step["reason"] or "ok"
                 self._once(f"  {step['name']}: {outcome} ({_clock(took.total_seconds())})", operation["id"])
+
+    def watch(self, operation: Json) -> None:
+        """Tell of each step that ends, and of what each node begins."""
+        self.watch_steps(operation)
+        for step in operation["steps"]:
             for node in step["nodes"]:
                 if node["task"] and not node["finished_at"]:
                     self._once(f"    {node['name']}: {node['task']}", operation["id"], step["name"])

@@ -83,16 +83,15 @@ class Story:
         return self.api.get(path)
 
     def seconds_to_ssh(self, cluster: Json) -> dict[str, float]:
-        """For each node's last boot in the create, from the operation's log."""
+        """Return how long each node's last boot in the create took, from the operation's log."""
         create = self.api.get(f"/v1/clusters/{cluster['id']}/operations")[-1]["id"]
-        on, took, waiting = dict[str, datetime](), {}, set[str]()
+        started_at: dict[str, datetime] = {}
+        took = {}
         for line in self.api.get(f"/v1/operations/{create}/log?per_page=1000"):
-            (name, _, task), time = line["text"].partition(": "), datetime.fromisoformat(line["time"])
-            if name in waiting:
-                waiting.remove(name)
-                took[name] = (time - on.pop(name)).total_seconds()
+            name, _, task = line["text"].partition(": ")
+            time = datetime.fromisoformat(line["time"])
             if task == "Boot the written image":
-                on[name] = time
-            elif task == "Wait for the host to answer" and name in on:
-                waiting.add(name)
+                started_at[name] = time
+            elif task == "Wait for the host to answer" and name in started_at:  # it says so again when SSH answers
+                took[name] = (time - started_at[name]).total_seconds()
         return took

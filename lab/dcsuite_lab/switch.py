@@ -19,7 +19,7 @@ from .lacp import Bundle, is_lacp
 _LENGTH_BYTES = 4
 _GATEWAY_MAC_PREFIX = b"\x52\x55"
 _BRIDGE_CONTROL_MAC_PREFIX = b"\x01\x80\xc2"  # no switch passes these on
-_MOST_WAITING_BYTES = 4 << 20
+_MAX_WAITING_BYTES = 4 << 20
 
 
 class _Outlet(asyncio.Protocol):
@@ -29,7 +29,7 @@ class _Outlet(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
 
     def send(self, frame: bytes) -> None:
-        if not self._transport.is_closing() and self._transport.get_write_buffer_size() < _MOST_WAITING_BYTES:
+        if not self._transport.is_closing() and self._transport.get_write_buffer_size() < _MAX_WAITING_BYTES:
             self._transport.write(len(frame).to_bytes(_LENGTH_BYTES) + frame)
 
 

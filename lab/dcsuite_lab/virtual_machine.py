@@ -25,6 +25,8 @@ _GUEST_ADDRESSES = IPv4Interface("10.0.3.0/16")  # a machine's number is added t
 # Provisioning NICs and cluster NICs share it, so each hears the other's broadcasts, as in a rack with one switch.
 _FRONT_SEGMENT = "front"
 _FIRMWARE = Path("/usr/share/OVMF")
+# A real machine takes nothing from the controller's processors, so a guest ranks no higher than the playbooks do.
+_GIVE_WAY = ("sh", "-c", 'echo 10 2>/dev/null >/proc/self/autogroup; exec nice -n10 "$@"', "sh")
 # QEMU 7.2 leaves out a guest's memory barriers unless the board has room for a second CPU, although its devices run in
 # another thread. The NVMe driver and the disk can then each miss the other's write to the shadow doorbell. The driver
 # never rings again, and the disk seems dead: "I/O Error (sct 0x3 / sc 0x71)". An empty socket keeps the barriers.
@@ -90,7 +92,8 @@ class VirtualMachine(Chassis):
         with ExitStack() as stack:
             ends = [stack.enter_context(end).fileno() for cable in self._cables for end in cable.sockets]
             # Relative paths keep commas in the lab's directory out of QEMU's option syntax.
-            self._process = processes.start(command, self.directory / "qemu.log", cwd=self.directory, pass_fds=ends)
+            log = self.directory / "qemu.log"
+            self._process = processes.start([*_GIVE_WAY, *command], log, cwd=self.directory, pass_fds=ends)
 
     def power_off(self) -> None:
         processes.stop(self._process)

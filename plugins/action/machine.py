@@ -1,30 +1,15 @@
 """The machine module."""
 
-import ipaddress
 from collections.abc import Callable
 
-from ..module_utils import fabrics
-from ..module_utils.addresses import normalize_mac
 from ..module_utils.api import Json, path
-from ..module_utils.bmc.access import normalize_fingerprint, origin
 from ..module_utils.errors import MetalError
+from ..module_utils.machine_fields import FIELDS, REQUIRED
 from ..plugin_utils.declared import Declared, Plan
 
-NEEDED = ("bmc_address", "bmc_username", "bmc_password", "mac")
 BUSY = ("ONBOARDING", "VALIDATING", "DECOMMISSIONING")
-SPELLINGS: dict[str, Callable[[str], object]] = {
-    "profile": str.lower,
-    "mac": normalize_mac,
-    "cluster_mac": normalize_mac,
-    "bmc_address": origin,
-    "bmc_fingerprint": normalize_fingerprint,
-    "address": lambda text: "/" in text and ipaddress.ip_interface(text),
-    "gateway": ipaddress.ip_address,
-    "ssh_host": lambda text: ipaddress.ip_address(text.split("%")[0]),
-    "rail_guids": fabrics.guid,
-    "rail_addresses": fabrics.rail_address,
-    "rail_gateways": ipaddress.ip_address,
-}
+SPELLINGS: dict[str, Callable[[str], object]] = {field.name: field.clean for field in FIELDS if field.clean}
+SPELLINGS["profile"] = str.lower
 
 
 def _spelled(name: str, text: str | list[str]) -> object:
@@ -32,7 +17,7 @@ def _spelled(name: str, text: str | list[str]) -> object:
     if isinstance(text, list):
         return [_spelled(name, item) for item in text]
     try:
-        return str(SPELLINGS[name](text.strip()) or text)
+        return str(SPELLINGS[name](text.strip()))
     except ValueError:
         return text.strip()
 
@@ -66,7 +51,7 @@ class ActionModule(Declared):
             plan.do(self.api.call, "POST", f"{target}/onboard", {"erase_disks": True})
 
     def _record(self, plan: Plan, found: Json | None, is_retry: bool) -> None:
-        if not found and (missing := [name for name in NEEDED if name not in self.args]):
+        if not found and (missing := [name for name in REQUIRED if name not in self.args]):
             raise MetalError(f"there is no machine {self.args['name']}; to register it, give {', '.join(missing)}")
         wanted = self.pick_but("bmc_password", "update_password", "erase_disks", *(["name"] if found else []))
         changes = plan.compare(found, wanted | {key: _spelled(key, wanted[key]) for key in SPELLINGS.keys() & wanted})

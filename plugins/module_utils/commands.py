@@ -11,7 +11,7 @@ from typing import NamedTuple
 from .errors import MetalError
 
 TIMED_OUT, MISSING = 124, 127  # as a shell reports them
-MOST_BYTES = 4 << 20
+MAX_BYTES = 4 << 20
 
 
 class Output(NamedTuple):
@@ -48,8 +48,8 @@ def capture(argv: Sequence[str], timeout_seconds: float) -> Output:
             status = TIMED_OUT
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-        file.seek(max(os.fstat(file.fileno()).st_size - MOST_BYTES, 0))
-        return Output(argv[0], status, file.read(MOST_BYTES).decode(errors="replace"))
+        file.seek(max(os.fstat(file.fileno()).st_size - MAX_BYTES, 0))
+        return Output(argv[0], status, file.read(MAX_BYTES).decode(errors="replace"))
 
 
 def _shown(argv: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ from . import partitions
 from .commands import run
 from .errors import MetalError
 
-MOST_BYTES, CHUNK, SECONDS = 256 << 30, 1 << 20, 7200
+MAX_BYTES, CHUNK, SECONDS = 256 << 30, 1 << 20, 7200
 _OTHER_FORMATS = {
     b"\x1f\x8b": "gzip",
     b"\xfd7zXZ": "xz",
@@ -34,8 +34,8 @@ def _download(url: str, sha256: str, path: Path) -> None:
     try:
         with urllib.request.urlopen(url, timeout=120) as source, path.open("wb") as file:
             while data := source.read(CHUNK):
-                if file.tell() + len(data) + (source.length or 0) > MOST_BYTES:
-                    raise MetalError(f"the image is larger than {MOST_BYTES >> 30} GiB")
+                if file.tell() + len(data) + (source.length or 0) > MAX_BYTES:
+                    raise MetalError(f"the image is larger than {MAX_BYTES >> 30} GiB")
                 digest.update(data)
                 file.write(data) if data.strip(b"\0") else file.seek(len(data), os.SEEK_CUR)
             file.truncate()
@@ -56,8 +56,8 @@ def _as_raw(path: Path) -> Path:
     version, backing_file, size, encryption, features = struct.unpack(">4xIQ8xQI36xQ", header)
     if backing_file or encryption or (version > 2 and features & 4):
         raise MetalError("the qcow2 image is encrypted or refers to another file; convert it to a plain one")
-    if size > MOST_BYTES:
-        raise MetalError(f"the image is larger than {MOST_BYTES >> 30} GiB")
+    if size > MAX_BYTES:
+        raise MetalError(f"the image is larger than {MAX_BYTES >> 30} GiB")
     run("qemu-img", "convert", "-f", "qcow2", "-O", "raw", str(path), f"{path}.raw", timeout_seconds=SECONDS)
     return Path(f"{path}.raw")
 

@@ -9,12 +9,8 @@ description:
     O(mac).
   - While a machine is in service, only its BMC login, its place, its boot settings and O(maintenance) can change.
 author: [DC Suite maintainers]
-extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.api.waiting]
+extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.api.waiting, dcsuite.metal.machine]
 options:
-  name:
-    description: Its name.
-    type: str
-    required: true
   state:
     description:
       - V(registered) also holds for a machine that is onboarded. V(onboarded) tries again with one in C(ERROR).
@@ -27,18 +23,6 @@ options:
       - Must be true to onboard. To decommission a machine that was onboarded it must be given, as true, or as false
         for a dead one, whose disks then keep their data.
     type: bool
-  profile:
-    description: Its profile's name, which onboarding needs.
-    type: str
-  bmc_address:
-    description: The BMC, as a host, host:port or URL.
-    type: str
-  bmc_username:
-    description: The BMC account.
-    type: str
-  bmc_password:
-    description: Its password, which cannot be read back and is never shown.
-    type: str
   update_password:
     description:
       - V(on_create) sends the password at registration, with a new O(bmc_username), and before onboarding is tried
@@ -46,91 +30,6 @@ options:
     type: str
     choices: [on_create, always]
     default: on_create
-  bmc_validate_certs:
-    description: Verify the BMC's certificate.
-    type: bool
-  bmc_fingerprint:
-    description: SHA-256 of the BMC's certificate. It takes the place of a CA.
-    type: str
-  bmc_pin_on_first_contact:
-    description: Store the fingerprint that the BMC first shows.
-    type: bool
-  bmc_system_id:
-    description: The system to use, where one BMC manages several hosts.
-    type: str
-  bmc_ciphers:
-    description: For old BMCs, an OpenSSL cipher list. For IPMI, a suite's number.
-    type: str
-  mac:
-    description: The NIC on the provisioning network.
-    type: str
-  cluster_mac:
-    description: A second NIC for the cluster network.
-    type: str
-  address:
-    description: A static address with its prefix length. Without one it uses DHCP.
-    type: str
-  gateway:
-    description: The gateway for that address.
-    type: str
-  dns_servers:
-    description: Up to three IPv4 addresses.
-    type: list
-    elements: str
-  time_servers:
-    description: Names or addresses.
-    type: list
-    elements: str
-  rail_guids:
-    description: The GUID of each rail, in the order of its profile's fabric. They replace the PCI addresses.
-    type: list
-    elements: str
-  rail_addresses:
-    description: Its address on each rail, with the prefix length, where the fabric is addressed by machine.
-    type: list
-    elements: str
-  rail_gateways:
-    description: Its gateway on each rail, where the fabric is routed.
-    type: list
-    elements: str
-  ssh_host:
-    description: Where SSH reaches it, if not at its address or name.
-    type: str
-  ssh_port:
-    description: The port for that.
-    type: int
-  serial:
-    description: The serial that its BMC must report.
-    type: str
-  rack:
-    description: Its rack.
-    type: str
-  fabric_domain:
-    description: The part of the interconnect that it is in.
-    type: str
-  unit_id:
-    description: Its allocation unit; by default its rack.
-    type: str
-  switch_ports:
-    description: Its ports, for the switch playbooks.
-    type: list
-    elements: str
-  boot_method:
-    description: How the service image is booted.
-    type: str
-    choices: [auto, virtual_media, http_uri, network]
-  boot_target:
-    description: The BMC's name for the device to boot from.
-    type: str
-  allow_network_boot:
-    description: Allow plain network boot, which proves less about the host.
-    type: bool
-  boot_disk_serial:
-    description: The disk that gets the image.
-    type: str
-  maintenance:
-    description: While true, it is neither polled, allocated nor touched.
-    type: bool
 """
 
 EXAMPLES = r"""

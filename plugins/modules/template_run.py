@@ -69,7 +69,7 @@ from ..module_utils.node_module import run_module
 from ..module_utils.unsafe import as_text
 
 HOME = Path("/opt/dcsuite")
-MOST_OUTPUT_BYTES = 256 << 10
+MAX_OUTPUT_BYTES = 256 << 10
 
 
 def unpack(text: str, directory: Path) -> None:
@@ -142,8 +142,8 @@ def play(work: Path, runtime: Path, params: dict[str, Any]) -> dict[str, Any]:
     lines, outputs = [line for line in done.text.splitlines() if line.strip()], work / "outputs"
     causes = [line for line in lines if line.startswith(("fatal:", "failed:", "[ERROR]"))] or lines or ["it failed"]
     problem = "it ran out of time" if done.status == TIMED_OUT else causes[-1] if done.status else ""
-    if outputs.exists() and outputs.stat().st_size > MOST_OUTPUT_BYTES:
-        problem = f"its outputs are larger than {MOST_OUTPUT_BYTES >> 10} KiB"
+    if outputs.exists() and outputs.stat().st_size > MAX_OUTPUT_BYTES:
+        problem = f"its outputs are larger than {MAX_OUTPUT_BYTES >> 10} KiB"
     return {
         "changed": bool(re.search(r"changed=[1-9]", done.text)),
         "problem": problem,

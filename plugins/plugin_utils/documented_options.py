@@ -9,13 +9,14 @@ import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.errors import UnsupportedError
 
-from ..doc_fragments.api import ModuleDocFragment
+from ..doc_fragments import api, machine
 from ..module_utils.api import Json
 from ..module_utils.errors import MetalError
 
 FRAGMENTS = {
-    "dcsuite.metal.api": ModuleDocFragment.DOCUMENTATION,
-    "dcsuite.metal.api.waiting": ModuleDocFragment.WAITING,
+    "dcsuite.metal.api": api.ModuleDocFragment.DOCUMENTATION,
+    "dcsuite.metal.api.waiting": api.ModuleDocFragment.WAITING,
+    "dcsuite.metal.machine": machine.ModuleDocFragment.DOCUMENTATION,
 }
 
 
@@ -60,5 +61,6 @@ def validated(arguments: Json, spec: Json, **rules: Any) -> Json:
     """Cast to their types, and with their defaults."""
     result = ArgumentSpecValidator(spec, **rules).validate(arguments)
     if result.errors.errors:
-        raise MetalError("no such option: " * isinstance(result.errors[0], UnsupportedError) + result.errors.msg)
+        is_unknown = isinstance(result.errors[0], UnsupportedError)
+        raise MetalError(f"no such option: {result.errors.msg}" if is_unknown else result.errors.msg)
     return dict(given(result.validated_parameters, spec))

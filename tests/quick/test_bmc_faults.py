@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import session
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import session, transport
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import BmcError
 from dcsuite_lab.redfish.faults import switches
 from dcsuite_lab.redfish.service import Response, error
@@ -51,6 +51,22 @@ def test_a_password_that_changed_meanwhile_is_tried_once(driver):
     with pytest.raises(BmcError, match="refused the user"):
         driver.describe()
     assert len(driver.sent("POST")) == 2
+
+
+def test_a_handshake_that_times_out_is_tried_again(driver, bmc, monkeypatch):
+    stalled = []
+    real_process_request = bmc.process_request
+
+    def process_request(link, address):
+        if len(stalled) < 2:
+            stalled.append(link)
+        else:
+            real_process_request(link, address)
+
+    monkeypatch.setattr(transport, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(bmc, "process_request", process_request)
+    assert driver.describe()["gpu_count"] == 4
+    assert len(stalled) == 2
 
 
 def test_the_wait_that_a_bmc_asks_for_is_kept(driver, monkeypatch):

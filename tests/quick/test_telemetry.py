@@ -77,7 +77,7 @@ def test_a_caller_cannot_widen_a_log_query(site, configure, selector):
         (Response("no org id", 401), "the setting {}_tenant is missing"),
         (Response("<html>", 200), "check {}_url"),
         (Response(status=302, headers={"Location": "http://127.0.0.1:1/"}), "answered 302"),
-        (Response(bytes(outbound.MOST_BYTES + 1)), "too large"),
+        (Response(bytes(outbound.MAX_BYTES + 1)), "too large"),
     ],
 )
 def test_a_backends_refusal_names_the_setting(site, configure, kind, backend, answer, cause):

@@ -53,7 +53,8 @@ class BmcServer(ThreadingHTTPServer):
         """Unlike serve_forever it does not poll, so a thousand idle BMCs cost nothing."""
         with suppress(OSError):
             while True:
-                self.process_request(*self.get_request())
+                link, address = self.get_request()
+                self.process_request(link, address)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         try:

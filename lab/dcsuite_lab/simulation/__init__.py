@@ -3,3 +3,4 @@
 from pathlib import Path
 
 ANSIBLE_CONFIG = Path(__file__).with_name("ansible.cfg")
+STAND_IN_PROGRAMS = Path(__file__).with_name("programs")  # for the end of PATH

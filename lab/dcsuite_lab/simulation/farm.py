@@ -3,6 +3,7 @@
 import hashlib
 import json
 import resource
+import sys
 import threading
 import time
 from pathlib import Path
@@ -30,6 +31,7 @@ class Farm:
     def __init__(self, directory: Path, size: int, gpu_count: int = 4) -> None:
         most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # each node has two sockets
+        sys.setswitchinterval(0.1)  # or a thousand threads that wait for the interpreter keep the processors busy
         self._certificates = Certificates(directory / "tls")
         self._is_stopped = threading.Event()
         self.nodes: dict[str, SimulatedNode] = {}

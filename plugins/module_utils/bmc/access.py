@@ -27,6 +27,10 @@ class Unreachable(BmcError):
     """No connection was made."""
 
 
+class SlowHandshake(Unreachable):
+    """The BMC, or this computer, was too busy to agree on TLS in time. Nothing was sent."""
+
+
 @dataclass(frozen=True)
 class Access:
     address: str

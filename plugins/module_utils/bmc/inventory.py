@@ -19,7 +19,7 @@ _GPU = re.compile(
 )
 _GPU_MODEL = re.compile(r"(?i)^(nvidia|tesla) G?[ABHLTV]\d")
 _AROUND_GPUS = re.compile(r"(?i)switch|riser|baseboard|\bboard\b|HGX|retimer|bridge|backplane|audio")
-_MOST_DEVICES = 32  # each is a request of up to half a second
+_MAX_DEVICES = 32  # each is a request of up to half a second
 
 
 def text(value: Any) -> str | None:
@@ -74,7 +74,7 @@ def _gpu_devices(host: Host) -> list[Json]:
         uri for uri in map(link, session.entries(link(chassis, "Oem.Hpe.Links.Devices"))) if uri
     ]
     named = [uri for uri in uris if _GPU.search(uri.rstrip("/").rsplit("/", 1)[-1])]
-    if len(named or uris) > _MOST_DEVICES:
+    if len(named or uris) > _MAX_DEVICES:
         return []
     devices = [session.peek(uri) for uri in named or uris]
     return [device for device in devices if _is_gpu(device)] if all(devices) else []

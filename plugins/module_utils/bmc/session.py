@@ -14,12 +14,13 @@ from typing import Any, Self
 import jmespath
 
 from ..waiting import attempts, sleep
-from .access import Access, BmcError, Json, LoginRefused, LostReply, Unreachable
+from .access import Access, BmcError, Json, LoginRefused, LostReply, SlowHandshake, Unreachable
 from .transport import READ_SECONDS, Reply, Transport
 
 ROOT = "/redfish/v1/"
 BUSY_SECONDS = 120
-MOST_PAGES = 100
+MAX_PAGES = 100
+MAX_HANDSHAKES = 3
 LOGIN_PAUSE_SECONDS = 30  # between logins while a BMC restarts; lock-out counters usually forget within a minute
 
 
@@ -133,6 +134,7 @@ class Session:
         """Send, renewing a lost session once and, with `wait`, outwaiting a BMC that is busy or restarting."""
         deadline = time.monotonic() + (self._busy_seconds if wait else 0)
         may_renew, was_down, pause = "X-Auth-Token" in self._credentials, False, 0.5
+        slow_handshakes = 0
         while True:
             try:
                 reply = self.transport.send(method, uri, body, self._credentials | (headers or {}))
@@ -141,6 +143,11 @@ class Session:
                 if method != "GET" or not may_renew:
                     raise
                 reply = Reply(401, {}, {})
+            except SlowHandshake:
+                slow_handshakes += 1
+                if slow_handshakes == MAX_HANDSHAKES or time.monotonic() > deadline:
+                    raise
+                continue
             except Unreachable:
                 if not may_renew or time.monotonic() + 2 > deadline:  # never reached, or gone for too long
                     raise
@@ -195,7 +202,7 @@ class Session:
     def entries(self, uri: str | None) -> Iterator[Json]:
         """A collection's members as it lists them, over all its pages."""
         seen: set[str] = set()
-        while uri and uri not in seen and len(seen) < MOST_PAGES:
+        while uri and uri not in seen and len(seen) < MAX_PAGES:
             seen.add(uri)
             page = self.peek(uri)
             yield from jmespath.search("Members[?type(@) == 'object']", page) or []

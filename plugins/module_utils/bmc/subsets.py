@@ -12,8 +12,8 @@ from .inventory import health, positive, present, text
 from .session import link, links
 from .system import Host
 
-MOST_SENSORS = 400
-MOST_EVENTS = 100
+MAX_SENSORS = 400
+MAX_EVENTS = 100
 
 
 def _chassis(host: Host) -> Iterable[Json]:
@@ -84,7 +84,7 @@ def sensors(host: Host) -> list[Json]:
             add(sensor, sensor.get("PowerConsumedWatts"), "W")
     if not found:
         every = session.members(link(session.root, "Chassis"))
-        for sensor in islice((one for box in every for one in session.members(link(box, "Sensors"))), MOST_SENSORS):
+        for sensor in islice((one for box in every for one in session.members(link(box, "Sensors"))), MAX_SENSORS):
             add(sensor, sensor.get("Reading"), sensor.get("ReadingUnits"))
     return found
 
@@ -103,7 +103,7 @@ def event_log(host: Host) -> list[Json]:
                 continue
             entries = list(session.entries(link(session.peek(uri), "Entries")))
             whole = [entry for entry in entries if _message(entry)]
-            found += [(name, entry) for entry in whole or map(session.peek, map(link, entries[-MOST_EVENTS:])) if entry]
+            found += [(name, entry) for entry in whole or map(session.peek, map(link, entries[-MAX_EVENTS:])) if entry]
     events = [
         {
             "log": name,
@@ -113,7 +113,7 @@ def event_log(host: Host) -> list[Json]:
         }
         for name, entry in found
     ]
-    return sorted(events, key=lambda event: event["created"] or "", reverse=True)[:MOST_EVENTS]
+    return sorted(events, key=lambda event: event["created"] or "", reverse=True)[:MAX_EVENTS]
 
 
 def security(host: Host) -> Json:

@@ -19,7 +19,7 @@ from requests.utils import requote_uri
 from urllib3 import Timeout
 
 from .. import lease
-from .access import Access, BmcError, Json, LostReply, Unreachable, origin
+from .access import Access, BmcError, Json, LostReply, SlowHandshake, Unreachable, origin
 from .trust import TrustAdapter
 
 CONNECT_SECONDS = 10
@@ -134,6 +134,8 @@ class Transport:
             or "resolve" in str(error)
         ):
             return Unreachable(f"{name} cannot be reached ({getattr(cause, 'strerror', None) or cause})")
+        if isinstance(cause, TimeoutError) and "handshake" in str(cause):
+            return SlowHandshake(f"{name} did not answer (the TLS handshake timed out)")
         if isinstance(cause, ssl.SSLError) and re.search(
             "HANDSHAKE|PROTOCOL|VERSION|CIPHER|TOO_SMALL", str(cause.reason)
         ):

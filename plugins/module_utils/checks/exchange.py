@@ -8,7 +8,7 @@ from .verdicts import IMAGE_FAULT, NOT_MEASURED, Check
 
 Json = dict[str, Any]
 EXCHANGE = "exchange"
-_MOST_PROBLEMS = 8
+_MAX_PROBLEMS = 8
 
 
 def _reports(lines: list[str]) -> dict[str, Json]:
@@ -27,7 +27,7 @@ def _problems(report: Json, receiver: str) -> list[str]:
         return [f"{receiver} does not answer at its host name: {report['unreached']}"]
     if not isinstance(report.get("problems"), list):
         return ["its report cannot be read"]
-    return [str(problem) for problem in report["problems"][:_MOST_PROBLEMS]]
+    return [str(problem) for problem in report["problems"][:_MAX_PROBLEMS]]
 
 
 def exchange_verdicts(lines: list[str], ring: list[str]) -> dict[str, Json]:

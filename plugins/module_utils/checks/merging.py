@@ -7,7 +7,7 @@ from .exchange import EXCHANGE
 from .verdicts import HARDWARE_FAULT, IMAGE_FAULT, NOT_MEASURED, PASS, WORST_FIRST, Check, worst
 
 Json = dict[str, Any]
-MOST_CHECKS, MOST_FINDINGS, MOST_VALUES, MOST_RAW_CHARACTERS = 40, 64, 16, 2 << 20
+MAX_CHECKS, MAX_FINDINGS, MAX_VALUES, MAX_RAW_CHARACTERS = 40, 64, 16, 2 << 20
 
 
 def _items(value: Any, most: int) -> list[tuple[str, Any]]:
@@ -26,23 +26,23 @@ def _add(check: Check, part: Any) -> None:
     part = part if isinstance(part, dict) else {}
     check.verdict = worst((check.verdict, _verdict(part.get("verdict"))))
     findings = part["findings"] if isinstance(part.get("findings"), list) else []
-    for finding in (one for one in findings[:MOST_FINDINGS] if isinstance(one, dict)):
+    for finding in (one for one in findings[:MAX_FINDINGS] if isinstance(one, dict)):
         text = {key: finding.get(key) and str(finding[key])[:500] for key in ("check", "gpu", "message")}
         if (clean := {"verdict": _verdict(finding.get("verdict"))} | text) not in check.findings:
             check.findings.append(clean)
     for name in ("measured", "expected"):
-        getattr(check, name).update({key: _value(item) for key, item in _items(part.get(name), MOST_VALUES)})
+        getattr(check, name).update({key: _value(item) for key, item in _items(part.get(name), MAX_VALUES)})
 
 
 def merged_checks(parts: list[Any], required: list[str] | None = None) -> dict[str, Json]:
     """Each part maps names of checks to results. Of one check's results, the worst verdict counts."""
     checks: dict[str, Check] = {}
-    room = MOST_RAW_CHARACTERS
-    for name, part in (item for mapping in parts for item in _items(mapping, MOST_CHECKS)):
+    room = MAX_RAW_CHARACTERS
+    for name, part in (item for mapping in parts for item in _items(mapping, MAX_CHECKS)):
         check = checks.setdefault(name, Check())
         _add(check, part)
-        for source, text in _items(part.get("raw") if isinstance(part, dict) else None, MOST_VALUES):
-            check.raw[source] = str(text)[: min(room, MOST_RAW_CHARACTERS // 2)]
+        for source, text in _items(part.get("raw") if isinstance(part, dict) else None, MAX_VALUES):
+            check.raw[source] = str(text)[: min(room, MAX_RAW_CHARACTERS // 2)]
             room -= len(check.raw[source])
     gating = {*(required or checks), EXCHANGE}  # no profile can accept a cluster whose jobs would hang
     return {name: check.result() | {"required": name in gating} for name, check in checks.items()}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from .verdicts import HARDWARE_FAULT, IMAGE_FAULT, Check
 
-MOST_PARTNERS, AT_ONCE = 3, 32
+MAX_PARTNERS, AT_ONCE = 3, 32
 
 
 @dataclass
@@ -34,7 +34,7 @@ def next_round(nodes: list[str], samples: list[Sample]) -> list[tuple[str, str]]
         tried[second].add(first)
     pairs, free = [], dict.fromkeys(nodes)
     for node in nodes:
-        enough = 2 if tried[node] & cleared else MOST_PARTNERS
+        enough = 2 if tried[node] & cleared else MAX_PARTNERS
         if node in cleared or node not in free or len(tried[node]) >= enough:
             continue
         partners = cleared - tried[node] or set(nodes) - tried[node] - {node}

@@ -16,7 +16,7 @@ from .verdicts import HARDWARE_FAULT, IMAGE_FAULT, NOT_MEASURED, Check
 TOPIC = "rail"
 # The role fabric writes both.
 MEMBERS, ENVIRONMENT = "etc/dcsuite/rails.json", "etc/dcsuite/environment.d/fabric.env"
-MOST_PEERS = 3  # that are tried on one rail
+MAX_PEERS = 3  # that are tried on one rail
 _IS_UP = 0x1  # among a link's flags
 _HEADER_BYTES = 28  # of IP and ICMP
 _REMEDY = "reconcile the cluster"
@@ -141,7 +141,7 @@ class RailCheck:
             return
         source, mtu = IPv4Interface(rail.address).ip, int(sysfs.read(link / "mtu"))
         ping = ["ping", "-q", "-c", "1", "-w", "10", "-M", "do", "-s", str(mtu - _HEADER_BYTES), "-I", str(source)]
-        targets = [str(address) for address in self._addresses_of_peers(rail, peers)[:MOST_PEERS]]
+        targets = [str(address) for address in self._addresses_of_peers(rail, peers)[:MAX_PEERS]]
         if targets and all(check.run(*ping, target, timeout_seconds=30).status for target in targets):
             missed = ", ".join(targets)
             check.fail(IMAGE_FAULT, "ping", f"{rail.name} ({source}) does not reach {missed} with {mtu} bytes")

@@ -17,6 +17,7 @@ from .failure import HOST_ERRORS, HostFailure, as_failure
 from .host import Host
 
 Work = Callable[[Host], None]
+_SWITCH_SECONDS = 0.02  # each thread that waits for the interpreter wakes up this often, which adds up for hundreds
 _UNWINDING_SECONDS = 2.5  # for the threads to close their BMC sessions after SIGTERM
 
 
@@ -47,6 +48,7 @@ class Crew:
             threading.Thread(target=contextvars.copy_context().run, args=(self._take_from, queue, work), daemon=True)
             for _ in healthy[: self._at_once]
         ]
+        sys.setswitchinterval(_SWITCH_SECONDS)
         ansibles_own = signal.signal(signal.SIGTERM, self._note_termination)
         try:
             self._pass_on_call_offs(healthy)

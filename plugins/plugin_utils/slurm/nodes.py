@@ -11,7 +11,7 @@ from typing import Any, Self
 BASIC, TRAINING = "basic", "training"
 _TOPOLOGY = r"\b(?:CPUs|Boards|SocketsPerBoard|CoresPerSocket|ThreadsPerCore)=[0-9]+"
 _FIRST_VERSION_WITHOUT_DEV_LIBRARY = [23, 11]
-_MOST_HEAD_RESERVE_MIB = 16 << 10
+_MAX_HEAD_RESERVE_MIB = 16 << 10
 _FEWEST_CORES_TO_RESERVE_SOME = 8
 
 
@@ -126,7 +126,7 @@ class Offer:
         # The usable memory moves a little between boots, and Slurm drains a node that has less than it promised.
         memory = self.node.memory_mib * 97 // 100
         if self.keeps_room:
-            memory -= min(memory // 4, _MOST_HEAD_RESERVE_MIB)
+            memory -= min(memory // 4, _MAX_HEAD_RESERVE_MIB)
         return memory // 64 * 64
 
     @property

@@ -38,11 +38,11 @@ class RailSchema(Schema):
 
 
 class FabricSchema(Schema):
-    rails = several(fields.Nested(RailSchema), fabrics.MOST_RAILS)
+    rails = several(fields.Nested(RailSchema), fabrics.MAX_RAILS)
     addressing = one_of(fabrics.ADDRESSINGS, metadata={"description": "Whose a rail's address is; by default cluster."})
     mtu = number(*fabrics.MTU_RANGE)
     traffic_class = number(*fabrics.TRAFFIC_CLASS_RANGE)
-    bond_pci_addresses = several(Cleaned(fabrics.pci_address), fabrics.MOST_BOND_PORTS)
+    bond_pci_addresses = several(Cleaned(fabrics.pci_address), fabrics.MAX_BOND_PORTS)
 
 
 class CustomCheckSchema(Schema):

@@ -11,14 +11,19 @@ from .models import PASSED, BurnIn
 
 
 def _faults_the_image(burn_in: BurnIn) -> bool:
-    return any(one["verdict"] == IMAGE_FAULT for checks in burn_in.checks.values() for one in failing(checks).values())
+    failed = [check for checks in burn_in.checks.values() for check in failing(checks).values()]
+    return any(check["verdict"] == IMAGE_FAULT for check in failed)
 
 
 def proof(image: Image, profile: Profile) -> BurnIn | None:
-    """The latest passing burn-in, unless a later one found fault with the image."""
-    tried = BurnIn.select().where(BurnIn.image == image, BurnIn.profile == profile).order_by(BurnIn.created_at.desc())
-    latest = next((one for one in tried if one.state == PASSED or _faults_the_image(one)), None)
-    return latest if latest and latest.state == PASSED else None
+    """Return the latest passing burn-in, unless a later one found fault with the image."""
+    tried = BurnIn.select().where(BurnIn.image == image, BurnIn.profile == profile)
+    for burn_in in tried.order_by(BurnIn.created_at.desc()):
+        if burn_in.state == PASSED:
+            return burn_in
+        if _faults_the_image(burn_in):
+            return None
+    return None
 
 
 def unproved_profiles(image: Image) -> list[str]:
@@ -29,12 +34,13 @@ def unproved_profiles(image: Image) -> list[str]:
 def _require_evidence(image: Image) -> None:
     if not Profile.get_or_none(image=image.name):
         raise Conflict(f"{image} has no passing burn-in, since no profile uses the image {image.name}")
-    if names := unproved_profiles(image):
+    names = unproved_profiles(image)
+    if names:
         raise Conflict(f"{image} has no passing burn-in on {', '.join(names)}; run one on each first")
 
 
 def promote(name: str, version: str) -> Image:
-    """A rollback goes straight to STABLE, on the evidence of its first time there."""
+    """Move the image one step. A rollback goes straight to STABLE, on the evidence of its first time there."""
     with db.atomic():
         image = find_image(name, version)
         if image.state == STABLE:
@@ -45,7 +51,8 @@ def promote(name: str, version: str) -> Image:
         if not (image.was_stable or image.state == CANARY):
             IMAGE.move(image, CANARY, deprecated_at=None)
             return image
-        if old := Image.get_or_none(name=name, state=STABLE):
+        old = Image.get_or_none(name=name, state=STABLE)
+        if old:
             IMAGE.move(old, DEPRECATED, was_stable=True, deprecated_at=now())
         IMAGE.move(image, STABLE, was_stable=True, deprecated_at=None)
         return image

@@ -21,7 +21,7 @@ job = click.Group("job")
 of_cluster = click.argument("cluster", type=CLUSTER)
 named = click.argument("job", type=JOB)
 
-MOST_TASKS_PRINTED = 10
+MAX_TASKS_PRINTED = 10
 
 
 def _number(cluster: str, job: str) -> str:
@@ -46,12 +46,12 @@ def _print_tasks_output(cluster: str, array: Json) -> None:
     every_task = api().every(path("clusters", cluster, "jobs", array["id"], "tasks"))
     started = [task for task in every_task if task["started_at"]]
     started.sort(key=lambda task: task["state"] == "COMPLETED")
-    for task in started[:MOST_TASKS_PRINTED]:
+    for task in started[:MAX_TASKS_PRINTED]:
         text = api().get(path("clusters", cluster, "jobs", task["id"]))["output"]
         verbatim(f"==> {task['id']} {task['state']} <==\n{text}")
         if text and not text.endswith("\n"):
             verbatim("\n")
-    if left_out := started[MOST_TASKS_PRINTED:]:
+    if left_out := started[MAX_TASKS_PRINTED:]:
         say(f"{len(left_out)} more tasks have run. `dcs job show {cluster} {left_out[0]['id']}` shows the next one.")
 
 

@@ -1,14 +1,17 @@
 """`dcs machine`."""
 
 from collections import Counter
+from collections.abc import Callable
 from typing import IO, Any
 
 import click
 
+from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS, Kind, MachineField
+
 from .kit.connection import Json, api, path
 from .kit.inputs import body, changes, file_option, secret, several, switch
 from .kit.names import MACHINE, PROFILE
-from .kit.output import shows, table, verbatim
+from .kit.output import Command, shows, table, verbatim
 from .kit.slow import Request, slow
 
 machine = click.Group("machine")
@@ -18,39 +21,25 @@ filters = several(
     click.option("--rack"),
     click.option("--profile", type=PROFILE),
 )
-settings = several(
-    click.option("--profile", type=PROFILE),
-    click.option("--bmc-address", help="A host, host:port or URL."),
-    click.option("--bmc-username"),
-    click.option("--bmc-password-stdin", is_flag=True, help="Read the password from stdin."),
-    switch("bmc-validate-certs", "Check the BMC's certificate."),
-    click.option("--bmc-fingerprint", help="The SHA-256 of the one certificate to trust."),
-    switch("bmc-pin-on-first-contact", "Trust the certificate that is seen first."),
-    click.option("--bmc-system-id", help="Where one BMC has several systems."),
-    click.option("--bmc-ciphers"),
-    click.option("--mac", help="On the provisioning network."),
-    click.option("--cluster-mac"),
-    click.option("--address", help="Such as 192.0.2.10/24. By default DHCP."),
-    click.option("--gateway"),
-    click.option("--dns-server", "dns_servers", multiple=True, help="Repeatable."),
-    click.option("--time-server", "time_servers", multiple=True, help="Repeatable."),
-    click.option("--rail-guid", "rail_guids", multiple=True, help="One for each rail, in the profile's order."),
-    click.option("--rail-address", "rail_addresses", multiple=True, help="Likewise, such as 10.200.0.1/31."),
-    click.option("--rail-gateway", "rail_gateways", multiple=True, help="Likewise."),
-    click.option("--ssh-host", help="If it differs from the address."),
-    click.option("--ssh-port", type=int),
-    click.option("--boot-method", type=click.Choice(["auto", "virtual_media", "http_uri", "network"])),
-    click.option("--boot-target"),
-    click.option("--boot-disk-serial"),
-    switch("allow-network-boot", "Let it boot from the network."),
-    click.option("--serial"),
-    click.option("--rack"),
-    click.option("--fabric-domain"),
-    click.option("--unit-id"),
-    click.option("--switch-port", "switch_ports", multiple=True, help="Repeatable."),
-    switch("maintenance", "Have sweeps leave it alone."),
-    file_option,
-)
+
+
+def _option(field: MachineField) -> Callable[[Command], Command]:
+    spelled = (field.item_name or field.name).replace("_", "-")
+    match field.kind:
+        case Kind.SECRET:
+            return click.option(f"--{spelled}-stdin", is_flag=True, help="Read the password from stdin.")
+        case Kind.FLAG:
+            return switch(spelled, field.description)
+        case Kind.LIST:
+            return click.option(f"--{spelled}", field.name, multiple=True, help=f"{field.description} Repeatable.")
+        case Kind.PORT:
+            return click.option(f"--{spelled}", type=int, help=field.description)
+    if field.choices:
+        return click.option(f"--{spelled}", type=click.Choice(field.choices), help=field.description)
+    return click.option(f"--{spelled}", type=PROFILE if field.name == "profile" else str, help=field.description)
+
+
+settings = several(*(_option(field) for field in FIELDS if field.name != "name"), file_option)
 
 
 def _password(from_stdin: bool) -> str:
@@ -60,7 +49,9 @@ def _password(from_stdin: bool) -> str:
 def _described(key: str) -> str:
     found = api().get(path("machines", key))
     disks = ", ".join(str(disk.get("serial")) for disk in found["disks"] or [])
-    return f"{found['name']} (BMC {found['bmc_address']}{f'; disks {disks}' * bool(disks)})"
+    if disks:
+        return f"{found['name']} (BMC {found['bmc_address']}; disks {disks})"
+    return f"{found['name']} (BMC {found['bmc_address']})"
 
 
 def _afterwards(key: str) -> Any:
@@ -165,8 +156,7 @@ def onboard(machines: tuple[str, ...]) -> list[Request]:
 @slow(destructive=True, view=_state)
 def decommission(machine: str, no_erase: bool) -> Request:
     """Erase a machine and take it out of the fleet."""
-    disks = "Its disks are NOT erased" if no_erase else "Every disk is erased"
-    warning = f"This takes {_described(machine)} out of the fleet. {disks}."
+    warning = f"This takes {_described(machine)} out of the fleet."
     target = path("machines", machine, "decommission")
     return Request("POST", target, {"erase_disks": not no_erase}, warning, _afterwards(machine))
 
@@ -178,11 +168,13 @@ def decommission(machine: str, no_erase: bool) -> Request:
 @slow(destructive=True)
 def power(action: str, machines: tuple[str, ...], graceful: bool) -> Request:
     """Start, stop or reboot many machines at once."""
-    effect = "Idle nodes leave the pool." * (action != "stop") + " Running jobs end." * (action != "start")
+    warning = f"This will {action} {', '.join(machines)}."
+    if action != "stop":
+        warning += " Idle nodes leave the pool."
+    if action != "start":
+        warning += " Running jobs end."
     request = {"machines": machines, "action": action, "graceful": graceful}
-    return Request(
-        "POST", path("machines", "power"), request, f"This will {action} {', '.join(machines)}. {effect.strip()}"
-    )
+    return Request("POST", path("machines", "power"), request, warning)
 
 
 @machine.command()

@@ -4,6 +4,8 @@ from collections import Counter
 
 from flask import Blueprint, render_template, request
 
+from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS
+
 from .gateway import Json, Page, every, get, page
 
 pages = Blueprint("fleet", __name__)
@@ -30,6 +32,7 @@ def index() -> str:
         wanted_racks={machine["rack"] for machine in found},
         found=Page(found[(number - 1) * ROWS : number * ROWS], number, -(-len(found) // ROWS), len(found)),
         profiles=every("profiles"),
+        machine_fields=FIELDS,
     )
 
 
@@ -44,6 +47,7 @@ def machine(key: str) -> str:
         holds=page("nodes", key, "holds", size=10, number=1).items,
         runs=page("nodes", key, "checks", size=10, number=1).items,
         profiles=every("profiles"),
+        machine_fields=FIELDS,
     )
 
 

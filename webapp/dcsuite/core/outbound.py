@@ -11,7 +11,7 @@ import urllib3
 
 from .errors import Unavailable
 
-SECONDS, MOST_BYTES, AT_ONCE = 15, 16 << 20, 8
+SECONDS, MAX_BYTES, AT_ONCE = 15, 16 << 20, 8
 _slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()  # so that none takes all our threads
 
 
@@ -30,7 +30,7 @@ class Limited(requests.Session):
             with super().send(request, **options) as reply:
                 while data := reply.raw.read1(1 << 16, decode_content=True):
                     body += data
-                    if len(body) > MOST_BYTES or time.monotonic() > deadline:
+                    if len(body) > MAX_BYTES or time.monotonic() > deadline:
                         raise Unavailable(f"the answer of {self.name} is too large or too slow")
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
             raise Unavailable(f"{self.name} does not answer ({type(error).__name__})") from None

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 
-MOST_KEYS = 50_000
+MAX_KEYS = 50_000
 
 
 class Allowance:
@@ -19,7 +19,7 @@ class Allowance:
         """Take one and return 0, or return how long it is until there is one."""
         with self._lock:
             now = time.monotonic()
-            if len(self._spent_until) > MOST_KEYS:
+            if len(self._spent_until) > MAX_KEYS:
                 self._spent_until.clear()
             until = max(self._spent_until.get(key, now), now) + self._seconds_each
             if (over := until - now - self._burst_seconds) > 1e-6:

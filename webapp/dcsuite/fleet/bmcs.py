@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import Access, LoginRefused
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.connection import Bmc, ask_all, connect
@@ -13,10 +13,13 @@ from ..core import secrets, site
 from ..core.database import now
 from .models import Machine
 
+Json = dict[str, Any]
+Answer = TypeVar("Answer")
+
 AT_ONCE = 256  # BMCs that hang hold a thread each, and must leave enough for the rest
 REFUSAL_PAUSE = timedelta(hours=1)  # before credentials that a BMC refused are tried again
 
-_sessions_only: set[str] = set()
+_sessions_only: set[str] = set()  # machines whose BMCs have refused Basic authentication
 
 
 def access(machine: Machine, password: str) -> Access:
@@ -37,32 +40,41 @@ def accesses(machines: list[Machine]) -> list[Access]:
     return [access(machine, passwords.get(machine.id, "")) for machine in machines]
 
 
+def _awaits_first_contact(machine: Machine) -> bool:
+    has_a_certificate = machine.bmc_address.startswith("https:")
+    return machine.bmc_pin_on_first_contact and has_a_certificate and not machine.bmc_fingerprint
+
+
 def pin(machines: list[Machine]) -> dict[str, MetalError]:
     """Take the fingerprint of each BMC that waits for its first contact. Return the failures by name."""
-    waiting = [
-        one
-        for one in machines
-        if one.bmc_pin_on_first_contact and not one.bmc_fingerprint and one.bmc_address.startswith("https:")
-    ]
-    shown = ask_all(waiting, lambda machine: shown_fingerprint(machine.bmc_address, machine.bmc_ciphers), AT_ONCE)
-    for machine, fingerprint in zip(waiting, shown, strict=True):
-        if isinstance(fingerprint, str):
-            machine.bmc_fingerprint = fingerprint
-            Machine.update(bmc_fingerprint=fingerprint).where(
-                Machine.id == machine.id, Machine.bmc_fingerprint.is_null()
-            ).execute()
-    return {machine.name: error for machine, error in zip(waiting, shown, strict=True) if isinstance(error, MetalError)}
+    waiting = list(filter(_awaits_first_contact, machines))
+    answers = ask_all(waiting, lambda machine: shown_fingerprint(machine.bmc_address, machine.bmc_ciphers), AT_ONCE)
+    failures = {}
+    for machine, answer in zip(waiting, answers, strict=True):
+        if isinstance(answer, MetalError):
+            failures[machine.name] = answer
+            continue
+        machine.bmc_fingerprint = answer
+        is_unpinned = (Machine.id == machine.id) & Machine.bmc_fingerprint.is_null()
+        Machine.update(bmc_fingerprint=answer).where(is_unpinned).execute()
+    return failures
 
 
 def visit(
-    machines: list[Machine], ask: Callable[[Machine, Access], Any], passwords: dict[str, str] | None = None
-) -> list[Any]:
-    """For each machine, what `ask` returns or the MetalError that stopped it. `ask` must not use the database."""
+    machines: list[Machine], ask: Callable[[Machine, Access], Answer], passwords: dict[str, str] | None = None
+) -> list[Answer | MetalError]:
+    """Return for each machine what `ask` returns, or the error that stopped it. `ask` must not use the database.
+
+    `passwords` are by name, for machines that are not stored.
+    """
     unpinned = pin(machines)
-    ways = [access(one, passwords[one.name]) for one in machines] if passwords else accesses(machines)
-    answers = ask_all(
-        list(zip(machines, ways, strict=True)), lambda pair: unpinned.get(pair[0].name) or ask(*pair), AT_ONCE
-    )
+    ways_in = [access(machine, passwords[machine.name]) for machine in machines] if passwords else accesses(machines)
+
+    def ask_one(position: int) -> Answer | MetalError:
+        machine = machines[position]
+        return unpinned.get(machine.name) or ask(machine, ways_in[position])
+
+    answers = ask_all(list(range(len(machines))), ask_one, AT_ONCE)
     for machine, answer in zip(machines, answers, strict=True):
         if isinstance(answer, LoginRefused):
             machine.change(bmc_refused_at=now())
@@ -72,29 +84,32 @@ def visit(
 
 
 def read(
-    machines: list[Machine], ask: Callable[[Bmc], Any], passwords: dict[str, str] | None = None, **patience: Any
-) -> list[Any]:
-    def in_a_session(_: Machine, way: Access) -> Any:
-        with connect(way, **patience) as bmc:
+    machines: list[Machine], ask: Callable[[Bmc], Json], passwords: dict[str, str] | None = None, **patience: float
+) -> list[Json | MetalError]:
+    """Ask each BMC in a session of its own. `patience` has the deadlines that `connect` takes."""
+
+    def in_a_session(_: Machine, way_in: Access) -> Json:
+        with connect(way_in, **patience) as bmc:  # type: ignore[arg-type]
             return ask(bmc)
 
     return visit(machines, in_a_session, passwords)
 
 
-def _poll(machine: Machine, access: Access) -> Any:
-    """From the second time on, one request with Basic authentication, which some sites turn off."""
+def _poll(machine: Machine, way_in: Access) -> Json:
+    """Read the status, from the second time on in one request with Basic authentication, which some sites turn off."""
     if machine.bmc_refused_at and now() < machine.bmc_refused_at + REFUSAL_PAUSE:
-        return MetalError(machine.bmc_error or "its BMC refused the credentials")
-    basic = machine.id not in _sessions_only and not access.address.startswith("ipmi:")
+        raise MetalError(machine.bmc_error or "its BMC refused the credentials")
+    tries_basic = machine.id not in _sessions_only and not way_in.address.startswith("ipmi:")
     try:
-        with connect(access, site.settings.sweep_timeout_seconds, 0, basic, machine.bmc_system_uri) as bmc:
+        with connect(way_in, site.settings.sweep_timeout_seconds, 0, tries_basic, machine.bmc_system_uri) as bmc:
             return bmc.status()
     except LoginRefused:
-        if not basic:
+        if not tries_basic:
             raise
     _sessions_only.add(machine.id)
-    return _poll(machine, access)
+    return _poll(machine, way_in)
 
 
-def statuses(machines: list[Machine]) -> list[Any]:
+def statuses(machines: list[Machine]) -> list[Json | MetalError]:
+    """Return each machine's power, health and time of its last start, as cheaply as its BMC allows."""
     return visit(machines, _poll)

@@ -16,45 +16,22 @@ from typing import Any
 
 import yaml
 
+from ansible_collections.dcsuite.metal.plugins.module_utils import machine_fields
+
 from ..core.errors import Invalid
 
 LARGEST_BYTES = 16 << 20
-MOST_ROWS = 20_000
+MAX_ROWS = 20_000
 _DEEPEST_YAML, _LARGEST_ANCHOR = 6, 200
 _TITLE_ROWS = 50
 
-# Each field, and the other headings that mean it. Headings are compared by their letters and digits.
-_ALIASES = {
-    "name": "hostname host machine machinename node nodename server servername",
-    "bmc_address": "bmc bmcip bmcipaddress bmchost bmchostname bmcurl bmcaddr "
-    "ipmi ipmiip ipmiaddress idrac idracip ilo iloip",
-    "bmc_username": "username user login bmcuser bmclogin ipmiuser ipmiusername",
-    "bmc_password": "password pass bmcpass ipmipassword",
-    "mac": "macaddress macaddr provisioningmac bootmac pxemac",
-    "address": "ip ipaddress ipaddr ipv4 hostip provisioningaddress provisioningip",
-    "netmask": "mask subnetmask prefix prefixlength",
-    "serial": "serialnumber serialno",
-    "bmc_fingerprint": "fingerprint",
-    "bmc_system_id": "systemid",
-    "dns_servers": "dns",
-    "time_servers": "ntp ntpservers",
-    "profile": "",
-    "rack": "",
-    "fabric_domain": "fabric",
-    "unit_id": "allocationunit nvlinkdomain",
-    "switch_ports": "switchport",
-    "rail_guids": "",
-    "rail_addresses": "railips",
-    "rail_gateways": "",
-    **dict.fromkeys(
-        ("gateway", "cluster_mac", "ssh_host", "ssh_port", "boot_disk_serial", "boot_method", "boot_target"), ""
-    ),
-    **dict.fromkeys(
-        ("allow_network_boot", "bmc_validate_certs", "bmc_pin_on_first_contact", "bmc_ciphers", "maintenance"), ""
-    ),
+# Headings are compared by their letters and digits. A netmask is no field of its own, and is joined to the address.
+_OTHER_HEADINGS = {field.name: field.other_headings for field in machine_fields.FIELDS}
+_OTHER_HEADINGS["netmask"] = "mask subnetmask prefix prefixlength"
+_FIELDS = {
+    heading: name for name, others in _OTHER_HEADINGS.items() for heading in (name.replace("_", ""), *others.split())
 }
-_FIELDS = {alias: name for name, others in _ALIASES.items() for alias in (name.replace("_", ""), *others.split())}
-_REQUIRED = ("name", "bmc_address", "bmc_username", "bmc_password", "mac")
+_LISTS = {field.name for field in machine_fields.FIELDS if field.kind == machine_fields.Kind.LIST}
 
 
 def _field(heading: object) -> str | None:
@@ -83,17 +60,10 @@ class Sheet:
         return names
 
     def add(self, place: str, cells: dict[str | None, Any]) -> None:
-        if len(self.rows) == MOST_ROWS:
-            raise Invalid("file", f"has more than {MOST_ROWS} machines; split it")
+        if len(self.rows) == MAX_ROWS:
+            raise Invalid("file", f"has more than {MAX_ROWS} machines; split it")
         values = {name: value for name, value in cells.items() if name and value not in ("", None)}
-        for name in values.keys() & {
-            "dns_servers",
-            "time_servers",
-            "switch_ports",
-            "rail_guids",
-            "rail_addresses",
-            "rail_gateways",
-        }:
+        for name in values.keys() & _LISTS:
             values[name] = re.findall(r"[^\s,;]+", values[name]) if isinstance(values[name], str) else values[name]
         if port := re.fullmatch(r"(\d{1,5})([.,]0+)?", str(values.get("ssh_port"))):
             values["ssh_port"] = int(port[1])
@@ -144,7 +114,7 @@ def _read_table(lines: list[str], start: int, separator: str) -> Sheet:
     sheet, records = Sheet(), _records("\n" * start + "\n".join(lines[start:]), separator)
     number, headings = next(itertools.islice(records, start, None))
     names = sheet.columns(f"row {number}", headings)
-    if missing := [name for name in _REQUIRED if name not in names]:
+    if missing := [name for name in machine_fields.REQUIRED if name not in names]:
         raise Invalid(f"row {number}", f"the header has no column for {', '.join(missing)}")
     for number, cells in records:
         if not any(cells) or cells == headings or (cells[0].startswith("#") and not any(cells[1:])):
@@ -198,7 +168,7 @@ def _read_yaml(text: str) -> Sheet:
         mark = getattr(error, "problem_mark", None)
         raise Invalid(
             f"line {mark.line + 1}" if mark else "file",
-            f"is neither valid YAML nor a table with the columns {', '.join(_REQUIRED)}",
+            f"is neither valid YAML nor a table with the columns {', '.join(machine_fields.REQUIRED)}",
         ) from None
     if isinstance(document, dict):
         document = next(
@@ -208,7 +178,10 @@ def _read_yaml(text: str) -> Sheet:
     if isinstance(document, dict) and all(isinstance(entry, dict) for entry in document.values()):
         document = [{"name": name} | entry for name, entry in document.items()]
     if not isinstance(document, list):
-        raise Invalid("file", f"is neither a YAML list of machines nor a table with the columns {', '.join(_REQUIRED)}")
+        raise Invalid(
+            "file",
+            f"is neither a YAML list of machines nor a table with the columns {', '.join(machine_fields.REQUIRED)}",
+        )
     sheet = Sheet()
     for number, entry in enumerate(document, 1):
         if not isinstance(entry, dict) or len(entry) > _LARGEST_ANCHOR:

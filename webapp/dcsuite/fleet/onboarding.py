@@ -1,6 +1,5 @@
 """Takes a registered machine into the pool: BMC check, inspection, erase, power off."""
 
-from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
 from ..core.database import db
 from ..core.errors import Conflict, DcsError
@@ -10,10 +9,10 @@ from ..operations.lanes import Lane, Priority
 from ..operations.models import Operation
 from ..operations.workflows import Context, StepKind, Workflow
 from . import bmcs
+from .discovery import record_discovery
 from .lifecycle import DECOMMISSIONED, ERROR, MACHINE, ONBOARDING, READY, VALIDATING, Purpose
 from .models import Machine
 from .quarantine import is_out_of_service, require_no_maintenance
-from .registry import record_discovery
 from .standing import changing_one
 from .work import following, jobs
 from .work.endings import retry_erase_later
@@ -40,7 +39,7 @@ def request_onboarding(key: str) -> Operation:
 def _check_bmc(context: Context) -> None:
     machine = Machine.get_by_id(context.operation.subject)
     (found,) = bmcs.read([machine], lambda bmc: bmc.describe())
-    problem = str(found) if isinstance(found, MetalError) else record_discovery(machine, found)
+    problem = record_discovery(machine, found)
     if problem:
         raise DcsError(f"{machine}: {problem}")
     MACHINE.move(machine, VALIDATING)

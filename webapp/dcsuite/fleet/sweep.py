@@ -21,7 +21,7 @@ from ..core.database import batches, db, now, save_all, tuples
 from ..core.guarding import guarded
 from ..identity import audit
 from ..operations.models import Operation, open_operations
-from . import bmcs, registry, sanitizing
+from . import bmcs, discovery, sanitizing
 from .lifecycle import DECOMMISSIONED, READY, Disks, Hardware, Purpose
 from .models import Hold, Machine, Node, Sweep, lean_machine
 from .standing import FOUND_RUNNING, Standing, changing
@@ -178,7 +178,11 @@ def _record(readings: list[_Reading], before: dict[str, int], began_at: datetime
 
 
 def _is_breaker_open(readings: list[_Reading], settled: dict[str, int]) -> bool:
-    expected = [one for one in readings if one.machine.id in settled and one.machine.missed_polls < MISSES_UNTIL_GONE]
+    expected = [
+        reading
+        for reading in readings
+        if reading.machine.id in settled and reading.machine.missed_polls < MISSES_UNTIL_GONE
+    ]
     missed = sum(reading.is_missed for reading in expected)
     return missed >= 2 and missed > BREAKER_SHARE * len(expected)
 
@@ -187,7 +191,7 @@ def _discover_new_machines(is_watched: Any) -> None:
     has_no_profile = Machine.profile.is_null() & Machine.hardware.is_null()
     has_no_error = Machine.bmc_error.is_null() & Machine.last_error.is_null()
     unread = Machine.select().where(is_watched, has_no_profile, has_no_error)
-    registry.discover(list(unread.limit(registry.MAX_DISCOVERIES)))
+    discovery.discover(list(unread.limit(discovery.MAX_DISCOVERIES)))
 
 
 def sweep() -> Sweep:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS
+
 from .models import Machine, Profile
 
 Json = dict[str, Any]
@@ -19,23 +21,7 @@ _PROFILE_FIELDS = (
     "custom_checks",
     "required_checks",
 )
-_MACHINE_FIELDS = (
-    "mac",
-    "cluster_mac",
-    "address",
-    "gateway",
-    "dns_servers",
-    "time_servers",
-    "boot_disk_serial",
-    "rail_guids",
-    "rail_addresses",
-    "rail_gateways",
-    "rack",
-    "fabric_domain",
-    "boot_method",
-    "boot_target",
-    "allow_network_boot",
-)
+_MACHINE_FIELDS = [field.name for field in FIELDS if field.is_host_variable]
 _SWITCH_FIELDS = ("mac", "cluster_mac", "rack", "fabric_domain", "switch_ports")
 
 

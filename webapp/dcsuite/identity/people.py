@@ -11,7 +11,7 @@ from . import audit
 from .access import reach_of
 from .models import INSTALLATION, Provider, SshKey, User
 
-MOST_GROUPS = 1000
+MAX_GROUPS = 1000
 
 
 def _text(value: Any) -> str | None:
@@ -21,7 +21,7 @@ def _text(value: Any) -> str | None:
 def _groups(claim: Any) -> list[str]:
     """Some providers join them with commas."""
     names = claim.split(",") if isinstance(claim, str) else claim if isinstance(claim, list) else []
-    return sorted({name for name in map(_text, names[:MOST_GROUPS]) if name})
+    return sorted({name for name in map(_text, names[:MAX_GROUPS]) if name})
 
 
 def from_claims(provider: Provider, claims: dict[str, Any], is_complete: bool) -> User:

@@ -2,7 +2,7 @@
 
 from .models import Role
 
-PERMISSIONS = {
+_AT_ANY_SCOPE = {
     "cluster:read": "See clusters, with their operations, jobs and reports",
     "cluster:write": "Create, change, use and delete clusters",
     "telemetry:read": "See clusters' metrics, logs and usage",
@@ -17,7 +17,8 @@ PERMISSIONS = {
     "grant:read": "See people, service accounts and grants",
     "grant:write": "Manage service accounts, and grant what one holds; for the whole installation, add roles",
     "audit:read": "See audit events",
-    # These mean something for the whole installation only.
+}
+_FOR_THE_INSTALLATION = {
     "baremetal:read": "See machines, nodes and burn-ins",
     "baremetal:write": "Change machines, nodes and profiles",
     "image:write": "Build, burn in and promote images, which runs code as root",
@@ -25,7 +26,8 @@ PERMISSIONS = {
     "mount:write": "Give tenants external storage",
     "metrics:read": "Scrape the control plane, and list the nodes to scrape",
 }
-INSTALLATION_ONLY = frozenset(list(PERMISSIONS)[list(PERMISSIONS).index("baremetal:read") :])
+PERMISSIONS = _AT_ANY_SCOPE | _FOR_THE_INSTALLATION
+INSTALLATION_ONLY = frozenset(_FOR_THE_INSTALLATION)
 SELF = "self"  # one's own tokens and keys: anyone who has signed in
 
 ADMIN, ORGANIZATION_ADMIN = "installation_admin", "organization_admin"

@@ -18,6 +18,7 @@ from pathlib import Path
 from ansible_collections.dcsuite.metal.plugins.module_utils import lease
 
 _PR_SET_CHILD_SUBREAPER = 36
+_NICENESS = 10  # so that busy playbooks delay neither the API nor a worker that holds the write lock
 GRACE_SECONDS = 3  # in which a task can close its BMC session
 
 
@@ -48,11 +49,18 @@ def _end_descendants() -> None:
         time.sleep(0.02)
 
 
+def _give_way() -> None:
+    os.nice(_NICENESS)
+    with suppress(OSError):  # some kernels share the processors among sessions first, and this is a session of its own
+        Path("/proc/self/autogroup").write_text(str(_NICENESS))
+
+
 def main(directory: str, *guarded: str) -> int:
     heard: set[int] = set()
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: heard.add(number))
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    _give_way()
     fcntl.flock(os.open(directory, os.O_RDONLY), fcntl.LOCK_SH)
     playbook = subprocess.Popen(["setpriv", "--pdeathsig", "TERM", *guarded])
     while not heard and playbook.poll() is None:

@@ -9,7 +9,7 @@ from ..core import site
 from ..core.errors import Invalid
 from . import backends
 
-MOST_POINTS = 2000  # of one series
+MAX_POINTS = 2000  # of one series
 # Each with its unit. The metrics are named as by NVIDIA's DCGM exporter and the node exporter.
 QUERIES = {
     "gpu_utilization": ("percent", "avg by (node, gpu) (DCGM_FI_DEV_GPU_UTIL{%s})"),
@@ -49,8 +49,8 @@ def read(
             "end": end.timestamp(),
             "step": step_seconds or max(15, math.ceil(seconds / 250)),
         }
-        if seconds / asked["step"] > MOST_POINTS:
-            raise Invalid("step_seconds", f"would give more than {MOST_POINTS} points; take a larger one")
+        if seconds / asked["step"] > MAX_POINTS:
+            raise Invalid("step_seconds", f"would give more than {MAX_POINTS} points; take a larger one")
     else:
         asked["time"] = end.timestamp()
     answer = {"query": name, "unit": unit, "available": bool(site.settings.prometheus_url), "series": [], "note": None}

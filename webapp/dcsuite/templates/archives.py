@@ -13,7 +13,7 @@ from ansible_collections.dcsuite.metal.plugins.plugin_utils.bundles import Files
 from ..core.errors import Invalid
 from .manifest import NAME
 
-LARGEST_BYTES, MOST_UNPACKED_BYTES, MOST_FILES = 8 << 20, 32 << 20, 1000
+LARGEST_BYTES, MAX_UNPACKED_BYTES, MAX_FILES = 8 << 20, 32 << 20, 1000
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\.git/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|desktop\.ini$)")
 _MANIFEST = re.compile(r"(?i)(.*/)?template\.ya?ml")
 
@@ -38,8 +38,8 @@ def _entries(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
             raise Invalid("zip", f"{path} is encrypted, or packed in another way than by deflate")
         if found.setdefault(path, entry) is not entry:
             raise Invalid("zip", f"has {path} twice")
-    if len(found) > MOST_FILES or sum(entry.file_size for entry in found.values()) > MOST_UNPACKED_BYTES:
-        raise Invalid("zip", f"may hold {MOST_FILES} files with {MOST_UNPACKED_BYTES >> 20} MiB in all")
+    if len(found) > MAX_FILES or sum(entry.file_size for entry in found.values()) > MAX_UNPACKED_BYTES:
+        raise Invalid("zip", f"may hold {MAX_FILES} files with {MAX_UNPACKED_BYTES >> 20} MiB in all")
     if clash := next((path for path in found if found.keys() & set(map(str, PurePosixPath(path).parents))), None):
         raise Invalid("zip", f"{clash} lies in a folder that is a file too")
     return found

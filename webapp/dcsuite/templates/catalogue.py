@@ -15,7 +15,7 @@ from ..identity.models import User
 from . import archives, manifest
 
 Json = dict[str, Any]
-MOST_PRIVATE = 50
+MAX_PRIVATE = 50
 
 
 class Template(Record):
@@ -76,8 +76,8 @@ def add(user: User, is_global: bool, data: bytes, name: str | None) -> Template:
         known = visible(user)
         if any(one.name == values["name"] for one in known):
             raise Conflict(f"name: the template {values['name']} exists already; change that one, or give another name")
-        if not is_global and sum(one.scope == "private" for one in known) >= MOST_PRIVATE:
-            raise Conflict(f"you have {MOST_PRIVATE} templates already; delete one first")
+        if not is_global and sum(one.scope == "private" for one in known) >= MAX_PRIVATE:
+            raise Conflict(f"you have {MAX_PRIVATE} templates already; delete one first")
         return Template.create(owner=None if is_global else user, **values)
 
 

@@ -9,7 +9,7 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 from ..core.errors import Invalid, flatten
 
 Json = dict[str, Any]
-NAME, MOST_BYTES = "template.yml", 64 << 10
+NAME, MAX_BYTES = "template.yml", 64 << 10
 
 
 def _text(most: int, **options: Any) -> fields.String:
@@ -112,8 +112,8 @@ class ManifestSchema(ListingSchema):
 
 def read(content: bytes) -> Json:
     """As it is written. Aliases are refused, since a few lines of them can fill all memory."""
-    if len(content) > MOST_BYTES:
-        raise Invalid(NAME, f"is larger than {MOST_BYTES >> 10} KiB")
+    if len(content) > MAX_BYTES:
+        raise Invalid(NAME, f"is larger than {MAX_BYTES >> 10} KiB")
     try:
         depth = 0
         for event in yaml.parse(content):

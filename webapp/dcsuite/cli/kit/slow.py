@@ -30,16 +30,25 @@ class Request:
 
 
 def _node(node: Json) -> str:
-    return f"  {node['hostname']} (the machine {node['name']}{', head node' * node['is_head']})"
+    if "hostname" not in node:  # it is in no cluster
+        return f"  {node['name']}"
+    role = ", head node" if node["is_head"] else ""
+    return f"  {node['hostname']} (the machine {node['name']}{role})"
 
 
 def _ask(requests: list[Request], yes: bool) -> None:
     """The dry run brings a refusal before the question, and before the first of several requests has started."""
+    if yes and len(requests) == 1:
+        return
     lines = []
-    for request in requests if len(requests) > 1 or not yes else []:
-        erased = request.send(dry_run=True)["plan"].get("erases") or []
-        lines += [request.destroys] if request.destroys else []
-        lines += ["Every disk of these nodes will be erased:", *map(_node, erased)] * bool(erased)
+    for request in requests:
+        plan = request.send(dry_run=True)["plan"]
+        if request.destroys:
+            lines.append(request.destroys)
+        if plan.get("erases"):
+            lines += ["Every disk of these nodes will be erased:", *map(_node, plan["erases"])]
+        if plan.get("warning"):
+            lines.append(f"{plan['warning']}.")
     if lines and not yes:
         confirm(*lines)
 
@@ -70,7 +79,7 @@ def slow(destructive: bool = False, view: View | None = None) -> Callable[[Comma
 
     def decorate(command: Command) -> Command:
         @several(
-            *[yes_option] * destructive,
+            *([yes_option] if destructive else []),
             click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing."),
             click.option("--no-wait", is_flag=True, help="Print the operation's id at once."),
             progress.timeout_option,
@@ -88,11 +97,13 @@ def slow(destructive: bool = False, view: View | None = None) -> Callable[[Comma
             **options: Any,
         ) -> None:
             asked = command(**options)
-            requests, answers = asked if isinstance(asked, list) else [asked], []
+            requests = asked if isinstance(asked, list) else [asked]
+            answers = []
             if destructive and not dry_run:
                 _ask(requests, yes)
             for number, request in enumerate(requests):
-                answers.append(request.send(dry_run, idempotency_key and idempotency_key + f" {number}" * bool(number)))
+                key = f"{idempotency_key} {number}" if idempotency_key and number else idempotency_key
+                answers.append(request.send(dry_run, key))
                 if "operation_id" in answers[-1]:
                     say(f"Started the operation {answers[-1]['operation_id']}.")
             deadline = time.monotonic() + timeout_seconds

@@ -15,8 +15,8 @@ from .slurm_records import Record
 from .states import Progress
 
 # Waiting tasks beyond these counts show once earlier ones have started.
-MOST_WAITING_TASKS_OF_AN_ARRAY = 10_000
-MOST_WAITING_TASKS = 50_000
+MAX_WAITING_TASKS_OF_AN_ARRAY = 10_000
+MAX_WAITING_TASKS = 50_000
 
 
 class TaskReport(Progress):
@@ -79,11 +79,11 @@ def parse(text: str) -> dict[int, JobReport]:
     for record in slurm_records.records_in(text):
         groups[record.array_number or record.number].append(record)
     reports = {}
-    room = MOST_WAITING_TASKS
+    room = MAX_WAITING_TASKS
     for number, group in groups.items():
         if len(group) == 1 and group[0].array_number is None:
             reports[number] = _job(group[0])
         else:
-            reports[number] = _array(group, len(group) + min(room, MOST_WAITING_TASKS_OF_AN_ARRAY))
+            reports[number] = _array(group, len(group) + min(room, MAX_WAITING_TASKS_OF_AN_ARRAY))
             room -= max(len(reports[number]["tasks"] or {}) - len(group), 0)
     return reports

@@ -13,9 +13,9 @@ from zoneinfo import ZoneInfo
 from .states import ENDED, LONGEST_NODE_LIST, PENDING, Progress
 
 LOG = "/var/log/slurm/completed.log"
-MOST_LIVE_RECORDS = 10_000  # Slurm's default MaxJobCount
+MAX_LIVE_RECORDS = 10_000  # Slurm's default MaxJobCount
 RECENT_LOG_RECORDS = 5_000
-MOST_LOG_RECORDS = 12_000
+MAX_LOG_RECORDS = 12_000
 LONGEST_PATH = 4096
 
 
@@ -25,9 +25,9 @@ def _live_command(scontrol_arguments: str, squeue_arguments: str) -> str:
 unset TZ SLURM_TIME_FORMAT
 export SLURM_BITSTR_LEN=0
 echo "@zone $(date +%z) $(readlink /etc/localtime)"
-{{ scontrol --all --oneliner show job {scontrol_arguments} && echo @whole; }} | head -n {MOST_LIVE_RECORDS + 1}
+{{ scontrol --all --oneliner show job {scontrol_arguments} && echo @whole; }} | head -n {MAX_LIVE_RECORDS + 1}
 squeue --all --states=all --noheader --Format='JobID: ,StdOut:' {squeue_arguments} |
-  head -n {MOST_LIVE_RECORDS} | sed 's/^/@output /'
+  head -n {MAX_LIVE_RECORDS} | sed 's/^/@output /'
 """
 
 
@@ -36,7 +36,7 @@ SHOW_SUBMITTED_JOB = _live_command('"$job"', '--jobs="$job"')
 # the older ones of the same arrays, and those that match a line of stdin: the jobs whose end we still wait for.
 SHOW_ALL_JOBS = f"""{_live_command("", "")}
 {{ cat; tail -n {RECENT_LOG_RECORDS} {LOG} | grep -aoE 'JobId=[0-9]+ '; }} |
-  grep -aF -f - {LOG} | tail -n {MOST_LOG_RECORDS}
+  grep -aF -f - {LOG} | tail -n {MAX_LOG_RECORDS}
 """
 
 
@@ -152,7 +152,7 @@ def _record(text: str, zone: tzinfo) -> Record | None:
 def records_in(text: str) -> list[Record]:
     """Return one record for each of Slurm's job ids. A live one wins over the log, since a job may be requeued."""
     zone = _zone(text)
-    most = MOST_LIVE_RECORDS + MOST_LOG_RECORDS
+    most = MAX_LIVE_RECORDS + MAX_LOG_RECORDS
     parts = re.split(r"\n(?=JobId=\d)", text, maxsplit=most + 1)[: most + 1]
     records = [record for part in parts if (record := _record(part, zone))]
     logged = {record.number: record for record in records if not record.is_live}
@@ -165,4 +165,4 @@ def records_in(text: str) -> list[Record]:
 
 def coverage_of(text: str) -> Coverage:
     log_lines = sum(1 for _ in re.finditer(r"\nJobId=\d+ UserId=", text))
-    return Coverage(has_all_live_jobs="\n@whole\n" in text, has_all_log_lines=log_lines < MOST_LOG_RECORDS)
+    return Coverage(has_all_live_jobs="\n@whole\n" in text, has_all_log_lines=log_lines < MAX_LOG_RECORDS)

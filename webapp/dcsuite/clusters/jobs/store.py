@@ -12,8 +12,8 @@ from .reports import JobReport, TaskReport
 from .slurm_records import Coverage
 from .states import CANCELLED, COMPLETED, ENDED, LOST, PENDING, Progress
 
-MOST_JOBS = 10_000
-MOST_TASKS = 100_000
+MAX_JOBS = 10_000
+MAX_TASKS = 100_000
 LOST_EXIT_CODE = 1
 OUR_OWN_JOBS = "dcsuite-check"  # the name of the jobs that check a cluster
 
@@ -125,9 +125,9 @@ def _end_missing_job(job: Job, coverage: Coverage) -> None:
 def _prune(cluster: Cluster) -> None:
     """Of the tasks, the completed ones go first, because an array's state depends on the others."""
     jobs = Job.select(Job.id).where(Job.cluster == cluster)
-    Job.delete().where(Job.id.in_(jobs.order_by(Job.number.desc()).offset(MOST_JOBS))).execute()
+    Job.delete().where(Job.id.in_(jobs.order_by(Job.number.desc()).offset(MAX_JOBS))).execute()
     tasks = JobTask.select(JobTask.id).where(JobTask.job.in_(jobs))
-    if (excess := tasks.count() - MOST_TASKS) > 0:
+    if (excess := tasks.count() - MAX_TASKS) > 0:
         oldest = tasks.order_by(JobTask.state != COMPLETED, JobTask.id).limit(excess)
         JobTask.delete().where(JobTask.id.in_(oldest)).execute()
 

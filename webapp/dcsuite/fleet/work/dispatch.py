@@ -4,9 +4,9 @@ A shard is formed only when its lane has a slot for it. So under load the work t
 what is urgent never stands behind a queue of shards that were formed earlier.
 """
 
-from collections import Counter
+import os
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from peewee import fn
@@ -21,6 +21,8 @@ from .models import BOOTING, JOBS, Job, Phase, Shard, Work, lane_of
 TICKET_KIND = "shard"
 _BMC_ONLY_SHARD_SIZE = 256  # switching the power takes one short BMC session
 _PATIENCE_SECONDS = 10  # for machines that will soon be due too; it grows with each shard that the lane is running
+_STARTING_SECONDS = 3
+_MACHINES_STARTING_ON_A_CORE = 64
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def _due_groups() -> list[_Group]:
 
 def _is_worth_waiting(group: _Group, running_shards: int) -> bool:
     """Say whether more machines are about to join the group, and it has not waited long for them yet."""
-    if group.size >= group.full_size or group.lane in (Lane.FENCING, Lane.POWER):
+    if group.size >= group.full_size or group.lane == Lane.POWER:
         return False
     if (now() - group.oldest_due_at).total_seconds() > _PATIENCE_SECONDS * (1 + running_shards):
         return False
@@ -112,24 +114,34 @@ def _claim(group: _Group) -> Shard | None:
     return shard
 
 
-def _form_shards(groups: list[_Group], is_patient: bool) -> None:
-    slots = site.settings.parallel_operations * max(Worker.select().count(), 1)
-    for group in groups:
-        while True:
-            with db.atomic():
-                running = Counter(shard.lane for shard in Shard.select())[group.lane]
-                has_a_slot = group.lane in UNLIMITED or running < _share(slots, group.priority)
-                if not has_a_slot or (is_patient and _is_worth_waiting(group, running)) or not _claim(group):
-                    break
-            group = replace(group, size=group.size - group.full_size)
-            if group.size <= 0:
-                break
+def _are_the_processors_busy(workers: int) -> bool:
+    """A shard needs its processor in its first seconds. Starting all at once would only let connections time out."""
+    young = Shard.select(Shard.id).where(Shard.created_at > now() - timedelta(seconds=_STARTING_SECONDS))
+    starting = Work.select().where(Work.shard_id.in_(young)).count()
+    return bool(starting >= _MACHINES_STARTING_ON_A_CORE * len(os.sched_getaffinity(0)) * workers)
+
+
+def _may_begin(group: _Group, is_patient: bool) -> bool:
+    workers = max(Worker.select().count(), 1)
+    running = sum(shard.lane == group.lane for shard in Shard.select())
+    if group.lane not in UNLIMITED and running >= _share(site.settings.parallel_operations * workers, group.priority):
+        return False
+    if not is_patient or group.lane == Lane.FENCING:
+        return True
+    return not (_are_the_processors_busy(workers) or _is_worth_waiting(group, running))
+
+
+def _form_shards(group: _Group, is_patient: bool) -> None:
+    while group.size > 0 and _may_begin(group, is_patient):
+        with db.atomic():
+            if not (_may_begin(group, is_patient) and _claim(group)):  # another worker may have been quicker
+                return
+        group = replace(group, size=group.size - group.full_size)
 
 
 def due_tickets(is_patient: bool = True) -> list[Ticket]:
     """Form the shards that can begin, and return a ticket for each that has not ended."""
-    groups = _due_groups()
-    if groups:
-        _form_shards(groups, is_patient)
+    for group in _due_groups():
+        _form_shards(group, is_patient)
     shards = Shard.select().order_by(Shard.created_at)
     return [Ticket(TICKET_KIND, shard.id, shard.lane, JOBS[shard.job].priority) for shard in shards]
