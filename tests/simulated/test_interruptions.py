@@ -10,6 +10,7 @@ import pytest
 from dcsuite import worker
 from dcsuite.clusters.changing import replacing
 from dcsuite.clusters.models import Cluster
+from dcsuite.core import secrets
 from dcsuite.core.database import db, now
 from dcsuite.operations.models import Operation
 from dcsuite_lab.redfish.service import Response
@@ -121,7 +122,7 @@ def test_a_bmc_address_that_names_another_machine_gets_no_command(site):
     site[live].is_on = True
     site.api.post(f"/v1/nodes/{name}/quarantine", {"reason": "a new BMC"})
     mistake = {"bmc_address": site.bmcs[live].address.replace("127.0.0.1", "localhost")}
-    mistake["serial"] = site[name].spec.serial
+    mistake |= {"serial": site[name].spec.serial, "bmc_validate_certs": False}
     site.api.send("PATCH", f"/v1/machines/{name}", mistake).raise_for_status()
     operation = site.do(f"/v1/nodes/{name}/sanitize", status="FAILED")
     assert [failure["code"] for failure in operation["failures"]] == ["wrong_machine"]
@@ -137,8 +138,8 @@ def test_an_operation_of_an_unknown_kind_fails(site):
 def test_a_recipe_is_stored_encrypted(quick_site, tmp_path):
     site = quick_site
     recipe = {"files": [{"path": "/etc/token", "content": "hush-hush"}]}
-    site.do("/v1/images", {"name": "base", "version": "2", "recipe": recipe})
-    assert site.api.get("/v1/images/base/2")["recipe"]["files"][0]["content"] == "hush-hush"
+    operation = site.do("/v1/images", {"name": "base", "version": "2", "recipe": recipe})
+    assert "hush-hush" in secrets.get(operation["id"], "recipe")
     dcs(site.control_plane, "backup", "--no-key", tmp_path / "backup.zip")
     with zipfile.ZipFile(tmp_path / "backup.zip") as backup:
         assert not [name for name in backup.namelist() if b"hush-hush" in backup.read(name)]

@@ -36,7 +36,7 @@ def test_a_delete_powers_off_and_detaches_without_a_service_image(site):
     (service_image_dir() / "manifest.json").unlink()
     site.mirror_is_down = True
     quarantined = site.do(path, method="DELETE")["result"]["quarantined"]
-    assert quarantined == dict.fromkeys(names, "the mirror is down")
+    assert quarantined == dict.fromkeys(names, "Prepare the service image: the mirror is down")
     assert ([site[name].is_on for name in names], list(site.switch.iterdir()), metered()) == ([False, False], [], 0)
 
     site.mirror_is_down = False
@@ -95,15 +95,14 @@ def test_a_detach_undoes_the_ports_that_were_attached(site, monkeypatch):
 @pytest.mark.parametrize("is_used", [True, False])
 def test_a_node_returns_from_maintenance_erased_unless_nothing_has_run(site, is_used):
     _, (name,) = site.pool(1)
-    site.bmcs[name].service.system["LastResetTime"] = "2026-01-01T00:00:00Z"
-    sweep()
+    site.do(f"/v1/nodes/{name}/sanitize")
     site.api.send("PATCH", f"/v1/machines/{name}", {"maintenance": True})
     if is_used:
         site.use_by_hand(name)
     site.api.send("PATCH", f"/v1/machines/{name}", {"maintenance": False})
     assert site.states(name) == ["QUARANTINE"]
     let_time_pass(site)
-    assert (site.states(name), site[name].second_disk, Erasure.select().count()) == (["AVAILABLE"], set(), is_used)
+    assert (site.states(name), site[name].second_disk, Erasure.select().count()) == (["AVAILABLE"], set(), 1 + is_used)
 
 
 def test_a_bmc_that_cannot_show_that_nothing_has_run_means_an_erase_after_maintenance(site):

@@ -7,14 +7,17 @@ from support.simulated import simulated_site
 from support.site import wait_until
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory, certificates):
+@pytest.fixture
+def site(tmp_path, certificates):
     settings = {"parallel_operations": 2, "parallel_nodes": 3, "boot_timeout_seconds": 600}
-    with simulated_site(tmp_path_factory.mktemp("site"), certificates, ControlPlane, **settings) as opened:
+    with simulated_site(tmp_path, certificates, ControlPlane, **settings) as opened:
         yield opened
 
 
 def test_a_release_overtakes_onboarding_and_each_node_returns_when_it_is_clean(site):
+    def task_of(operation_id):
+        return site.api.get(f"/v1/operations/{operation_id}")["steps"][-1]["nodes"][0]["task"]
+
     profile, (slow, *others) = site.pool(3)
     path = site.cluster(profile, 3)
     new = [site.registered(profile) for _ in range(7)]
@@ -26,8 +29,7 @@ def test_a_release_overtakes_onboarding_and_each_node_returns_when_it_is_clean(s
     deletion = site.start(path, method="DELETE")
     wait_until(lambda: site.states(*others) == ["AVAILABLE"] * 2)
     assert (site.states(slow), site[slow].is_serving) == (["SANITIZING"], False)
-    tasks = [site.api.get(f"/v1/operations/{key}")["steps"][-1]["nodes"][0]["task"] for key in onboardings]
-    assert "Wait for its turn" in tasks
+    wait_until(lambda: "Wait for its turn" in map(task_of, onboardings))
 
     for node in site.nodes.values():
         node.held = set()

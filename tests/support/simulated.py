@@ -92,13 +92,13 @@ class NoWorker(ControlPlane):
 class SimulatedSite(Site):
     def __init__(self, control_plane, certificates):
         super().__init__(control_plane, certificates)
-        self.nodes, self._neighbours = {}, []
+        self.nodes, self.neighbours = {}, []
         self.switch = control_plane.config.with_name("switch")
 
     def registered(self, profile, **values):
         number = next(_numbers)
         spec = Spec(f"m{number}", number, gpu_count=self.api.get(f"/v1/profiles/{profile}")["gpu_count"])
-        node = self.nodes[spec.name] = SimulatedNode(spec, self._neighbours)
+        node = self.nodes[spec.name] = SimulatedNode(spec, self.neighbours)
         bmc = self.bmcs[spec.name] = start_bmc(self.certificates, trees.generate(spec), chassis=node)
         login = {"bmc_address": bmc.address, "bmc_username": "admin", "bmc_password": PASSWORD}
         place = {"mac": spec.mac(0), "ssh_host": "127.0.0.1", "ssh_port": node.port}

@@ -38,16 +38,29 @@ def start_bmc(certificates, tree=None, ipv6=False, chassis=None):
     return BmcServer(Service(tree, chassis or Chassis(), "admin", PASSWORD), certificates.context, ipv6=ipv6)
 
 
+def write_service_image():
+    """No host here reads its boot medium, so any content will do."""
+    (service_image_dir() / "iso").mkdir(parents=True)
+    (service_image_dir() / "iso/efi.img").write_bytes(bytes(2048))
+    (service_image_dir() / "manifest.json").write_text("{}")
+
+
+def write_image(image):
+    image.directory.mkdir()
+    (image.directory / "disk").touch()
+    (image.directory / "manifest.json").write_text(json.dumps({"file": "disk", "sha256": image.sha256}))
+
+
 class Site:
     def __init__(self, control_plane, certificates):
         self.control_plane, self.certificates = control_plane, certificates
         self.bmcs = {}
         self.api = control_plane.client()
         site.open_site(settings.load(control_plane.config))
-        # No host here reads its boot medium, so any content will do.
-        (service_image_dir() / "iso").mkdir(parents=True)
-        (service_image_dir() / "iso/efi.img").write_bytes(bytes(2048))
-        (service_image_dir() / "manifest.json").write_text("{}")
+        self.furnish()
+
+    def furnish(self):
+        write_service_image()
         self.api.post("/v1/orgs", {"name": "org"})
         self.tenant = self.api.post("/v1/orgs/org/tenants", {"name": "team"})
         me = self.api.get("/v1/whoami")["user"]["id"]
@@ -57,9 +70,7 @@ class Site:
     def image(self, name, version, state):
         digest = hashlib.sha256(f"{name}/{version}".encode()).hexdigest()
         image = Image.create(name=name, version=version, state=state, plain_recipe={}, sha256=digest, size_bytes=1)
-        image.directory.mkdir()
-        (image.directory / "disk").touch()
-        (image.directory / "manifest.json").write_text(json.dumps({"file": "disk", "sha256": digest}))
+        write_image(image)
         return image
 
     def profile(self, **values):

@@ -95,7 +95,7 @@ class Journey:
             raise Pause
         seconds = self.bookmark.deadline - time.time()
         if pauses:
-            seconds = min(seconds, _ANSWERING_SECONDS) if self.host.flag("dcs_ssh_answers") else 0
+            seconds = _ANSWERING_SECONDS if self.host.flag("dcs_ssh_answers") else 0
         try:
             return await_answer(self.host.link.connection, system, command, seconds)
         except NoAnswer as silence:

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 
 from ...core import site
-from ...core.database import batches, now, tuples
+from ...core.database import batches, tuples
 from ..models import Machine, login_host
 from ..standing import changing
 from . import jobs
@@ -13,6 +13,7 @@ from .models import BOOTING, Phase, Work
 
 _AT_ONCE = 256
 _GREETING_SECONDS = 5
+_MACHINES_IN_A_TRANSACTION = 128
 
 
 async def _greets(host: str, port: int, places: asyncio.Semaphore) -> bool:
@@ -32,18 +33,28 @@ async def _find_greeting(endpoints: list[tuple[str, int]]) -> list[bool]:
     return await asyncio.gather(*(_greets(host, port, places) for host, port in endpoints))
 
 
+def _make_due(machine_ids: list[str]) -> None:
+    with changing(machine_ids) as standings:
+        for standing in standings:
+            if standing.work and standing.work.phase in BOOTING and standing.work.shard_id is None:
+                jobs.note_answer(standing)
+
+
 def look_for_answers() -> int:
     """Make the work of each machine due whose SSH answers. Return how many were booting."""
     is_booting = Work.phase.in_(BOOTING) & Work.shard_id.is_null() & ~Work.ssh_answers
     columns = Machine.id, Machine.name, Machine.ssh_host, Machine.address, Machine.ssh_port
-    booting = list(tuples(Work.select(*columns).join(Machine).where(is_booting)))
-    if not booting:
+    endpoints = {
+        machine_id: (login_host(name, ssh_host, address), port)
+        for machine_id, name, ssh_host, address, port in tuples(Work.select(*columns).join(Machine).where(is_booting))
+    }
+    if not endpoints:
         return 0
-    endpoints = [(login_host(name, ssh_host, address), port) for _, name, ssh_host, address, port in booting]
-    greetings = asyncio.run(_find_greeting(endpoints))
-    for some in batches(row[0] for row, greets in zip(booting, greetings, strict=True) if greets):
-        Work.update(ssh_answers=True, due_at=now()).where(Work.machine.in_(some), is_booting).execute()
-    return len(booting)
+    greetings = asyncio.run(_find_greeting(list(endpoints.values())))
+    answering = [machine_id for machine_id, greets in zip(endpoints, greetings, strict=True) if greets]
+    for some in batches(answering, _MACHINES_IN_A_TRANSACTION):
+        _make_due(some)
+    return len(endpoints)
 
 
 def start_service_boots_again() -> None:

@@ -144,6 +144,14 @@ def await_boot(standing: Standing, phase: Phase, seconds_left: float) -> None:
     work.due_at = now() + timedelta(seconds=min(seconds_left, _BLIND_LOGIN_SECONDS))
 
 
+def note_answer(standing: Standing) -> None:
+    """The machine has booted, so from now on it waits only for a shard."""
+    work = _current(standing)
+    work.ssh_answers = True
+    work.due_at = now()
+    standing.effects.journal.show_task(place_of(standing, work), WAITING_TITLE)
+
+
 def needs_putting_down(standing: Standing) -> bool:
     """Say whether a job that fails leaves the machine running, and may do something about that."""
     is_ours_to_stop = standing.machine.is_started_by_us and not standing.machine.maintenance
