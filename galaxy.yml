@@ -15,8 +15,8 @@ build_ignore:
   - benchmarks
   - constraints.txt
   - dist
-  - extensions # its scenarios need the lab
   - lab
+  - molecule # its scenarios need the lab
   - pyproject.toml
   - run
   - webapp

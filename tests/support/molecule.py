@@ -1,4 +1,4 @@
-"""Runs a scenario of extensions/molecule on the containers that its inventory lists.
+"""Runs a scenario of molecule/ on the containers that its inventory lists.
 
 The process stays in their network namespace, so run one scenario in a process, and no other test.
 """
@@ -24,7 +24,7 @@ from support import software
 from support.container_site import identity, root_tree
 from support.examples import IN_MOLECULE, ROLES, ROOT, module_example, role_example
 
-NODES = yaml.safe_load((ROOT / "extensions/molecule/inventory/hosts.yml").read_text())["nodes"]
+NODES = yaml.safe_load((ROOT / "molecule/inventory/hosts.yml").read_text())["nodes"]
 
 
 def require_containers():
@@ -74,10 +74,12 @@ def molecule(name, directory):
         "LC_ALL": "C.UTF-8",
         "NO_COLOR": "1",
         "DCS_MOLECULE_DIR": str(directory),
+        "MOLECULE_GLOB": "molecule/*/molecule.yml",  # in a collection it would look below extensions/
         "MOLECULE_EPHEMERAL_DIRECTORY": str(directory / "molecule"),
     }
+    command = ["molecule", "--base-config", "molecule/config.yml", "test", "-s", name]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 3600}
-    done = subprocess.run(["molecule", "test", "-s", name], input="", cwd=ROOT, env=environment, **options)
+    done = subprocess.run(command, input="", cwd=ROOT, env=environment, **options)
     print(done.stdout)
     assert done.returncode == 0, done.stdout[-6000:]
     # Molecule passes over a step whose playbook it does not find.
