@@ -20,8 +20,10 @@ from dcsuite_lab.hardware import Spec
 
 from .kit import farm, judge, main, spread
 
-PEER, PEER_DIR = "ansible==12.3.0", Path(".lab/peer").resolve()
-RUNS, FORKS = 3, 50
+PEER = "ansible==12.3.0"
+PEER_DIR = Path(".lab/peer").resolve()
+RUNS = 3
+FORKS = 50
 
 
 def play(directory: Path, task: dict[str, Any]) -> float:
@@ -54,7 +56,8 @@ def power_on(directory: Path) -> bool:
         for module in list(tasks) * RUNS:
             times[module].append(play(directory, {module: tasks[module] | login}))
             pipe.send("count")
-            if (running := pipe.recv()) != len(addresses):
+            running = pipe.recv()
+            if running != len(addresses):
                 sys.exit(f"{module} powered on {running} of {len(addresses)} hosts")
     print(f"Powering on 100 BMCs at 0.1 s a request, {FORKS} forks, median of {RUNS}:")
     for module, seconds in times.items():
@@ -85,11 +88,13 @@ def sweeps(directory: Path) -> bool:
         ]
         registry.import_all([registry.Entry(row | shared) for row in rows], dry_run=False, pin=False)
         Node.bulk_create([Node(machine=machine, state="AVAILABLE") for machine in Machine.select()], 100)
-        first, later = timed_sweep(0), [timed_sweep(0) for _ in range(RUNS)]
+        first = timed_sweep(0)
+        later = [timed_sweep(0) for _ in range(RUNS)]
         pipe.send("hang")
         pipe.recv()
         hanging = [timed_sweep(50) for _ in range(RUNS)]
-    added, timeout = max(hanging) - statistics.median(later), site.settings.sweep_timeout_seconds
+    added = max(hanging) - statistics.median(later)
+    timeout = site.settings.sweep_timeout_seconds
     print(f"Sweeping 1,000 BMCs at 0.2 s a request, median of {RUNS}:")
     is_quick = judge(
         f"the first {first:.1f} s, later ones {spread(later)}; the target is 15 s", max(first, *later) < 15

@@ -8,7 +8,8 @@ import sys
 import time
 from pathlib import Path
 
-RUNS, TARGET_SECONDS = 15, 0.3
+RUNS = 15
+TARGET_SECONDS = 0.3
 DCS = str(Path(sys.executable).with_name("dcs"))
 COMPLETING = {"_DCS_COMPLETE": "bash_complete", "COMP_WORDS": "dcs clu", "COMP_CWORD": "1"}
 
@@ -21,7 +22,8 @@ def measure(name: str, command: list[str], environment: dict[str, str] | None = 
     """Return the median time. The first run is left out, since it may compile."""
     runs = []
     for _ in range(RUNS + 1):
-        start, cpu = time.perf_counter(), _cpu_seconds()
+        start = time.perf_counter()
+        cpu = _cpu_seconds()
         subprocess.run(command, env=os.environ | (environment or {}), stdout=subprocess.DEVNULL, check=True)
         runs.append((time.perf_counter() - start, _cpu_seconds() - cpu))
     wall, cpu = map(statistics.median, zip(*runs[1:], strict=True))

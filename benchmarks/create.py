@@ -8,7 +8,9 @@ from pathlib import Path
 from .kit import judge, main
 from .simulated import Site, simulated_site, slow_steps, wait_until
 
-FEW, COMPARED, MANY = 16, 64, 256
+FEW = 16
+COMPARED = 64
+MANY = 256
 FIRST_RELEASE = "0779022"
 TIMES_CHEAPER = 8
 # The first release has this same measure among its own benchmarks.

@@ -18,7 +18,10 @@ from dcsuite_lab.hardware import Spec
 
 from .kit import DISKS, LOGIN, control_plane, import_machines, judge, main, memory_mb, timed
 
-SIZES, READS, CREATES, MAX_MB = (1000, 10_000), 300, 40, 500
+SIZES = (1000, 10_000)
+READS = 300
+CREATES = 40
+MAX_MB = 500
 
 
 def fill(api: Client, size: int) -> None:
@@ -39,7 +42,8 @@ def p95(seconds: list[float]) -> float:
 
 
 def create(api: Client) -> float:
-    request, accepted = {"name": "c", "profile": "gpu", "node_count": 2}, {}
+    request = {"name": "c", "profile": "gpu", "node_count": 2}
+    accepted = {}
     seconds = timed(lambda: accepted.update(api.post("/v1/clusters", request)))
     api.wait(accepted["operation_id"])
     return seconds
@@ -83,7 +87,8 @@ def memory(directory: Path) -> bool:
         sys.exit("no sweep has ended")
 
     with control_plane(directory, sweep_interval_seconds=5) as (api, pid), ThreadPoolExecutor(1) as pool:
-        working, peak = pool.submit(work), 0.0
+        working = pool.submit(work)
+        peak = 0.0
         while wait([working], timeout=0.1).not_done:
             peak = max(peak, memory_mb(pid))
         working.result()

@@ -18,13 +18,18 @@ from dcsuite.images.models import Image
 
 from .kit import control_plane, cpu_seconds, judge, main
 
-SIZES, CLUSTER_SIZE, RUNS, TARGET_SECONDS = (2500, 10_000), 50, 3, 10
+SIZES = (2500, 10_000)
+CLUSTER_SIZE = 50
+RUNS = 3
+TARGET_SECONDS = 10
 SOURCE = Path(__file__).parents[1] / "inventory/fleet.yml"
 
 
 def grow_to(size: int) -> None:
     """Records only. Their addresses are a closed port of this computer."""
-    profile, image, key = Profile.get(), Image.get(), keys.public_half(keys.new_ssh_key())
+    profile = Profile.get()
+    image = Image.get()
+    key = keys.public_half(keys.new_ssh_key())
     closed = {"bmc_address": "https://127.0.0.1:1", "bmc_username": "none", "ssh_host": "127.0.0.1", "ssh_port": 1}
     shared = {"tenant": Tenant.get(), "state": "READY", "shared_storage_quota_gib": 1, "ssh_user": "user", "mtu": 1500}
     with db.atomic():
@@ -72,7 +77,8 @@ def measure(directory: Path) -> bool:
                 loading.setdefault(size, (clock, ours + theirs))
                 cpu = f"CPU {ours:.1f} s in Ansible and {theirs:.1f} s in the control plane"
                 print(f"  {size:6,} hosts, {' '.join(command)}: {clock:.1f} s; {cpu}")
-    growth, most = loading[SIZES[-1]][1] / loading[SIZES[0]][1], SIZES[-1] / SIZES[0]
+    growth = loading[SIZES[-1]][1] / loading[SIZES[0]][1]
+    most = SIZES[-1] / SIZES[0]
     text = f"{most:g} times the hosts take {growth:.1f} times the CPU; the target is {TARGET_SECONDS} s, and linear"
     return judge(text, loading[SIZES[-1]][0] < TARGET_SECONDS and growth <= most * 1.1)
 

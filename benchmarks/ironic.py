@@ -27,7 +27,9 @@ from dcsuite_lab.redfish.trees import SYSTEM
 
 from .kit import LOGIN, control_plane, farm, finish, import_machines, judge, main, timed
 
-PEER, PEER_DIR, URL = "ironic==39.0.0", Path(".lab/ironic").resolve(), "http://127.0.0.1:6385"
+PEER = "ironic==39.0.0"
+PEER_DIR = Path(".lab/ironic").resolve()
+URL = "http://127.0.0.1:6385"
 CLIENTS = 4
 CONFIG = """[DEFAULT]
 auth_strategy = noauth
@@ -95,7 +97,8 @@ def register(api: Client, rows: list[dict[str, str]], ca_path: Path) -> bool:
         ask("POST", "/v1/nodes", {"name": row["name"], "driver": "redfish", "driver_info": info})
 
     print(f"Registering {len(rows):,} machines; Ironic takes a call for each, from {CLIENTS} clients:")
-    theirs, singly = in_parallel(enrol, rows), in_parallel(lambda row: api.post("/v1/machines", row), rows)
+    theirs = in_parallel(enrol, rows)
+    singly = in_parallel(lambda row: api.post("/v1/machines", row), rows)
     print(f"  with a call for each, as well: {singly:.1f} s, {theirs / singly:.1f} times faster")
     db.execute_sql("DELETE FROM secret WHERE name = 'bmc_password'")
     Machine.delete().execute()
@@ -124,7 +127,8 @@ def power_on(api: Client, names: list[str], bmcs: Connection) -> bool:
         in_parallel(lambda name: ask("PUT", f"/v1/nodes/{name}/states/power", {"target": "power on"}), names)
         for _ in attempts(900, 0.5):
             nodes = ask("GET", f"/v1/nodes?fields=power_state,last_error&limit={len(names)}&sort_key=name")["nodes"]
-            if errors := {node["last_error"] for node in nodes} - {None}:
+            errors = {node["last_error"] for node in nodes} - {None}
+            if errors:
                 sys.exit(f"Ironic failed: {errors}")
             if all(node["power_state"] == "power on" for node in nodes):
                 return
@@ -134,7 +138,8 @@ def power_on(api: Client, names: list[str], bmcs: Connection) -> bool:
     for work in (ours, theirs):
         seconds.append(timed(work))
         bmcs.send("count")
-        if (running := bmcs.recv()) != len(names):
+        running = bmcs.recv()
+        if running != len(names):
             sys.exit(f"{running} of {len(names)} hosts are on")
     return compare(seconds[0], seconds[1], 15)
 

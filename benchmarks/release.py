@@ -9,7 +9,8 @@ from dcsuite.fleet.models import Machine, Node
 from .kit import judge, main
 from .simulated import simulated_site, wait_until
 
-CLUSTER_SIZE, ONBOARDED = 256, 200
+CLUSTER_SIZE = 256
+ONBOARDED = 200
 OFF_WITHIN_SECONDS = 60
 
 
@@ -21,7 +22,8 @@ def delete(directory: Path) -> bool:
     print(f"A delete of {CLUSTER_SIZE} simulated nodes, one of them slow to erase, while {ONBOARDED} are onboarded:")
     with simulated_site(directory, CLUSTER_SIZE + ONBOARDED) as site:
         names = list(site.farm.nodes)
-        members, new = names[:CLUSTER_SIZE], names[CLUSTER_SIZE:]
+        members = names[:CLUSTER_SIZE]
+        new = names[CLUSTER_SIZE:]
         site.fill_pool(members, is_staged=True)
         site.finish(site.start_create(CLUSTER_SIZE))
         for name in new:

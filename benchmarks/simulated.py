@@ -54,7 +54,8 @@ class Site:
         """Record these machines as onboarding leaves them, and give their disks what it would."""
         image = Image.get()
         for name in names:
-            machine, system = Machine.get(name=name), self.farm.nodes[name].system
+            machine = Machine.get(name=name)
+            system = self.farm.nodes[name].system
             last_reset_time = self.farm.bmcs[name].service.system.get("LastResetTime")
             with db.atomic():
                 machine.change(state="READY", disks=system.disks)

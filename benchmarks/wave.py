@@ -77,7 +77,8 @@ def on_postgresql(directory: Path) -> bool:
             is_met = _create(site, [site.pid, second.pid], kill_the_second_worker)
         finally:
             processes.stop(second)
-        first_shards, second_shards = len(site.events("shard began")), sum(shards_at_its_death)
+        first_shards = len(site.events("shard began"))
+        second_shards = sum(shards_at_its_death)
         text = f"the first worker took {first_shards} shards, and the second {second_shards} before it was killed"
         return judge(text, first_shards > 0 and second_shards > 0) and is_met
 

@@ -14,7 +14,8 @@ PEM = serialization.Encoding.PEM
 
 class Certificates:
     def __init__(self, directory: Path) -> None:
-        self.ca_path, self._server_path = directory / "ca.pem", directory / "bmc.pem"
+        self.ca_path = directory / "ca.pem"
+        self._server_path = directory / "bmc.pem"
         if not self.ca_path.exists():
             directory.mkdir(parents=True, exist_ok=True)
             self._issue()
@@ -24,7 +25,8 @@ class Certificates:
         self.fingerprint = certificate.fingerprint(hashes.SHA256()).hex()
 
     def _issue(self) -> None:
-        ca_key, key = ec.generate_private_key(ec.SECP256R1()), ec.generate_private_key(ec.SECP256R1())
+        ca_key = ec.generate_private_key(ec.SECP256R1())
+        key = ec.generate_private_key(ec.SECP256R1())
         now = datetime.datetime.now(datetime.UTC)
 
         def sign(name: str, subject_key: ec.EllipticCurvePrivateKey, *extensions: x509.ExtensionType) -> bytes:

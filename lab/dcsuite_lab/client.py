@@ -31,7 +31,8 @@ def sign_in(url: str, person: str, org: str | None = None) -> requests.Response:
 
 class Client:
     def __init__(self, url: str, token: str) -> None:
-        self.url, self.token = url, token
+        self.url = url
+        self.token = token
 
     def send(self, method: str, path: str, body: Any = None, **options: Any) -> requests.Response:
         headers = {"Authorization": f"Bearer {self.token}"} | options.pop("headers", {})

@@ -50,7 +50,9 @@ def unpack_root(image_dir: Path, tree: Path) -> None:
 class Container:
     def __init__(self, name: str, directory: Path, address: str | None) -> None:
         """Without an address it shares this host's network, in which it can change nothing."""
-        self.name, self.root, self.address = name, directory / name, address
+        self.name = name
+        self.root = directory / name
+        self.address = address
         self._process: subprocess.Popen[bytes] | None = None
         self._cgroups: list[Path] = []
 
@@ -102,5 +104,6 @@ class Container:
                         os.rmdir(directory)
                 if not group.exists():
                     break
-        self._process, self._cgroups = None, []
+        self._process = None
+        self._cgroups = []
         shutil.rmtree(self.root, ignore_errors=True)

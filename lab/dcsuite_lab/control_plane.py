@@ -21,8 +21,10 @@ from .virtual_machine import GUEST_MEDIA_URL
 class ControlPlane:
     def __init__(self, directory: Path, memory: Memory, **settings: Any) -> None:
         api, media = (f"127.0.0.1:{memory.port(name)}" for name in ("api", "media"))
-        self.url, self.data_dir = f"http://{api}", directory / "control-plane"
-        self.config, self.log = directory / "dcsuite.toml", directory / "control-plane.log"
+        self.url = f"http://{api}"
+        self.data_dir = directory / "control-plane"
+        self.config = directory / "dcsuite.toml"
+        self.log = directory / "control-plane.log"
         self.provider = Provider(memory.port("provider"), memory.password("provider"), f"{self.url}/auth/callback")
         self.settings = {
             "data_dir": str(self.data_dir),

@@ -74,7 +74,8 @@ def _explain(api: Client, cluster: Json, directory: Path) -> None:
 
 
 def _tell(narrator: Narrator, rack: Rack, control_plane: ControlPlane, once: bool) -> None:
-    directory, machines = rack.directory, list(rack.machines.values())
+    directory = rack.directory
+    machines = list(rack.machines.values())
     with narrator.step("Sign in through OIDC, and set up a tenant"):
         story = Story(sign_in(control_plane, directory), narrator.watch)
         story.set_up_site(directory / "ssh/key")
@@ -93,7 +94,8 @@ def _tell(narrator: Narrator, rack: Rack, control_plane: ControlPlane, once: boo
         before = {name: machine.bmc.service.boots for name, machine in rack.machines.items()}
         cluster = story.cluster(TRAINING_1)
         for name, seconds in story.seconds_to_ssh(cluster).items():
-            if boots := rack.machines[name].bmc.service.boots - before[name]:
+            boots = rack.machines[name].bmc.service.boots - before[name]
+            if boots:
                 count = "once" if boots == 1 else f"{boots} times"
                 narrator.say(f"  {name} booted {count}, says its BMC, and took {seconds:.0f} s from power-on to SSH")
     narrator.say(f"training-1 is {cluster['state']} after {narrator.elapsed()}", bold=True)

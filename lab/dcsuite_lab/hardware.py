@@ -7,7 +7,8 @@ from typing import IO
 from urllib.parse import urlsplit
 
 GIB = 1 << 30
-_FIRST_NIC_SLOT, _FIRST_RAIL_SLOT = 0x14, 0x16
+_FIRST_NIC_SLOT = 0x14
+_FIRST_RAIL_SLOT = 0x16
 
 
 @dataclass(frozen=True)

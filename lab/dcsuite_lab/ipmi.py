@@ -18,7 +18,8 @@ def _listen() -> None:
 class IpmiBmc(Bmc):
     def __init__(self, chassis: Chassis, spec: Spec, username: str, password: str) -> None:
         super().__init__({username: password}, port=0, address="127.0.0.1")
-        self.chassis, self.spec = chassis, spec
+        self.chassis = chassis
+        self.spec = spec
         self.port = self.serversocket.getsockname()[1]
         self.address = f"ipmi://127.0.0.1:{self.port}"
         self.boot_device = "default"

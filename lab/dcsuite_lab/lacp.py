@@ -14,7 +14,10 @@ _PRIORITY = 0x8000
 # Each side is described by its system's priority and address, its key, its port's priority and number, and its state.
 _SIDE = struct.Struct("!H6sHHHB3x")
 _HOST_SIDE = slice(18, 18 + _SIDE.size)
-_ACTOR, _PARTNER, _COLLECTOR = b"\x01\x14", b"\x02\x14", b"\x03\x10"  # the type and length of each part
+# The type and length of each part.
+_ACTOR = b"\x01\x14"
+_PARTNER = b"\x02\x14"
+_COLLECTOR = b"\x03\x10"
 _IN_SYNC = 0x08
 _READY = 0x3F  # active, with a short timeout, aggregated, in sync, collecting and distributing
 

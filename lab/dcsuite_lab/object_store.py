@@ -22,7 +22,9 @@ PROGRAM = shutil.which("weed")
 @contextmanager
 def object_store(directory: Path, port: int) -> Iterator[dict[str, str]]:
     """Yield the settings for an empty bucket."""
-    key, secret, url = "lab", secrets.token_hex(16), f"http://127.0.0.1:{port}"
+    key = "lab"
+    secret = secrets.token_hex(16)
+    url = f"http://127.0.0.1:{port}"
     identity = {"name": "lab", "credentials": [{"accessKey": key, "secretKey": secret}], "actions": ["Admin"]}
     directory.mkdir()
     (directory / "s3.json").write_text(json.dumps({"identities": [identity]}))

@@ -14,12 +14,14 @@ from joserfc import jwt
 from joserfc.jwk import KeySet, RSAKey
 from werkzeug.serving import make_server
 
-CLIENT_ID, ADMIN = "dcsuite", "lab-admin"
+CLIENT_ID = "dcsuite"
+ADMIN = "lab-admin"
 
 
 class Provider:
     def __init__(self, port: int, client_secret: str, redirect_uri: str) -> None:
-        self.issuer, self.client_secret = f"http://127.0.0.1:{port}", client_secret
+        self.issuer = f"http://127.0.0.1:{port}"
+        self.client_secret = client_secret
         self.rotate_key()
         self.extra_claims: dict[str, Any] = {}
         self.redirect_uri = redirect_uri
@@ -71,7 +73,8 @@ class Provider:
         return redirect(f"{self.redirect_uri}?{urlencode({'code': code, 'state': asked['state']})}")
 
     def _token(self) -> Any:
-        client, asked = request.authorization, self._codes.pop(request.form["code"], {})
+        client = request.authorization
+        asked = self._codes.pop(request.form["code"], {})
         if not client or (client.username, unquote_plus(client.password or "")) != (CLIENT_ID, self.client_secret):
             return {"error": "invalid_client"}, 401
         proof = base64.urlsafe_b64encode(hashlib.sha256(request.form.get("code_verifier", "").encode()).digest())

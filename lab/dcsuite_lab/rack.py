@@ -23,7 +23,8 @@ class Machine:
 
     def registration(self) -> dict[str, Any]:
         """The body for POST /v1/machines. Even machines use DHCP and odd ones a static address."""
-        spec, service = self.vm.spec, self.bmc.service
+        spec = self.vm.spec
+        service = self.bmc.service
         body = {
             "name": spec.name,
             "bmc_address": self.bmc.address,
@@ -43,10 +44,12 @@ class Machine:
 class Rack(ExitStack):
     def __init__(self, directory: Path, specs: list[Spec]) -> None:
         super().__init__()
-        self.directory, self._specs = directory, specs
+        self.directory = directory
+        self._specs = specs
         self.memory = Memory(directory)
         self.certificates = Certificates(directory / "tls")
-        self.media_port, self.s3_port = self.memory.port("media"), self.memory.port("s3")
+        self.media_port = self.memory.port("media")
+        self.s3_port = self.memory.port("s3")
         self.machines: dict[str, Machine] = {}
 
     def __enter__(self) -> Self:

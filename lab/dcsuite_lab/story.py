@@ -26,7 +26,8 @@ TRAINING_1 = {
 
 class Story:
     def __init__(self, api: Client, watch: Callable[[Json], None] = lambda _: None) -> None:
-        self.api, self._watch = api, watch
+        self.api = api
+        self._watch = watch
 
     def finish(self, *operation_ids: str | None) -> None:
         for operation_id in filter(None, operation_ids):

@@ -47,7 +47,8 @@ class _Segment:
     learned: dict[bytes, _Port] = field(default_factory=dict)
 
     def forward(self, origin: _Port, frame: bytes) -> None:
-        destination, source = frame[:6], frame[6:12]
+        destination = frame[:6]
+        source = frame[6:12]
         if destination.startswith(_BRIDGE_CONTROL_MAC_PREFIX):
             return
         self.learned[source] = origin
@@ -68,7 +69,9 @@ class _Inlet(asyncio.Protocol):
     """Reads what a guest sends. Its port goes away when QEMU ends."""
 
     def __init__(self, segment: _Segment, port: _Port, way_back: _Outlet) -> None:
-        self._segment, self._port, self._way_back = segment, port, way_back
+        self._segment = segment
+        self._port = port
+        self._way_back = way_back
         self._unread = bytearray()
         segment.ports.add(port)
 

@@ -43,7 +43,8 @@ def has_kvm() -> bool:
             *("-drive", f"if=pflash,format=raw,readonly=on,file={_FIRMWARE}/OVMF_CODE_4M.fd"),
             *("-drive", f"if=pflash,format=raw,file={_FIRMWARE}/OVMF_VARS_4M.fd"),
         ]
-        probe, said = processes.start(command, Path(console.name)), b""
+        probe = processes.start(command, Path(console.name))
+        said = b""
         for _ in attempts(10):
             said += console.read()
             if b"BdsDxe" in said or b"KVM" in said or probe.poll() is not None:
@@ -59,9 +60,13 @@ class VirtualMachine(Chassis):
         self.address = IPv4Interface((_GUEST_ADDRESSES.ip + spec.number, _GUEST_ADDRESSES.network.prefixlen))
         self._switch = switch
         self._cables: list[Cable] = []
-        self.spec, self.directory, self.ssh_port = spec, directory, ssh_port
+        self.spec = spec
+        self.directory = directory
+        self.ssh_port = ssh_port
         self.tap: str | None = None  # on a segment, it takes the place of the switch for the provisioning NIC
-        self._sockets, self._forwards = sockets, forwards  # loopback ports, by the URL that guests know
+        # Loopback ports, by the URL that guests know.
+        self._sockets = sockets
+        self._forwards = forwards
         self._process: subprocess.Popen[bytes] | None = None
         self._disc = directory / "cd.iso"
         directory.mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,8 @@ class ActionModule(BmcAction):
     }
 
     def act_on(self, bmc: Bmc, args: dict[str, Any]) -> Result:
-        image, inserting = args["image"], args["state"] == "inserted"
+        image = args["image"]
+        inserting = args["state"] == "inserted"
         if inserting and not image:
             raise MetalError("state is inserted, which needs an image")
         if not isinstance(bmc, Redfish):

@@ -72,7 +72,8 @@ class ActionModule(Declared):
         protects = settings.get("deletion_protection")  # which comes last, since it forbids shrinking
         if settings and not protects:
             plan.do(self._send, "PATCH", None, settings)
-        pairs, power = self._pair_groups(plan, found), self.args.get("power")
+        pairs = self._pair_groups(plan, found)
+        power = self.args.get("power")
         if found["state"] == "FAILED":
             self._retry(plan, found, pairs)
         else:
@@ -91,7 +92,8 @@ class ActionModule(Declared):
 
     def _pair_groups(self, plan: Plan, found: Json) -> list[tuple[Json, Json]]:
         """Each group that is asked for, with the one that the cluster has."""
-        groups, pairs = {group["name"]: group for group in found["node_groups"]}, []
+        groups = {group["name"]: group for group in found["node_groups"]}
+        pairs = []
         for wanted in self.args.get("node_groups") or filter(None, [self.pick(*SHORTHAND)]):
             is_the_only = len(groups) == 1 and "name" not in wanted and len(self.args.get("node_groups", ())) < 2
             name = next(iter(groups)) if is_the_only else wanted.get("name") or wanted.get("profile")
@@ -107,7 +109,8 @@ class ActionModule(Declared):
 
     def _retry(self, plan: Plan, found: Json, pairs: list[tuple[Json, Json]]) -> None:
         plan.compare(found, {"state": "READY"})
-        body, versions = self.pick("init_script"), {one["name"]: one["image_version"] for one in found["node_groups"]}
+        body = self.pick("init_script")
+        versions = {one["name"]: one["image_version"] for one in found["node_groups"]}
         versions |= {group["name"]: wanted["image_version"] for group, wanted in pairs if "image_version" in wanted}
         for group, wanted in pairs:
             plan.require_same(*_of_group(group, wanted, "node_count"), "it is FAILED, so delete it first")
@@ -123,7 +126,9 @@ class ActionModule(Declared):
             plan.require_same(*_of_group(group, wanted, "image_version"), ANEW)
             if not plan.compare(*_of_group(group, wanted, "node_count")):
                 continue
-            name, have, count = group["name"], group["node_count"], wanted["node_count"]
+            name = group["name"]
+            have = group["node_count"]
+            count = wanted["node_count"]
             if count < have and not self.args["allow_shrink"]:
                 plan.refusals.append(f"shrinking {name} from {have} to {count} erases nodes, so it needs allow_shrink")
             if count < have and self._is_protected(found):
@@ -134,7 +139,8 @@ class ActionModule(Declared):
     def _compare_scheduler(self, plan: Plan, found: Json) -> None:
         if not self.pick("scheduler", "scheduler_inputs"):
             return
-        stacks, name = stacks_of(self.api, found["id"]), self.args.get("scheduler", "slurm")
+        stacks = stacks_of(self.api, found["id"])
+        name = self.args.get("scheduler", "slurm")
         if name not in stacks:
             has = {"scheduler": "slurm" if "slurm" in stacks else "none"}
             plan.require_same(has, {"scheduler": name}, "change it with the stack module")

@@ -32,7 +32,8 @@ class ActionModule(Declared):
         ]
 
     def decide(self, plan: Plan, found: Json | None) -> None:
-        wanted, state = self.args["state"].upper(), found["state"] if found else "BUILT"
+        wanted = self.args["state"].upper()
+        state = found["state"] if found else "BUILT"
         if wanted == "DEPRECATED":
             if found and plan.compare(found, {"state": wanted}):
                 plan.do(self.api.call, "POST", self._path("deprecate"))
@@ -51,7 +52,8 @@ class ActionModule(Declared):
             plan.do(self._promote, wanted)
 
     def _build(self, plan: Plan) -> None:
-        if not (origin := self.pick("recipe", "source")):
+        origin = self.pick("recipe", "source")
+        if not origin:
             raise MetalError(f"{self.subject} does not exist; to make it, give a recipe or a source")
         # A recipe's files and a source's URL may hold secrets.
         plan.compare(None, self.pick("name", "version") | dict.fromkeys(origin, "(not shown)") | {"state": "BUILT"})

@@ -31,7 +31,8 @@ class ActionModule(Declared):
         return self.open_operations(found["id"]) if found and found["state"] in BUSY else []
 
     def decide(self, plan: Plan, found: Json | None) -> None:
-        target, state = path("machines", self.args["name"]), found["state"] if found else None
+        target = path("machines", self.args["name"])
+        state = found["state"] if found else None
         if self.args["state"] == "decommissioned":
             if found and state not in ("DECOMMISSIONING", "DECOMMISSIONED"):
                 plan.compare(found, {"state": "DECOMMISSIONED"})

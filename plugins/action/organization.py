@@ -14,7 +14,6 @@ class ActionModule(Declared):
             plan.do(self.api.call, "POST", path("orgs"), plan.compare(None, self.pick("name")))
         if plan.compare(found, self.pick("quota")):
             plan.do(self.api.call, "PUT", f"{target}/quota", self.args["quota"])
-        if (currency := self.args.get("billing_currency")) and plan.compare(
-            found, {"billing_currency": currency.upper()}
-        ):
+        currency = self.args.get("billing_currency")
+        if currency and plan.compare(found, {"billing_currency": currency.upper()}):
             plan.do(self.api.call, "PATCH", f"{target}/billing-currency", {"currency": currency})

@@ -10,7 +10,9 @@ _UNIT = "[Unit]\nDescription=External storage from DC Suite\n\n"
 
 
 def _part(mount: dict[str, str]) -> dict[str, Any]:
-    path, kind, options = mount.get("path", ""), mount.get("type") or "nfs4", mount.get("options") or "defaults"
+    path = mount.get("path", "")
+    kind = mount.get("type") or "nfs4"
+    options = mount.get("options") or "defaults"
     if not re.fullmatch(r"(/[A-Za-z0-9_-]+)+", path):
         raise AnsibleFilterError(f"a mount's path must be absolute, of letters, digits, - and _, and {path!r} is not")
     if not all(re.fullmatch(r"[^\s%\\]+", value) for value in (mount.get("source", ""), kind, options)):

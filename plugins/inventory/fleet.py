@@ -123,13 +123,16 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
     def _text(self, option: str, required: bool = False) -> str:
         value = self.get_option(option)
-        if not (text := "" if value is None else str(value).strip()) and required:
+        text = "" if value is None else str(value).strip()
+        if not text and required:
             raise MetalError(f"set DCS_{option.upper()}, or give {option} in the file")
         return text
 
     def _nodes(self, path: str, may_use_cache: bool) -> list[Json]:
-        url, token = self._text("url", required=True), self._text("token", required=True)
-        pool, caching = "pool" in self.get_option("include"), self.get_option("cache")
+        url = self._text("url", required=True)
+        token = self._text("token", required=True)
+        pool = "pool" in self.get_option("include")
+        caching = self.get_option("cache")
         cache_key = f"{self.get_cache_key(path)}_{_digest(url, token, pool)}"
         if caching and may_use_cache and (cached := self._cache.get(cache_key)):
             return cached["nodes"]

@@ -87,11 +87,14 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         hosts: dict[str, tuple[Access, dict[str, Any]]] = {}
         for number, item in enumerate(self.get_option("bmcs"), 1):
             entry = shared | (dict(item) if isinstance(item, dict) else {"address": item})
-            name, variables = entry.pop("name", None), entry.pop("vars", {})
+            name = entry.pop("name", None)
+            variables = entry.pop("vars", {})
             try:
-                if unknown := entry.keys() - {known.name for known in fields(Access)}:
+                unknown = entry.keys() - {known.name for known in fields(Access)}
+                if unknown:
                     raise MetalError(f"{min(unknown)} is not an option")
-                if missing := [key for key in ("address", "username", "password") if entry.get(key) in (None, "")]:
+                missing = [key for key in ("address", "username", "password") if entry.get(key) in (None, "")]
+                if missing:
                     raise MetalError(f"it has no {missing[0]}")
                 given: dict[str, Any] = {key: str(value) for key, value in entry.items() if value is not None}
                 access = Access(**given | {"validate_certs": boolean(entry["validate_certs"])})
@@ -111,7 +114,9 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         super().parse(inventory, loader, path)
         self._read_config_data(path)
         self._subsets = self.get_option("subsets")
-        hosts, cache_key, caching = self._listed(), self.get_cache_key(path), self.get_option("cache")
+        hosts = self._listed()
+        cache_key = self.get_cache_key(path)
+        caching = self.get_option("cache")
         # By what was asked, so that an edit of the file takes effect at once.
         keys = {name: f"{access.address} {access.system_id} {self._subsets}" for name, (access, _) in hosts.items()}
         known = dict(self._cache.get(cache_key) or {}) if caching and cache else {}
@@ -124,7 +129,8 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             self._add(name, access, variables, known[keys[name]])
 
     def _add(self, name: str, access: Access, variables: dict[str, Any], machine: Any) -> None:
-        strict, failed = self.get_option("strict"), isinstance(machine, MetalError)
+        strict = self.get_option("strict")
+        failed = isinstance(machine, MetalError)
         if failed and strict:
             raise AnsibleParserError(f"{name}: {machine}")
         self.inventory.add_host(name)

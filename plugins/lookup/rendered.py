@@ -37,6 +37,7 @@ class LookupModule(LookupBase):
         return [self._render(term, variables) for term in terms]
 
     def _render(self, name: str, variables: Any) -> Any:
-        if not (path := self.find_file_in_search_path(variables, "templates", name)):
+        path = self.find_file_in_search_path(variables, "templates", name)
+        if not path:
             raise AnsibleError(f"there is no template {name}")
         return self._templar.template(trust_as_template(Path(path).read_text("utf-8")), escape_backslashes=False)

@@ -26,7 +26,8 @@ class ApiError(MetalError):
 
     def __init__(self, message: str, status: int | None = None, body: Json | None = None) -> None:
         super().__init__(message)
-        self.status, self.body = status, body or {}
+        self.status = status
+        self.body = body or {}
 
 
 class Missing(MetalError):
@@ -146,7 +147,8 @@ class Api:
         heard = time.monotonic()
         for _ in attempts(timeout_seconds, longest_pause=1):
             try:
-                operation, heard = self.get(path("operations", operation_id)), time.monotonic()
+                operation = self.get(path("operations", operation_id))
+                heard = time.monotonic()
             except ApiError as error:
                 if error.status not in (None, 502, 503, 504) or time.monotonic() > heard + BUSY_SECONDS:
                     raise

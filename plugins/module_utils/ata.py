@@ -26,7 +26,8 @@ def _hdparm(*arguments: str, timeout_seconds: float = 300) -> str:
     output = capture(["hdparm", *arguments], timeout_seconds)
     if output.status:
         raise MetalError(output.problem)
-    if refusal := _UNREAD_REFUSAL.search(output.text):
+    refusal = _UNREAD_REFUSAL.search(output.text)
+    if refusal:
         raise MetalError(f"the disk refused hdparm {' '.join(arguments)} with the sense data {refusal[1]}")
     return output.text
 

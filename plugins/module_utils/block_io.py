@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 CHUNK = 4 << 20
 ZEROS = bytes(CHUNK)
-_BLKDISCARD, _BLKZEROOUT = 0x1277, 0x127F
+_BLKDISCARD = 0x1277
+_BLKZEROOUT = 0x127F
 
 
 class Device:

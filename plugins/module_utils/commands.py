@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 from .errors import MetalError
 
-TIMED_OUT, MISSING = 124, 127  # as a shell reports them
+# As a shell reports them.
+TIMED_OUT = 124
+MISSING = 127
 MAX_BYTES = 4 << 20
 
 

@@ -57,7 +57,8 @@ def discover(sys: Path = SYS) -> tuple[list[Disk], list[Disk]]:
     for block in sorted((sys / "block").glob("*")):
         if not (block / "device").exists() or read(block / "hidden") == "1":
             continue
-        if reason := _not_local(block):
+        reason = _not_local(block)
+        if reason:
             ignored.append({"path": f"/dev/{block.name}", "reason": reason})
             continue
         disk = _describe(block)
@@ -75,7 +76,8 @@ def settle(expected: list[Disk], timeout_seconds: float = 60, sys: Path = SYS) -
     """Discover once controllers have started and the expected disks are there, or the time is up."""
     found: tuple[list[Disk], list[Disk]] = ([], [])
     for _ in attempts(timeout_seconds, longest_pause=1):
-        before, found = found, discover(sys)
+        before = found
+        found = discover(sys)
         starting = any(read(state) in ("new", "connecting", "resetting") for state in sys.glob("class/nvme/*/state"))
         missing = {disk["serial"] for disk in expected} - {disk["serial"] for disk in found[0]}
         if found[0] and found[0] == before[0] and not starting and not missing:

@@ -31,7 +31,8 @@ def _verify(path: str, markers: dict[int, bytes], zeros: bool, full: bool) -> in
     """Return how many bytes were read back."""
     with open_device(path) as device:
         blocks = {offset: bytes(device.read(offset, BLOCK)) for offset in markers}
-        if left := sum(markers[offset] in block or (zeros and any(block)) for offset, block in blocks.items()):
+        left = sum(markers[offset] in block or (zeros and any(block)) for offset, block in blocks.items())
+        if left:
             raise MetalError(f"{left} of {len(markers)} markers were not erased")
         if not full:
             return len(markers) * BLOCK
@@ -43,7 +44,8 @@ def _verify(path: str, markers: dict[int, bytes], zeros: bool, full: bool) -> in
 
 def erase(path: str, methods: list[Method], full: bool, obstacles: Sequence[str] = ()) -> dict[str, Any]:
     """Try each method until one is proved to have worked. The obstacles are reported among the rejected methods."""
-    started, rejected = time.monotonic(), list(obstacles)
+    started = time.monotonic()
+    rejected = list(obstacles)
     for method in methods:
         try:
             markers = _write_markers(path)

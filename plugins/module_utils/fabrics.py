@@ -17,8 +17,10 @@ from .errors import MetalError
 Json = dict[str, Any]
 INTERCONNECTS = ETHERNET, INFINIBAND, ROCE = "ethernet", "infiniband", "roce"
 ADDRESSINGS = BY_CLUSTER, BY_MACHINE = "cluster", "machine"
-MAX_RAILS, MAX_BOND_PORTS = 32, 8
-MTU_RANGE, TRAFFIC_CLASS_RANGE = (1280, 9216), (0, 255)
+MAX_RAILS = 32
+MAX_BOND_PORTS = 8
+MTU_RANGE = (1280, 9216)
+TRAFFIC_CLASS_RANGE = (0, 255)
 _QUOTE_IT = "in YAML, put it in quotes"
 
 

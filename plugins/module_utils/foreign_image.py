@@ -14,7 +14,9 @@ from . import partitions
 from .commands import run
 from .errors import MetalError
 
-MAX_BYTES, CHUNK, SECONDS = 256 << 30, 1 << 20, 7200
+MAX_BYTES = 256 << 30
+CHUNK = 1 << 20
+SECONDS = 7200
 _OTHER_FORMATS = {
     b"\x1f\x8b": "gzip",
     b"\xfd7zXZ": "xz",
@@ -48,7 +50,8 @@ def _download(url: str, sha256: str, path: Path) -> None:
 def _as_raw(path: Path) -> Path:
     with path.open("rb") as file:
         header = file.read(80).ljust(80, b"\0")
-    if other := next((name for magic, name in _OTHER_FORMATS.items() if header.startswith(magic)), None):
+    other = next((name for magic, name in _OTHER_FORMATS.items() if header.startswith(magic)), None)
+    if other:
         raise MetalError(f"the file is {other}; give a raw or qcow2 image")
     if not header.startswith(b"QFI\xfb"):
         return path
@@ -94,7 +97,8 @@ def import_image(url: str, sha256: str, dest: Path) -> list[str]:
     """Return what the image lacks of the things that clusters need. Its burn-in has the last word on those."""
     dest.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f"{dest.name}.work-", dir=dest.parent) as work:
-        download, out = Path(work, "download"), Path(work, "out")
+        download = Path(work, "download")
+        out = Path(work, "out")
         _download(url, sha256, download)
         root = _root_filesystem(disk := _as_raw(download))
         lacking = [name for name in _PROGRAMS if not any(_has(root, f"{place}/{name}") for place in _PLACES)]

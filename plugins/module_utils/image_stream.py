@@ -25,7 +25,9 @@ class _Download:
     """Carries on where a connection broke off, and waits its turn at a busy server for as long as the task may take."""
 
     def __init__(self, url: str) -> None:
-        self._url, self._offset, self.digest = url, 0, hashlib.sha256()
+        self._url = url
+        self._offset = 0
+        self.digest = hashlib.sha256()
         try:
             self._reply = self._open()
         except (OSError, http.client.HTTPException) as error:
@@ -53,7 +55,8 @@ class _Download:
                     self.close()
                     time.sleep(pause)
                     self._reply = self._open()
-                if not (data := self._reply.read(size)) and self._reply.length:
+                data = self._reply.read(size)
+                if not data and self._reply.length:
                     raise ConnectionError("the server closed the connection")
             except (OSError, http.client.HTTPException) as error:
                 last = error
@@ -70,7 +73,8 @@ class _Download:
 def _copy(source: _Download, device: Device, start: int) -> tuple[bytes, int]:
     """Write all but the first chunk. Return that chunk, and the image's size."""
     image = zstandard.ZstdDecompressor().stream_reader(cast(IO[bytes], source), CHUNK, read_across_frames=True)
-    head, offset = b"", 0
+    head = b""
+    offset = 0
     while True:
         length = 0
         while length < CHUNK and (more := image.readinto(device.buffer[length:])):

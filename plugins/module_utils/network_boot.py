@@ -21,7 +21,8 @@ dhcp-userclass=set:ipxe,iPXE
 
 def boot_path(mac: str) -> str:
     """Below the media server's root. It exists only while the machine is being booted."""
-    if normalized := normalize_mac(mac):
+    normalized = normalize_mac(mac)
+    if normalized:
         return f"netboot/{normalized.replace(':', '-')}"
     raise MetalError(f"{mac!r} is not a MAC address")
 
@@ -30,10 +31,12 @@ def dnsmasq_config(machines: list[dict[str, Any]], media_url: str) -> str:
     """Each machine has a mac and an address, and may have a gateway, dns_servers and allow_network_boot."""
     if not re.fullmatch(r"https?://[\w.:/~%\[\]-]+", media_url):
         raise MetalError(f"{media_url!r} is no URL that dnsmasq can hand out")
-    networks, lines = set(), []
+    networks = set()
+    lines = []
     for machine in (machine for machine in machines if machine.get("address")):
         path = boot_path(machine["mac"])
-        tag, address = path.split("/")[1].replace("-", ""), IPv4Interface(machine["address"])
+        tag = path.split("/")[1].replace("-", "")
+        address = IPv4Interface(machine["address"])
         networks.add(address.network)
         lines += ["", f"dhcp-host={normalize_mac(machine['mac'])},set:{tag},{address.ip}"]
         for option, servers in (("router", [machine.get("gateway")]), ("dns-server", machine.get("dns_servers", []))):
@@ -64,7 +67,8 @@ def _uuid_bytes(text: str | None) -> set[bytes]:
 
 def identity_mismatch(bmc: dict[str, Any], host_uuid: str, host_serial: str) -> str:
     """Why the host is not the BMC's, or nothing. The UUID decides where both have one, since serials can repeat."""
-    ours, theirs = _uuid_bytes(bmc.get("uuid")), _uuid_bytes(host_uuid)
+    ours = _uuid_bytes(bmc.get("uuid"))
+    theirs = _uuid_bytes(host_uuid)
     if ours and theirs:
         return "" if ours & theirs else f"its UUID is {host_uuid.strip()}, and the BMC's is {bmc['uuid']}"
     if not bmc.get("serial"):

@@ -8,11 +8,15 @@ from .errors import MetalError
 from .waiting import UNTIL_THE_TASK_ENDS_SECONDS, attempts
 
 # The specification's numbers for the actions of Sanitize, and for the erase settings of Format.
-SANITIZE_BLOCK, SANITIZE_CRYPTO = 2, 4
-NO_ERASE, USER_DATA_ERASE, CRYPTO_ERASE = 0, 1, 2
+SANITIZE_BLOCK = 2
+SANITIZE_CRYPTO = 4
+NO_ERASE = 0
+USER_DATA_ERASE = 1
+CRYPTO_ERASE = 2
 
 # How the status in the sanitize log begins. The second success is one that deallocated nothing.
-_SUCCEEDED, _IN_PROGRESS = ("(1)", "(4)"), "(2)"
+_SUCCEEDED = ("(1)", "(4)")
+_IN_PROGRESS = "(2)"
 _FORMAT_TIMEOUT_MILLISECONDS = 24 * 3600 * 1000
 
 
@@ -39,8 +43,10 @@ def identify_controller(path: str) -> dict[str, Any]:
 
 def current_format(path: str) -> LbaFormat:
     namespace = _ask("id-ns", path)
-    formatted, protection = namespace["flbas"], namespace["dps"]
-    low_bits, high_bits = formatted & 0x0F, (formatted & 0x60) >> 1
+    formatted = namespace["flbas"]
+    protection = namespace["dps"]
+    low_bits = formatted & 0x0F
+    high_bits = (formatted & 0x60) >> 1
     return LbaFormat(
         index=high_bits | low_bits,
         extended_metadata=bool(formatted & 0x10),

@@ -19,7 +19,8 @@ def table(disk: str) -> dict[str, Any]:
 
 
 def efi_system(found: dict[str, Any]) -> dict[str, Any]:
-    if efi := next((partition for partition in found["partitions"] if partition["type"] == EFI_SYSTEM), None):
+    efi = next((partition for partition in found["partitions"] if partition["type"] == EFI_SYSTEM), None)
+    if efi:
         return dict(efi)
     raise MetalError("the image has no EFI system partition")
 

@@ -9,7 +9,9 @@ from .errors import MetalError
 
 
 def _by_bmc(profile: dict[str, Any], bmc: dict[str, Any]) -> list[str]:
-    gpus, model, memory = int(profile.get("gpu_count") or 0), profile.get("gpu_model"), profile.get("memory_gib")
+    gpus = int(profile.get("gpu_count") or 0)
+    model = profile.get("gpu_model")
+    memory = profile.get("memory_gib")
     found = []
     if bmc["gpu_count"] not in (None, gpus):
         found.append(f"the BMC lists {bmc['gpu_count']} GPUs, not {gpus}")
@@ -50,7 +52,9 @@ def mismatches(
     profile: dict[str, Any], bmc: dict[str, Any], host: dict[str, Any], macs: list[str], rail_guids: Sequence[str] = ()
 ) -> list[str]:
     """What the BMC does not tell is not held against the machine; the host's own view always counts."""
-    gpus, memory, found = int(profile.get("gpu_count") or 0), profile.get("memory_gib"), _by_bmc(profile, bmc)
+    gpus = int(profile.get("gpu_count") or 0)
+    memory = profile.get("memory_gib")
+    found = _by_bmc(profile, bmc)
     if bmc["health"] == "Critical":
         found.append("the BMC reports critical health")
     if host["gpu_count"] < gpus:

@@ -7,7 +7,8 @@ from pathlib import Path
 from . import sysfs
 from .fabrics import Rail
 
-INFINIBAND_LAYER, ETHERNET_LAYER = "InfiniBand", "Ethernet"
+INFINIBAND_LAYER = "InfiniBand"
+ETHERNET_LAYER = "Ethernet"
 
 
 @dataclass(frozen=True)

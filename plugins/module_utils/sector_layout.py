@@ -20,12 +20,15 @@ from .commands import run
 from .errors import MetalError
 
 MIB = 1 << 20
-SECTOR_BYTES, IMAGE_SECTOR_BYTES = 4096, 512
-EFI_OFFSET, EFI_BYTES = 1 * MIB, 300 * MIB
+SECTOR_BYTES = 4096
+IMAGE_SECTOR_BYTES = 512
+EFI_OFFSET = 1 * MIB
+EFI_BYTES = 300 * MIB
 IMAGE_OFFSET = EFI_OFFSET + EFI_BYTES
 
 _BIOS_BOOT = "21686148-6449-6E6F-744E-656564454649"
-_EXT4_SUPERBLOCK_OFFSET, _EXT4_MAGIC = 1024, 0xEF53
+_EXT4_SUPERBLOCK_OFFSET = 1024
+_EXT4_MAGIC = 0xEF53
 
 
 def _read(disk: str, offset: int, length: int) -> bytes:
@@ -65,9 +68,11 @@ def _mtools(command: str, disk: str, offset: int, *arguments: str) -> str:
 def _copy_efi_partition(disk: str, source_offset: int) -> None:
     listing = _mtools("mdir", disk, source_offset, "::")
     identity = []
-    if label := re.search(r"Volume in drive : is (.{1,11})", listing):
+    label = re.search(r"Volume in drive : is (.{1,11})", listing)
+    if label:
         identity += ["-n", label[1].strip()]
-    if serial := re.search(r"Volume Serial Number is (\w{4})-(\w{4})", listing):
+    serial = re.search(r"Volume Serial Number is (\w{4})-(\w{4})", listing)
+    if serial:
         identity += ["-i", serial[1] + serial[2]]
     first_sector = str(EFI_OFFSET // SECTOR_BYTES)
     shape = "-F", "32", "-S", str(SECTOR_BYTES), "-s", "1"

@@ -34,11 +34,13 @@ def sleep(seconds: float) -> None:
 def attempts(timeout_seconds: float, longest_pause: float = 5.0) -> Iterator[int]:
     """Yield at once, then after growing pauses, and a last time when the deadline is reached."""
     deadline = time.monotonic() + timeout_seconds
-    number, pause = 0, 0.2
+    number = 0
+    pause = 0.2
     while True:
         yield number
         left = deadline - time.monotonic()
         if left <= 0:
             return
         sleep(min(pause, left))
-        number, pause = number + 1, min(pause * 1.5, longest_pause)
+        number = number + 1
+        pause = min(pause * 1.5, longest_pause)

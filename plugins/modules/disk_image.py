@@ -106,7 +106,8 @@ def add_boot_entry(path: str) -> list[str]:
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     require_service_image()
     found, _ = disks.settle(params["disks"])
-    if changed := disks.differences(params["disks"], found):
+    changed = disks.differences(params["disks"], found)
+    if changed:
         raise MetalError("; ".join(f"the disk {serial} {reason}" for serial, reason in changed.items()))
     serial = disks.boot_disk(params["disks"], params["serial"])["serial"]
     disk = next(disk for disk in found if disk["serial"] == serial)

@@ -54,7 +54,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
 
 
 def main() -> None:
-    url, dest = {"required": True, "no_log": True}, {"type": "path", "required": True}
+    url = {"required": True, "no_log": True}
+    dest = {"type": "path", "required": True}
     run_module({"url": url, "sha256": {"required": True}, "dest": dest}, act)
 
 

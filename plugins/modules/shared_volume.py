@@ -57,9 +57,12 @@ def make_filesystem(device: str, label: str, directories: list[str]) -> None:
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    disk, size_gib, label = partitions.root_disk(), params["size_gib"], params["label"]
+    disk = partitions.root_disk()
+    size_gib = params["size_gib"]
+    label = params["label"]
     table = partitions.table(disk)
-    sectors_per_gib, last = GIB // table["sectorsize"], table["partitions"][-1]
+    sectors_per_gib = GIB // table["sectorsize"]
+    last = table["partitions"][-1]
 
     if last.get("name") != label:
         start = last["start"] + last["size"]

@@ -48,7 +48,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     ours = f"{params['reason']} (DC Suite)"
     listed = run("sinfo", "--all", "--noheader", "--Node", "--format=%N|%T|%E", timeout_seconds=120)
     rows = [line.split("|", 2) for line in listed.splitlines()]
-    known, held = {name for name, _, _ in rows}, {name for name, _, reason in rows if reason == ours}
+    known = {name for name, _, _ in rows}
+    held = {name for name, _, reason in rows if reason == ours}
     drained = {name for name, state, _ in rows if state.startswith("drain")}
     busy = {name for name, state, _ in rows if state.startswith(("alloc", "mix", "comp", "draining"))}
     wanted = known & set(params["nodes"])

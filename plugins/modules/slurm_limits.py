@@ -76,7 +76,8 @@ def try_limits(limits: Limits) -> None:
 
 def change(before: Limits, after: Limits) -> None:
     for qos in before | after:
-        old, new = before.get(qos, {}), after.get(qos, {})
+        old = before.get(qos, {})
+        new = after.get(qos, {})
         set_options(qos, {key: cleared(key, value) for key, value in old.items() if new.get(key) != value})
         set_options(qos, new)
 

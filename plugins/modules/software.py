@@ -110,7 +110,9 @@ def install_program(path: Path, url: str) -> None:
 
 
 def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    source_url, venv, record = params["source_url"], params["venv"], STATE / "software.json"
+    source_url = params["source_url"]
+    venv = params["venv"]
+    record = STATE / "software.json"
     known = json.loads(record.read_text()) if record.exists() else {}
     packages = [name for name in params["packages"] + ["python3-venv"] * bool(venv) if not is_installed(name)]
     wanted: dict[str, Any] = {

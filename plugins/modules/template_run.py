@@ -81,7 +81,8 @@ def unpack(text: str, directory: Path) -> None:
 
 
 def install(text: str, user: str) -> Path:
-    runtime, digest = HOME / "ansible", hashlib.sha256(text.encode()).hexdigest()
+    runtime = HOME / "ansible"
+    digest = hashlib.sha256(text.encode()).hexdigest()
     if not (runtime / digest).exists():
         shutil.rmtree(runtime, ignore_errors=True)
         unpack(text, runtime)
@@ -139,7 +140,8 @@ def play(work: Path, runtime: Path, params: dict[str, Any]) -> dict[str, Any]:
     done = capture(
         [*noted, "runuser", "-u", params["user"], "--", "env", *settings, *playbook], params["timeout_seconds"]
     )
-    lines, outputs = [line for line in done.text.splitlines() if line.strip()], work / "outputs"
+    lines = [line for line in done.text.splitlines() if line.strip()]
+    outputs = work / "outputs"
     causes = [line for line in lines if line.startswith(("fatal:", "failed:", "[ERROR]"))] or lines or ["it failed"]
     problem = "it ran out of time" if done.status == TIMED_OUT else causes[-1] if done.status else ""
     if outputs.exists() and outputs.stat().st_size > MAX_OUTPUT_BYTES:

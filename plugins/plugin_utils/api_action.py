@@ -61,7 +61,8 @@ class ApiAction(ActionBase):
         return self.api.tenant(self.args["tenant"])["id"] if "tenant" in self.args else None
 
     def organization(self) -> Json:
-        if found := self.api.find(path("orgs", self.args["organization"])):
+        found = self.api.find(path("orgs", self.args["organization"]))
+        if found:
             return dict(found)
         raise Missing(f"there is no organization {self.args['organization']}")
 

@@ -32,7 +32,8 @@ class Plan:
         return differing
 
     def require_same(self, found: Json, wanted: Json, advice: str) -> None:
-        if differing := self.compare(found, wanted):
+        differing = self.compare(found, wanted)
+        if differing:
             changes = ", ".join(f"{name} from {found.get(name)} to {value}" for name, value in differing.items())
             self.refusals.append(f"cannot change {changes}; {advice}")
 
@@ -67,7 +68,8 @@ class Declared(ApiAction):
         return " ".join(["the", self.module.replace("_", " "), *self.pick("name").values()])
 
     def _plan(self) -> tuple[Plan, Json | None]:
-        plan, found = Plan(), None
+        plan = Plan()
+        found = None
         try:
             found = self.read()
         except Missing as error:  # what it would belong to
@@ -85,7 +87,8 @@ class Declared(ApiAction):
         for step in plan.steps:
             answer = step()
             self.result["changed"] = True
-            if operation_id := (answer or {}).get("operation_id"):
+            operation_id = (answer or {}).get("operation_id")
+            if operation_id:
                 self.result["operation_ids"].append(operation_id)
                 is_awaited = self.args["wait"] or step is not plan.steps[-1]
                 if is_awaited and (ended := self._wait(operation_id))["status"] == "FAILED":

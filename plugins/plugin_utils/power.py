@@ -32,8 +32,10 @@ def wait_for_turn(directory: str, rack: str, interval_seconds: float) -> None:
 
 
 def set_power(bmc: Bmc, args: dict[str, Any], check_mode: bool) -> Result:
-    found, after = bmc.status(), "Off" if args["state"] == "powered_off" else "On"
-    before, restart = found["power_state"], args["state"] == "rebooted"
+    found = bmc.status()
+    after = "Off" if args["state"] == "powered_off" else "On"
+    before = found["power_state"]
+    restart = args["state"] == "rebooted"
     result = outcome(restart or before != after, {"power_state": before}, {"power_state": after})
     if result["changed"] and not check_mode:
         if after == "On" and args["rack"]:

@@ -31,11 +31,13 @@ def stacks_of(api: Api, cluster: str, with_outputs: bool = False) -> dict[str, J
 
 def split_inputs(api: Api, template: str, inputs: Json) -> tuple[Json, Json]:
     """The plain and the secret ones, in the types of the template's manifest. Null stands for the default."""
-    plain, secret = dict[str, Any](), dict[str, Any]()
+    plain = dict[str, Any]()
+    secret = dict[str, Any]()
     inputs = {name: value for name, value in inputs.items() if value != ""}
     specs = api.get(path("stacks", template))["inputs"] if inputs else {}
     for name, value in inputs.items():
-        if not (spec := specs.get(name)):
+        spec = specs.get(name)
+        if not spec:
             raise MetalError(f"the template {template} has no input {name}; it has {', '.join(specs) or 'none'}")
         try:
             cast = spec.get("default") if value is None else _CASTS[spec["type"]](value)

@@ -7,9 +7,11 @@ import pytest
 
 from dcsuite.core import secrets
 from dcsuite.fleet.models import Machine
+from dcsuite.fleet.sanitizing import start_owed_erases
 from dcsuite.fleet.sweep import sweep
 from dcsuite.images.models import Image
 from dcsuite_lab.redfish.service import Request
+from support.rules import STRANGER
 from support.simulated import simulated_site
 from support.site import wait_until
 
@@ -83,19 +85,33 @@ def test_staged_nodes_are_preferred_boot_once_get_new_keys_and_are_staged_again(
         assert not {site[name].files[HOST_KEY], site[name].files[LOGIN_KEY]} & (seen | in_cluster)
 
 
-def test_a_disk_that_has_run_outside_our_control_is_written_anew(site):
+def test_a_node_that_has_run_outside_our_control_is_erased_and_not_handed_out(site):
     noticed, unnoticed = site.staged
     run_for_a_while(site, noticed)
     site[unnoticed].boot(from_cd=False)  # as behind a BMC that keeps no time
     site[unnoticed].halt()
     for name in site.staged:
-        site[name].files["/left-behind"] = "by somebody"
-    operation = site.finish(site.create(site.gpu, 2)[1])
-    assert boots(site, noticed, unnoticed) == [2, 3]
-    assert not [name for name in site.staged if "/left-behind" in site[name].files]
-    log = [line["text"] for line in site.api.get(f"/v1/operations/{operation['id']}/log?per_page=1000")]
-    assert f"{noticed} | The staged disk is not trusted: its BMC has seen a start since it was staged" in log
-    assert f"{unnoticed} | The staged disk is not trusted: it has been booted since it was staged" in log
+        site[name].second_disk.add(STRANGER)
+    cluster, operation_id = site.create(site.gpu, 2, failure_policy="best_effort")
+    assert site.finish(operation_id)["result"]["dropped"] == {
+        noticed: "it has run without our doing",
+        unnoticed: "Wait for the host to answer: it has run since it was erased: "
+        "it has been booted since it was staged",
+    }
+    assert site.members(f"/v1/clusters/{cluster}").keys() == {site.plain}
+    start_owed_erases()
+    site.settle()
+    assert (site.states(*site.staged), [site[name].second_disk for name in site.staged]) == (
+        ["AVAILABLE"] * 2,
+        [set()] * 2,
+    )
+
+
+def test_a_staged_disk_that_does_not_come_up_is_written_anew(site):
+    site.api.post(f"/v1/nodes/{site.staged[1]}/quarantine", {"reason": "so that the other is taken"})
+    site[site.staged[0]].files.clear()
+    assert site.members(site.cluster(site.gpu, 1)).keys() == {site.staged[0]}
+    assert boots(site, site.staged[0]) == [3]
 
 
 def test_a_sweep_ends_the_trust_in_a_node_that_has_run(site):
@@ -115,7 +131,7 @@ def test_a_node_whose_image_cannot_be_written_is_available_all_the_same(site):
     assert f"{site.plain} | The image is not staged: a simulated fault in disk_image" in [one["text"] for one in log]
 
     failed = site.do("/v1/nodes/restage", status="FAILED")
-    assert failed["reason"] == f"{site.plain}: the image could not be written; see the log"
+    assert failed["reason"] == f"{site.plain}: Require that the image is staged: The image is not staged."
     assert site.states(site.plain) == ["AVAILABLE"]
 
 

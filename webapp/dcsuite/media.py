@@ -23,7 +23,8 @@ STALLED_SECONDS = 300  # after which a download that takes no more bytes loses i
 
 
 def create_app(directory: Path, software_dir: str = "", parallel_downloads: int = 32) -> Flask:
-    app, places = Flask(__name__, static_folder=None), threading.Semaphore(parallel_downloads)
+    app = Flask(__name__, static_folder=None)
+    places = threading.Semaphore(parallel_downloads)
 
     @app.get("/software/<path:name>")
     def software(name: str) -> Response | str:
@@ -46,7 +47,8 @@ def create_app(directory: Path, software_dir: str = "", parallel_downloads: int 
         path = Path(safe_join(str(directory), name) or abort(404))
         if not path.is_file() or time.time() - path.parent.stat().st_mtime > LONGEST_SECONDS:
             abort(404)
-        if link := request.environ.get("gunicorn.socket"):
+        link = request.environ.get("gunicorn.socket")
+        if link:
             link.settimeout(STALLED_SECONDS)
         response = send_from_directory(directory, name, mimetype="application/octet-stream")
         if path.suffix != ".zst" or request.method == "HEAD":  # firmware and BMCs do not try again, so they never wait

@@ -38,7 +38,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 class BmcServer(ThreadingHTTPServer):
     def __init__(self, service: Service, context: ssl.SSLContext, port: int = 0, ipv6: bool = False) -> None:
-        self.service, self.context = service, context
+        self.service = service
+        self.context = context
         self.address_family = socket.AF_INET6 if ipv6 else socket.AF_INET
         super().__init__(("::1" if ipv6 else "127.0.0.1", port or free_port()), _Handler)
         self.address = f"{'[::1]' if ipv6 else '127.0.0.1'}:{self.server_port}"

@@ -13,7 +13,8 @@ import jmespath
 from ..hardware import Chassis
 from .trees import ROOT, Json, Tree
 
-TARGET, ENABLED = "BootSourceOverrideTarget", "BootSourceOverrideEnabled"
+TARGET = "BootSourceOverrideTarget"
+ENABLED = "BootSourceOverrideEnabled"
 
 
 @dataclass
@@ -43,7 +44,10 @@ def error(status: int, message_id: str, message: str = "", *arguments: str) -> R
 
 class Service:
     def __init__(self, tree: Tree, chassis: Chassis, username: str, password: str) -> None:
-        self.tree, self.chassis, self.username, self.password = tree, chassis, username, password
+        self.tree = tree
+        self.chassis = chassis
+        self.username = username
+        self.password = password
         self.sessions: dict[str, str] = {}  # token to URI
         self.faults: list[Fault] = []
         self.requests: list[Request] = []
@@ -86,7 +90,8 @@ class Service:
     def _log_in(self, body: Json) -> Response:
         if (body.get("UserName"), body.get("Password")) != (self.username, self.password):
             return error(401, "Base.1.0.ResourceAtUriUnauthorized", "Invalid username or password.")
-        token, uri = secrets.token_hex(), f"{self.sessions_uri}/{secrets.token_hex(4)}"
+        token = secrets.token_hex()
+        uri = f"{self.sessions_uri}/{secrets.token_hex(4)}"
         self.sessions[token] = uri
         return Response(201, {"@odata.id": uri}, {"X-Auth-Token": token, "Location": uri})
 

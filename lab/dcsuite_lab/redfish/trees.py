@@ -8,8 +8,10 @@ Json = dict[str, Any]
 Tree = dict[str, Json]
 
 ROOT = "/redfish/v1"
-SYSTEM, MANAGER = f"{ROOT}/Systems/Host", f"{ROOT}/Managers/BMC"
-CD, ACCOUNTS = f"{MANAGER}/VirtualMedia/CD", f"{ROOT}/AccountService/Accounts"
+SYSTEM = f"{ROOT}/Systems/Host"
+MANAGER = f"{ROOT}/Managers/BMC"
+CD = f"{MANAGER}/VirtualMedia/CD"
+ACCOUNTS = f"{ROOT}/AccountService/Accounts"
 
 
 def to(uri: str) -> Json:

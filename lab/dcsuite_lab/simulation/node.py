@@ -64,7 +64,8 @@ class SimulatedNode(Chassis):
             if not self.system.keys or time.monotonic() < self.powered_on_at + self.firmware_seconds:
                 return
             print("SSH-2.0-simulated", file=stream, flush=True)
-            if line := stream.readline():
+            line = stream.readline()
+            if line:
                 print(json.dumps(self._answer(json.loads(line))), file=stream, flush=True)
 
     def _answer(self, request: dict[str, Any]) -> tuple[int, str]:
@@ -73,7 +74,8 @@ class SimulatedNode(Chassis):
         keys_at_login = self.system.keys
         while name in self.held and self.system.keys is keys_at_login:
             time.sleep(0.05)
-        system, others = self.system, [node.system for node in self._neighbours]
+        system = self.system
+        others = [node.system for node in self._neighbours]
         if not system.keys or system.keys is not keys_at_login:
             return 255, "Connection reset by peer"
         if system.keys[0] != request["host_key"]:

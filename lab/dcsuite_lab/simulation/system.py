@@ -18,7 +18,8 @@ from ..hardware import GIB, Spec, open_loopback
 from . import tools
 
 Json = dict[str, Any]
-SERVICE, INSTALLED = "service", "installed"
+SERVICE = "service"
+INSTALLED = "installed"
 HOST_KEY_FILE = "/etc/ssh/ssh_host_ed25519_key.pub"
 LOGIN_KEY_FILE = "/etc/ssh/authorized_keys/root"
 
@@ -104,7 +105,8 @@ class System:
 
     def peers(self, others: list["System"]) -> dict[str, "System"]:
         """Return the running nodes that it knows by name, and that know it at the same address."""
-        members, name = self._members(), self.hostname
+        members = self._members()
+        name = self.hostname
         if name not in members:
             return {}
         return {
@@ -135,7 +137,8 @@ class System:
     def raw(self, command: str, others: list["System"]) -> tuple[int, str]:
         if command == "true":
             return 0, ""
-        if first_boot := re.search(r"boot_id .* && echo (.*) \|\| echo (.*)", command):
+        first_boot = re.search(r"boot_id .* && echo (.*) \|\| echo (.*)", command)
+        if first_boot:
             return 0, first_boot[1 if self.files["boots"] == "+" else 2]
         if "slurmd -C" in command:
             return 0, f"CPUs=1 RealMemory={self.spec.memory_gib * 1024}\n"
@@ -145,7 +148,8 @@ class System:
 
     def _check_job(self, script: str, peers: dict[str, "System"]) -> str:
         """What the handover check's script prints. With the fault "exchange", peers cannot reach what it advertises."""
-        lines, started = [], set(re.findall(r"(?m)^node=(\S+)", script)) & peers.keys()
+        lines = []
+        started = set(re.findall(r"(?m)^node=(\S+)", script)) & peers.keys()
         for partition, asked in re.findall(r"--partition=(\S+) --nodelist=(\S+)", script):
             (names,) = re.findall(rf"PartitionName={partition} Nodes=(\S+)", self.files["/etc/slurm/slurm.conf"])
             ran = set(asked.split(",")) & set(names.split(",")) & peers.keys()

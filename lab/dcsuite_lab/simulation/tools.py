@@ -37,8 +37,10 @@ def _iperf(systems: list["System"]) -> str:
 
 def answer(system: "System", peers: dict[str, "System"], argv: Sequence[str], _: float) -> Output:
     command = " ".join(argv)
-    if pair := re.search(r"--nodelist=(\S+),(\S+)|(\S+) iperf3 --client (\S+)", command):
-        if not (names := set(filter(None, pair.groups()))) <= peers.keys():
+    pair = re.search(r"--nodelist=(\S+),(\S+)|(\S+) iperf3 --client (\S+)", command)
+    if pair:
+        names = set(filter(None, pair.groups()))
+        if not names <= peers.keys():
             return Output(argv[0], 255, "No route to host")
         systems = [peers[name] for name in names]
         return Output(argv[0], 0, _all_reduce(systems, "cable") if pair[1] else _iperf(systems))

@@ -52,7 +52,8 @@ def origin(address: str) -> str:
         raise BmcError("a BMC address must not hold credentials; give them as username and password")
     try:
         url = urlsplit(text)
-        host, port = url.hostname or "", url.port
+        host = url.hostname or ""
+        port = url.port
         if ":" in host:
             host = f"[{ipaddress.IPv6Address(host)}]"
         elif not re.fullmatch(r"[a-z0-9_]([a-z0-9_.-]*[a-z0-9])?", host):

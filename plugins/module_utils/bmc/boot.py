@@ -7,7 +7,9 @@ from .access import BmcError, Json, LostReply
 from .session import link
 from .system import Host
 
-TARGET, ENABLED, MODE = "BootSourceOverrideTarget", "BootSourceOverrideEnabled", "BootSourceOverrideMode"
+TARGET = "BootSourceOverrideTarget"
+ENABLED = "BootSourceOverrideEnabled"
+MODE = "BootSourceOverrideMode"
 URI = "HttpBootUri"
 
 # In order of preference. Where UsbCd is offered (Supermicro X11 and X12), Cd means a physical drive.
@@ -37,7 +39,8 @@ class Override:
 
     def wanted(self, device: str, once: bool, target: str | None = None, url: str | None = None) -> Json:
         """The properties that select `device`, from the values that the BMC advertises."""
-        name, allowed = self.host.session.name, self.allowed()
+        name = self.host.session.name
+        allowed = self.allowed()
         if not allowed:
             raise BmcError(f"{name} offers no boot override")
         if url and not self.takes_a_url():
@@ -64,7 +67,8 @@ class Override:
         return all((shown.get(key) or None) == value for key, value in wanted.items())
 
     def apply(self, wanted: Json, timeout_seconds: float) -> None:
-        session, mode = self.host.session, wanted.get(MODE) or self.boot.get(MODE)
+        session = self.host.session
+        mode = wanted.get(MODE) or self.boot.get(MODE)
         with suppress(LostReply):  # reading back tells
             reply = session.patch(self.uri, {"Boot": wanted})
             if reply.mentions("PropertyNotWritable") and self.uri != self.host.uri:

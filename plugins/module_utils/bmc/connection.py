@@ -19,7 +19,8 @@ Item = TypeVar("Item")
 
 class Redfish:
     def __init__(self, host: Host) -> None:
-        self.host, self.name = host, host.session.name
+        self.host = host
+        self.name = host.session.name
 
     def status(self) -> Json:
         return inventory.status(self.host)

@@ -13,7 +13,8 @@ class FirstBootDevice:
     """Used like boot.Override. iDRAC9 has attributes that read back; iDRAC8 only imports a configuration."""
 
     def __init__(self, host: Host) -> None:
-        self._session, self._manager = host.session, next(host.managers(), {})
+        self._session = host.session
+        self._manager = next(host.managers(), {})
         groups = map(self._session.peek, links(self._manager, "Links.Oem.Dell.DellAttributes"))
         self._holder = next((one for one in groups if "ServerBoot.1.BootOnce" in (one.get("Attributes") or {})), {})
         self.boot: Json = self._holder.get("Attributes", {})

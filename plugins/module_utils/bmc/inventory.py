@@ -105,7 +105,8 @@ def identity(host: Host) -> Json:
 
 
 def describe(host: Host) -> Json:
-    session, system = host.session, host.system
+    session = host.session
+    system = host.system
     # Another system with its own reset is another node of the enclosure, not a part of this one.
     parts = [other for other in map(session.peek, host.other_uris) if not jmespath.search(RESET, other)]
     systems = [system, *parts]

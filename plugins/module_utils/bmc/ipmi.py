@@ -14,13 +14,16 @@ from .access import Access, BmcError, Json, LoginRefused, LostReply, Unreachable
 from .inventory import text
 
 _DEVICES = {"network": 0x04, "disk": 0x08, "cd": 0x14}
-_VALID, _LASTING, _UEFI = 0x80, 0x40, 0x20
+_VALID = 0x80
+_LASTING = 0x40
+_UEFI = 0x20
 
 
 class Ipmi:
     def __init__(self, access: Access, read_seconds: float = 10) -> None:
         url = urlsplit(origin(access.address))
-        self.name, self._access = f"BMC {url.geturl()}", access
+        self.name = f"BMC {url.geturl()}"
+        self._access = access
         # -E takes the password from the environment. -R 1 sends each packet once.
         self._command = ["ipmitool", "-v", "-I", "lanplus", "-H", str(url.hostname), "-p", str(url.port or 623)]
         self._command += ["-U", access.username, "-E", "-R", "1", "-N", str(int(min(read_seconds, 3)))]
@@ -40,7 +43,8 @@ class Ipmi:
             )
         if "Unable to establish" in said:
             raise Unreachable(f"{self.name} cannot be reached, or opens no session ({said})")
-        if refused := re.search(r"rsp=0x\w+\): (.*)", said):
+        refused = re.search(r"rsp=0x\w+\): (.*)", said)
+        if refused:
             raise BmcError(f"{self.name} did not carry out the command: {refused[1]}")
         raise (LostReply if "Unable to send" in said else BmcError)(f"{self.name}: {said}")
 

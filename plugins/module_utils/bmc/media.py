@@ -53,7 +53,8 @@ def eject(host: Host, slots: list[Json], timeout_seconds: float) -> None:
         slot = session.get(uri)  # Dell lists one drive in two places, and iLO refuses to eject an empty one
         if is_inserted(slot):
             with suppress(LostReply):
-                if target := _action(slot, "EjectMedia"):
+                target = _action(slot, "EjectMedia")
+                if target:
                     reply = session.request("POST", target, {})
                 else:
                     reply = session.patch(uri, {"Image": None, "Inserted": False})

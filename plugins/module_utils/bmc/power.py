@@ -21,7 +21,8 @@ def _offered(host: Host, *preferred: str) -> str | None:
 
 
 def _target(host: Host) -> str:
-    if target := jmespath.search(f"{RESET}.target", host.system):
+    target = jmespath.search(f"{RESET}.target", host.system)
+    if target:
         return str(target)
     raise BmcError(f"{host.session.name} offers no power control for {host.uri}")
 
@@ -39,7 +40,8 @@ def switch(host: Host, state: str, timeout_seconds: float, graceful: bool = Fals
     if host.system.get("PowerState") == state:
         return None
     preferred = ("On", "ForceOn") if state == "On" else ("GracefulShutdown",) if graceful else ("ForceOff",)
-    target, kind = _target(host), _offered(host, *preferred)
+    target = _target(host)
+    kind = _offered(host, *preferred)
     if kind is None:
         raise BmcError(f"{host.session.name} does not offer {preferred[0]}, only {', '.join(reset_types(host) or [])}")
     if state == "On" and host.system.get("PowerState") == "PoweringOn":

@@ -53,7 +53,8 @@ class Session:
         self.transport = Transport(access, read_seconds)
         self.name = f"BMC {self.transport.origin}"
         self._root: Json = {}
-        self._busy_seconds, self._basic = busy_seconds, basic
+        self._busy_seconds = busy_seconds
+        self._basic = basic
         self._credentials: dict[str, str] = {}
         self._session_uri: str | None = None
 
@@ -64,7 +65,8 @@ class Session:
 
     def _open_root(self) -> Json:
         """Without credentials, so that wrong ones do not count against the account. Some BMCs show nothing so."""
-        held, self._credentials = self._credentials, {}
+        held = self._credentials
+        self._credentials = {}
         try:
             reply = self.request("GET", ROOT)
         finally:
@@ -86,10 +88,13 @@ class Session:
 
     def _log_in(self) -> None:
         self._log_out()
-        user, password = self.access.username, self.access.password
-        if sessions := link(self._root, "Links.Sessions"):
+        user = self.access.username
+        password = self.access.password
+        sessions = link(self._root, "Links.Sessions")
+        if sessions:
             reply = self.request("POST", sessions, {"UserName": user, "Password": password})
-            if token := reply.headers.get("x-auth-token"):
+            token = reply.headers.get("x-auth-token")
+            if token:
                 self._credentials = {"X-Auth-Token": token}
                 self._session_uri = reply.headers.get("location") or link(reply.body)
             if reply.mentions("PasswordChangeRequired"):
@@ -110,7 +115,8 @@ class Session:
         if self._session_uri:
             with suppress(BmcError):  # the work is done either way, and some iDRACs answer 401
                 self.transport.send("DELETE", self._session_uri, None, self._credentials)
-        self._credentials, self._session_uri = {}, None
+        self._credentials = {}
+        self._session_uri = None
 
     def _refusal(self, reply: Reply) -> LoginRefused:
         return LoginRefused(
@@ -133,7 +139,9 @@ class Session:
     ) -> Reply:
         """Send, renewing a lost session once and, with `wait`, outwaiting a BMC that is busy or restarting."""
         deadline = time.monotonic() + (self._busy_seconds if wait else 0)
-        may_renew, was_down, pause = "X-Auth-Token" in self._credentials, False, 0.5
+        may_renew = "X-Auth-Token" in self._credentials
+        was_down = False
+        pause = 0.5
         slow_handshakes = 0
         while True:
             try:

@@ -63,7 +63,8 @@ def firmware(host: Host) -> list[Json]:
 
 def sensors(host: Host) -> list[Json]:
     """Thermal and Power give all readings in two requests. Newer BMCs have only a resource for each sensor."""
-    session, found = host.session, []
+    session = host.session
+    found = []
 
     def add(sensor: Json, reading: Any, unit: Any) -> None:
         if sensor and present(sensor):
@@ -73,7 +74,8 @@ def sensors(host: Host) -> list[Json]:
 
     chassis = list(_chassis(host))
     for one in chassis:
-        thermal, power = session.peek(link(one, "Thermal")), session.peek(link(one, "Power"))
+        thermal = session.peek(link(one, "Thermal"))
+        power = session.peek(link(one, "Power"))
         for sensor in thermal.get("Temperatures") or []:
             add(sensor, sensor.get("ReadingCelsius"), "Cel")
         for sensor in thermal.get("Fans") or []:
@@ -95,7 +97,8 @@ def _message(entry: Json) -> str | None:
 
 def event_log(host: Host) -> list[Json]:
     """The newest entries of the logs about hardware, newest first."""
-    session, found = host.session, []
+    session = host.session
+    found = []
     for owner in (host.system, *host.managers(), *_chassis(host)):
         for uri in filter(None, map(link, session.entries(link(owner, "LogServices")))):
             name = uri.rstrip("/").rsplit("/", 1)[-1]

@@ -42,7 +42,8 @@ def find_host(session: Session) -> Host:
         uris = jmespath.search('Members[]."@odata.id"', session.get(collection)) or []
     choices = ", ".join(map(_id_of, uris)) or "none"
 
-    if wanted := session.access.system_id:
+    wanted = session.access.system_id
+    if wanted:
         found = [session.get(uri) for uri in uris if wanted.rstrip("/") in (_id_of(uri), uri.rstrip("/"))]
         if not found:
             raise BmcError(f"{session.name} has no system {wanted!r}. It has: {choices}")

@@ -64,7 +64,9 @@ class _Wire:
 
     def request(self, method: str, url: str, data: Any, headers: dict[str, str], timeout: Any, **_: Any) -> Response:
         request = PreparedRequest()
-        request.method, request.url, request.body = method, requote_uri(url), data
+        request.method = method
+        request.url = requote_uri(url)
+        request.body = data
         request.prepare_headers(headers)
         request.prepare_content_length(data)
         return self._adapter.send(request, timeout=timeout)
@@ -118,8 +120,10 @@ class Transport:
         return Reply(response.status, found, parsed if isinstance(parsed, dict) else {})
 
     def _explain(self, error: BaseException) -> BmcError:
-        cause, name = _root_cause(error), f"BMC {self.origin}"
-        if shown := re.search(r'Fingerprints did not match.* got "(\w+)"', str(error)):
+        cause = _root_cause(error)
+        name = f"BMC {self.origin}"
+        shown = re.search(r'Fingerprints did not match.* got "(\w+)"', str(error))
+        if shown:
             return BmcError(
                 f"{name} shows a certificate with fingerprint {shown[1]}, not the pinned one. "
                 "If the certificate was replaced on purpose, pin the new one"

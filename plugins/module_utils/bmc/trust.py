@@ -21,7 +21,8 @@ def _context(verify: bool, ca_path: str | None, ciphers: str | None, _modified: 
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         if not verify:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
         elif ca_path:
             context.load_verify_locations(*((None, ca_path) if os.path.isdir(ca_path) else (ca_path,)))
         else:
@@ -39,7 +40,8 @@ class TrustAdapter(HTTPAdapter):
     """Decides trust by itself, whatever the `redfish` library asks of requests."""
 
     def __init__(self, access: Access) -> None:
-        verify, ca_path = access.validate_certs and not access.fingerprint, access.ca_path
+        verify = access.validate_certs and not access.fingerprint
+        ca_path = access.ca_path
         modified = os.path.getmtime(ca_path) if ca_path and os.path.exists(ca_path) else 0
         self._tls = {
             "ssl_context": _context(verify, ca_path, access.ciphers, modified),

@@ -12,7 +12,8 @@ from . import nccl
 from .pairing import Sample, compare
 from .verdicts import FULL, NOT_MEASURED, Check
 
-ETHERNET, NCCL = "ethernet_gbit_per_second", "nccl_pair_gbyte_per_second"
+ETHERNET = "ethernet_gbit_per_second"
+NCCL = "nccl_pair_gbyte_per_second"
 _NOT_THERE = re.compile(r"execve\(\)|Invalid MPI type|error while loading shared libraries")
 
 
@@ -34,7 +35,8 @@ class _Meter:
         return self._run("iperf3", ssh, self.seconds + 180)
 
     def _rated(self, sample: Sample, key: str, value: float, unit: str) -> Sample:
-        least, sample.value = self.least(key, *sample.pair), value
+        least = self.least(key, *sample.pair)
+        sample.value = value
         if value < least or not value:
             sample.problem = f"{value:g} {unit}" + f", not {least:g}" * bool(least)
         return sample
@@ -68,11 +70,13 @@ class _Meter:
         srun += [f"--partition={node['partition']}", f"--nodelist={','.join(pair)}", "--nodes=2", "--ntasks=2"]
         srun += ["--exclusive", "--cpu-bind=none", f"--gres=gpu:{node['gpu_count']}", f"--time={nccl.SECONDS // 60}"]
         output = self._run("all_reduce_perf", srun + nccl.command(node["gpu_count"]), nccl.SECONDS + 120)
-        table, sample = nccl.parse(output.text), Sample((pair[0], pair[1]), output.text)
+        table = nccl.parse(output.text)
+        sample = Sample((pair[0], pair[1]), output.text)
         if table.is_wrong:
             sample.problem = "the all-reduce gave wrong values"
         elif output.status:
-            sample.problem, sample.is_the_images = output.problem, bool(_NOT_THERE.search(output.text))
+            sample.problem = output.problem
+            sample.is_the_images = bool(_NOT_THERE.search(output.text))
         elif len(table.hosts) != 2 or table.gbyte_per_second is None:
             sample.problem = "all_reduce_perf did not run as one job on both nodes; build it with MPI"
             sample.is_the_images = True
@@ -91,8 +95,10 @@ def _with_expectation(check: Check, topic: str, key: str, least: float) -> dict[
 
 def check_pairs(given: dict[str, Any], shell: Shell = capture) -> dict[str, dict[str, Any]]:
     """`given` are the parameters of the pair_check module. A node that is alone in its partition borrows a partner."""
-    is_full, nodes = given["level"] == FULL, {node["name"]: node for node in given["nodes"]}
-    meter, partitions = _Meter(nodes, given["user"], 10 if is_full else 2, shell), defaultdict(list)
+    is_full = given["level"] == FULL
+    nodes = {node["name"]: node for node in given["nodes"]}
+    meter = _Meter(nodes, given["user"], 10 if is_full else 2, shell)
+    partitions = defaultdict(list)
     for name, node in nodes.items():
         if not node["is_bystander"]:
             partitions[node["partition"]].append(name)

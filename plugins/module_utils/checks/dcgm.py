@@ -27,7 +27,8 @@ _BY_CATEGORY: dict[Any, str] = {
 _BY_SEVERITY: dict[Any, str] = {2: HARDWARE_FAULT, 5: IMAGE_FAULT, 6: HARDWARE_FAULT}  # isolate, configure, reset
 _HARDWARE_IN_DEPLOYMENT = ("page retirement", "inforom")
 # DCGM_FR_BROKEN_P2P_*: over PCIe or a path that it does not know, and over NVLink.
-_PEER_ERRORS, _NVLINK_PEER_ERRORS = (86, 87, 113, 114), (115, 116)
+_PEER_ERRORS = (86, 87, 113, 114)
+_NVLINK_PEER_ERRORS = (115, 116)
 
 
 def _diagnostics(document: Json) -> Iterator[Json]:
@@ -43,8 +44,10 @@ def _warnings(result: Json) -> list[Json]:
 
 
 def _blame(warning: Json, category: str, test: str) -> str:
-    severity, kind = warning.get("error_severity"), warning.get("error_category")
-    if verdict := _BY_CATEGORY.get(kind) or _BY_SEVERITY.get(severity):
+    severity = warning.get("error_severity")
+    kind = warning.get("error_category")
+    verdict = _BY_CATEGORY.get(kind) or _BY_SEVERITY.get(severity)
+    if verdict:
         return verdict
     is_hardware = category != "Deployment" or test.lower().startswith(_HARDWARE_IN_DEPLOYMENT)
     return HARDWARE_FAULT if is_hardware else IMAGE_FAULT
@@ -58,7 +61,8 @@ def _is_between_peers_over_pcie(warning: Json, message: str) -> bool:
 
 def _judge_test(check: Check, category: str, test: Json, obstacles: list[str]) -> bool:
     """Return whether it ran."""
-    results, summary = test.get("results") or [], test.get("test_summary") or {}
+    results = test.get("results") or []
+    summary = test.get("test_summary") or {}
     if _warnings(summary) or not any(one["status"] == summary.get("status") for one in results):
         results = [*results, summary]  # it holds what concerns no single GPU
     for result in results:
@@ -79,7 +83,8 @@ def _judge_test(check: Check, category: str, test: Json, obstacles: list[str]) -
 def _judge(check: Check, document: Json, level: int, obstacles: list[str]) -> None:
     ran = []
     for diagnostic in _diagnostics(document):
-        if error := diagnostic.get("runtime_error"):
+        error = diagnostic.get("runtime_error")
+        if error:
             check.fail(NOT_MEASURED, "dcgm", str(error))
         for category in diagnostic.get("test_categories") or []:
             for test in category["tests"]:

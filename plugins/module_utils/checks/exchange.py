@@ -35,7 +35,8 @@ def exchange_verdicts(lines: list[str], ring: list[str]) -> dict[str, Json]:
 
     The hardware is never blamed, since these nodes answer pings. A node that did not take part fails alone.
     """
-    reports, checks = _reports(lines), {name: Check() for name in ring}
+    reports = _reports(lines)
+    checks = {name: Check() for name in ring}
     have_exchanged = set()
     for sender, receiver in zip(ring, ring[1:] + ring[:1], strict=True):
         if sender in reports and receiver in reports:

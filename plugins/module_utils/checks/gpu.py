@@ -65,12 +65,15 @@ def _look(count: int, model: str | None, nvlinks: int | None, shell: Shell, sys:
     check = Check(shell, expected={name: value for name, value in wanted.items() if value})
     output = check.run("nvidia-smi", "-q", "-x")
     xid.check_kernel_log(check)
-    if (report := _parse(output)) is None or not report.findall("gpu"):
+    report = _parse(output)
+    if report is None or not report.findall("gpu"):
         _judge_no_gpus(check, output, count, sys)
         return _Look(check)
     gpus = [(gpu.get("id"), values_of(gpu)) for gpu in report.findall("gpu")]
-    look, first = _Look(check, dict(gpus)), gpus[0][1]
-    name, driver = first.get("product_name", ""), (report.findtext("driver_version") or "").strip()
+    look = _Look(check, dict(gpus))
+    first = gpus[0][1]
+    name = first.get("product_name", "")
+    driver = (report.findtext("driver_version") or "").strip()
     check.measured |= {"gpu_count": len(gpus), "gpu_model": name, "driver_version": driver}
     if len(gpus) != count:
         message = f"the driver sees {len(gpus)} GPUs, not {count}; {sysfs.count_gpus(sys)} are on the PCI bus"

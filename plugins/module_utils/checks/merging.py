@@ -7,7 +7,10 @@ from .exchange import EXCHANGE
 from .verdicts import HARDWARE_FAULT, IMAGE_FAULT, NOT_MEASURED, PASS, WORST_FIRST, Check, worst
 
 Json = dict[str, Any]
-MAX_CHECKS, MAX_FINDINGS, MAX_VALUES, MAX_RAW_CHARACTERS = 40, 64, 16, 2 << 20
+MAX_CHECKS = 40
+MAX_FINDINGS = 64
+MAX_VALUES = 16
+MAX_RAW_CHARACTERS = 2 << 20
 
 
 def _items(value: Any, most: int) -> list[tuple[str, Any]]:
@@ -28,7 +31,8 @@ def _add(check: Check, part: Any) -> None:
     findings = part["findings"] if isinstance(part.get("findings"), list) else []
     for finding in (one for one in findings[:MAX_FINDINGS] if isinstance(one, dict)):
         text = {key: finding.get(key) and str(finding[key])[:500] for key in ("check", "gpu", "message")}
-        if (clean := {"verdict": _verdict(finding.get("verdict"))} | text) not in check.findings:
+        clean = {"verdict": _verdict(finding.get("verdict"))} | text
+        if clean not in check.findings:
             check.findings.append(clean)
     for name in ("measured", "expected"):
         getattr(check, name).update({key: _value(item) for key, item in _items(part.get(name), MAX_VALUES)})

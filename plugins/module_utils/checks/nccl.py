@@ -24,7 +24,9 @@ def command(gpu_count: int) -> list[str]:
 
 
 def parse(text: str) -> Table:
-    text, columns, speeds = _CHATTER.sub("", text), [], {}
+    text = _CHATTER.sub("", text)
+    columns = []
+    speeds = {}
     is_wrong = bool(re.search(r"Out of bounds values : [1-9]", text))
     for words in map(str.split, text.splitlines()):
         if words[:2] == ["#", "size"]:
@@ -41,7 +43,8 @@ def parse(text: str) -> Table:
 
 def check_within_node(gpu_count: int, least: float | None, shell: Shell = capture) -> Check:
     """Slowness alone may be the image's. It becomes the node's when identical ones are fast."""
-    check, key = Check(shell), "nccl_node_gbyte_per_second"
+    check = Check(shell)
+    key = "nccl_node_gbyte_per_second"
     output = check.run(*command(gpu_count), timeout_seconds=SECONDS)
     table = parse(output.text)
     if table.is_wrong:

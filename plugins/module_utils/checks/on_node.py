@@ -18,7 +18,9 @@ xargs -n 1 -P 32 sh -c 'ping -q -c 1 -w 10 -M do -s "$0" "$1" >/dev/null 2>&1 &&
 
 
 def _check_interconnect(given: dict[str, Any], shell: Shell) -> Check:
-    interconnect, expected, level = given["interconnect"], given["expected"], given["level"]
+    interconnect = given["interconnect"]
+    expected = given["expected"]
+    level = given["level"]
     rate = float(expected.get(f"{interconnect}_gbit_per_second") or 0)
     if given.get("rails"):
         rails = [Rail(**rail) for rail in given["rails"]]
@@ -31,7 +33,9 @@ def _check_interconnect(given: dict[str, Any], shell: Shell) -> Check:
 
 def check_node(given: dict[str, Any], shell: Shell = capture) -> dict[str, Any]:
     """`given` are the parameters of the node_check module."""
-    count, expected, checks = given["gpu_count"], given["expected"], {}
+    count = given["gpu_count"]
+    expected = given["expected"]
+    checks = {}
     links = expected.get("nvlinks")
     check_gpus = partial(gpu.check_gpus, count, given["gpu_model"], None if links is None else int(links), shell)
     if given["interconnect"] != ETHERNET:

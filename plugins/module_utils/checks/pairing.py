@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from .verdicts import HARDWARE_FAULT, IMAGE_FAULT, Check
 
-MAX_PARTNERS, AT_ONCE = 3, 32
+MAX_PARTNERS = 3
+AT_ONCE = 32
 
 
 @dataclass
@@ -28,17 +29,20 @@ def _cleared(samples: list[Sample]) -> set[str]:
 
 
 def next_round(nodes: list[str], samples: list[Sample]) -> list[tuple[str, str]]:
-    cleared, tried = _cleared(samples), defaultdict(set)
+    cleared = _cleared(samples)
+    tried = defaultdict(set)
     for first, second in (sample.pair for sample in samples):
         tried[first].add(second)
         tried[second].add(first)
-    pairs, free = [], dict.fromkeys(nodes)
+    pairs = []
+    free = dict.fromkeys(nodes)
     for node in nodes:
         enough = 2 if tried[node] & cleared else MAX_PARTNERS
         if node in cleared or node not in free or len(tried[node]) >= enough:
             continue
         partners = cleared - tried[node] or set(nodes) - tried[node] - {node}
-        if partner := next((other for other in free if other in partners), None):
+        partner = next((other for other in free if other in partners), None)
+        if partner:
             pairs.append((node, partner))
             del free[node], free[partner]
     return pairs
@@ -49,7 +53,8 @@ def compare(nodes: list[str], measure: Callable[[str, str], Sample], topic: str,
     with ThreadPoolExecutor(AT_ONCE) as pool:
         while pairs := next_round(nodes, samples):
             samples += pool.map(lambda pair: measure(*pair), pairs)
-    cleared, checks = _cleared(samples), {node: Check() for node in nodes}
+    cleared = _cleared(samples)
+    checks = {node: Check() for node in nodes}
     for sample in samples:
         for node, partner in (sample.pair, sample.pair[::-1]):
             check = checks[node]

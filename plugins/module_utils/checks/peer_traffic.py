@@ -32,7 +32,8 @@ def _redirects(port: Path) -> bool:
         config = (port / "config").read_bytes()
     except OSError:
         return False
-    offset, seen = _FIRST_EXTENDED_CAPABILITY, set()
+    offset = _FIRST_EXTENDED_CAPABILITY
+    seen = set()
     while offset and offset not in seen and offset + 8 <= len(config):
         seen.add(offset)
         capability, version_and_next, _, control = struct.unpack_from("<4H", config, offset)
@@ -53,7 +54,8 @@ def obstacles(sys: Path = sysfs.SYS) -> dict[str, str]:
         found["iommu"] = "the IOMMU translates the GPUs' traffic; add iommu=pt to the image's kernel arguments"
     adapters = [device for device in devices if (device / "infiniband").exists()]
     ports = {port for device in gpus + adapters for port in _switch_ports_above(device)}
-    if redirecting := sorted(port.name for port in ports if _redirects(port)):
+    redirecting = sorted(port.name for port in ports if _redirects(port))
+    if redirecting:
         found["acs"] = (
             f"ACS sends peer traffic through the CPU at {len(redirecting)} of the PCIe switch ports, "
             f"such as {redirecting[0]}; turn ACS off in the BIOS"

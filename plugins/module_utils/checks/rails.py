@@ -15,7 +15,8 @@ from .verdicts import HARDWARE_FAULT, IMAGE_FAULT, NOT_MEASURED, Check
 
 TOPIC = "rail"
 # The role fabric writes both.
-MEMBERS, ENVIRONMENT = "etc/dcsuite/rails.json", "etc/dcsuite/environment.d/fabric.env"
+MEMBERS = "etc/dcsuite/rails.json"
+ENVIRONMENT = "etc/dcsuite/environment.d/fabric.env"
 MAX_PEERS = 3  # that are tried on one rail
 _IS_UP = 0x1  # among a link's flags
 _HEADER_BYTES = 28  # of IP and ICMP
@@ -126,7 +127,8 @@ class RailCheck:
     def _addresses_of_peers(self, rail: Rail, peers: list[str]) -> list[IPv4Address]:
         """Return the peers' addresses on this rail. Those after ours come first, so that no node gets all pings."""
         members = json.loads(sysfs.read(self.root / MEMBERS) or "{}")
-        own, index = IPv4Interface(rail.address).ip, self.rails.index(rail)
+        own = IPv4Interface(rail.address).ip
+        index = self.rails.index(rail)
         found = []
         for addresses in (members.get(name, []) for name in peers):
             if index < len(addresses) and addresses[index]:
@@ -139,7 +141,8 @@ class RailCheck:
         link = self._link_of(rail)
         if not rail.address or link is None:
             return
-        source, mtu = IPv4Interface(rail.address).ip, int(sysfs.read(link / "mtu"))
+        source = IPv4Interface(rail.address).ip
+        mtu = int(sysfs.read(link / "mtu"))
         ping = ["ping", "-q", "-c", "1", "-w", "10", "-M", "do", "-s", str(mtu - _HEADER_BYTES), "-I", str(source)]
         targets = [str(address) for address in self._addresses_of_peers(rail, peers)[:MAX_PEERS]]
         if targets and all(check.run(*ping, target, timeout_seconds=30).status for target in targets):

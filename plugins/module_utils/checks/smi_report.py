@@ -52,7 +52,8 @@ def judge_gpu(check: Check, gpu: str | None, values: dict[str, str], model: str 
     name = values.get("product_name", "nameless GPU")
     if model and not same_model(model, name):
         check.fail(HARDWARE_FAULT, "model", f"it is a {name}, not a {model}", gpu)
-    if (state := values.get("fabric/state", "Completed")) != "Completed":
+    state = values.get("fabric/state", "Completed")
+    if state != "Completed":
         check.fail(IMAGE_FAULT, "fabric", f"its fabric state is {state}; is Fabric Manager running?", gpu)
         values = {path: value for path, value in values.items() if not path.startswith("fabric/")}
     if values.get("ecc_mode/current_ecc") == "Disabled":  # as some cards come

@@ -6,7 +6,10 @@ from typing import Any
 
 from ..commands import MISSING, Output, Shell, capture
 
-PASS, HARDWARE_FAULT, IMAGE_FAULT, NOT_MEASURED = "pass", "hardware_fault", "image_fault", "not_measured"
+PASS = "pass"
+HARDWARE_FAULT = "hardware_fault"
+IMAGE_FAULT = "image_fault"
+NOT_MEASURED = "not_measured"
 WORST_FIRST = (HARDWARE_FAULT, IMAGE_FAULT, NOT_MEASURED, PASS)
 LEVELS = PASSIVE, QUICK, FULL = "passive", "quick", "full"  # each includes those before it
 BUILT_IN = ("gpu", "interconnect", "scheduler", "dcgm", "nccl")

@@ -19,8 +19,10 @@ def check_kernel_log(check: Check) -> None:
     check.raw["dmesg"] = "\n".join(lines[-500:])
     first: dict[tuple[str, int, bool], str] = {}
     for line in lines:
-        if match := _XID.search(line):
-            code, text = int(match[2]), match[3].strip()
+        match = _XID.search(line)
+        if match:
+            code = int(match[2])
+            text = match[3].strip()
             is_fault = code in _FAULTS or (code in _FAULTS_IF_FATAL and bool(re.search(r"(?i)(?<![\w-])fatal", text)))
             first.setdefault((match[1], code, is_fault), text)
         elif "fallen off the bus" in line:

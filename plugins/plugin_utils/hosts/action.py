@@ -33,7 +33,7 @@ class HostsAction(ActionBase):
 
     def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
-        assert task_vars is not None
+        task_vars = task_vars or {}
         _, args = self.validate_argument_spec(self.options)
         # The strategies that let hosts run ahead ignore run_once, and start the task for each host.
         is_for_all = bool(self._task.run_once) and self._task.get_play().strategy.endswith(("linear", "debug"))

@@ -125,19 +125,26 @@ def require_staged(journey: Journey) -> None:
         raise HostFailure(Cause.NOT_STAGED, "The image is not staged.")
 
 
+def _distrust_used_disk(host: Host, sign: str) -> None:
+    """Writing the image anew would leave the machine's other disks as that use has left them."""
+    if host.flag("dcs_refuse_used_machines"):
+        raise HostFailure(Cause.HAS_RUN, f"it has run since it was erased: {sign}")
+    host.say(f"The staged disk is not trusted: {sign}")
+
+
 def start_staged_system(journey: Journey) -> None:
     """Boot the disk as it is, if it is staged with the wanted image. It gets one try."""
     staged = journey.record["staged"]
     if not (journey.is_newly_taken and staged and staged["sha256"] == _manifest(journey.host)["sha256"]):
         return
     if journey.last_reset_time != staged["last_reset_time"]:
-        journey.host.say("The staged disk is not trusted: its BMC has seen a start since it was staged")
+        _distrust_used_disk(journey.host, "its BMC has seen a start since it was staged")
         return
     journey.bookmark.is_starting_staged = True
     _boot_from_disk(journey)
 
 
-def _doubt_about_staged_system(journey: Journey) -> str | None:
+def _is_staged_system_untouched(journey: Journey) -> bool:
     host = journey.host
     host.log_in(Login(_staged_key(journey, "admin")["file"], _staged_key(journey, "host")["public"]))
     is_first_boot = f"tr -d - </proc/sys/kernel/random/boot_id | grep -qxf {host.value('__imaging_first_boot_file')}"
@@ -145,19 +152,23 @@ def _doubt_about_staged_system(journey: Journey) -> str | None:
     try:
         answer = journey.await_system("the staged system", command)
     except HostFailure as failure:
-        return str(failure)
-    return None if answer == _FIRST_BOOT else answer
+        if failure.cause != Cause.WRONG_MACHINE:
+            host.say(f"The staged disk is not trusted: {failure}")
+            return False
+        answer = str(failure)
+    if answer != _FIRST_BOOT:
+        _distrust_used_disk(host, answer)
+    return answer == _FIRST_BOOT
 
 
 def await_staged_system(journey: Journey) -> None:
-    """Give a staged system its cluster's identity, and arrive. One that cannot be trusted is written anew."""
+    """Give a staged system its cluster's identity, and arrive. One that does not come up is written anew."""
     if not journey.bookmark.is_starting_staged:
         return
     host = journey.host
-    doubt = _doubt_about_staged_system(journey)
+    is_untouched = _is_staged_system_untouched(journey)
     journey.bookmark.is_starting_staged = False
-    if doubt is not None:
-        host.say(f"The staged disk is not trusted: {doubt}")
+    if not is_untouched:
         return
     host.begin("Give the staged system its name and keys")
     commands = [["hostname", "--file", "/etc/hostname"], ["systemctl", "restart", "ssh.service"]]

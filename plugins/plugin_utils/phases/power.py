@@ -10,7 +10,8 @@ from ..power import OPTIONS, set_power
 from ..reports import Findings
 from .journey import Journey
 
-ON, OFF = "powered_on", "powered_off"
+ON = "powered_on"
+OFF = "powered_off"
 _BOOT_OVERRIDE_SECONDS = 60
 
 

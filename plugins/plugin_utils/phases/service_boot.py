@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from ...module_utils.bmc import media
 from ...module_utils.bmc.connection import Bmc, Redfish
@@ -16,7 +17,9 @@ from ..state_directory import write_private
 from . import power
 from .journey import Journey
 
-VIRTUAL_MEDIA, HTTP_URI, NETWORK = "virtual_media", "http_uri", "network"
+VIRTUAL_MEDIA = "virtual_media"
+HTTP_URI = "http_uri"
+NETWORK = "network"
 _MEDIA_SECONDS = 120
 _MEDIUM = "service.iso"
 _READ_IDENTITY = 'echo "dmi|$(cat /sys/class/dmi/id/product_uuid)|$(cat /sys/class/dmi/id/product_serial)"'
@@ -43,7 +46,8 @@ def _choose_method(host: Host, offered: list[str]) -> str:
 
 
 def _make_medium(journey: Journey) -> None:
-    host, bookmark = journey.host, journey.bookmark
+    host = journey.host
+    bookmark = journey.bookmark
     slot = media_slots.make(_path(host, "service_boot_media_dir"))
     bookmark.slot_token = slot.name
     bookmark.host_public_key = service_medium.make(
@@ -57,13 +61,14 @@ def _make_medium(journey: Journey) -> None:
 
 
 def _offer_medium(journey: Journey, bmc: Bmc) -> None:
-    host, method = journey.host, journey.bookmark.boot_method
+    host = journey.host
+    method = journey.bookmark.boot_method
     file = f"{journey.bookmark.slot_token}/{_MEDIUM}"
     if method == VIRTUAL_MEDIA:
-        assert isinstance(bmc, Redfish)
+        system = cast(Redfish, bmc).host  # only Redfish offers virtual media
         host.begin("Insert the boot medium")
         url = f"{host.value('service_boot_media_url')}/{file}"
-        media.insert(bmc.host, media.cd_slots(bmc.host), url, _MEDIA_SECONDS)
+        media.insert(system, media.cd_slots(system), url, _MEDIA_SECONDS)
     host.begin("Choose the medium for the next boot")
     power.choose_boot_device(
         bmc,
@@ -74,7 +79,8 @@ def _offer_medium(journey: Journey, bmc: Bmc) -> None:
 
 
 def start_service_image(journey: Journey) -> None:
-    host, bookmark = journey.host, journey.bookmark
+    host = journey.host
+    bookmark = journey.bookmark
     host.begin("Find out how the host can boot")
     with journey.bmc("service_boot_bmc") as bmc:
         bookmark.boot_method = _choose_method(host, bmc.boot_methods())
@@ -104,8 +110,8 @@ def withdraw_boot_medium(journey: Journey) -> None:
     if bookmark.boot_method == VIRTUAL_MEDIA:
         journey.host.begin("Eject the boot medium")
         with journey.bmc("service_boot_bmc") as bmc:
-            assert isinstance(bmc, Redfish)
-            media.eject(bmc.host, [slot for slots in media.cd_slots(bmc.host) for slot in slots], _MEDIA_SECONDS)
+            system = cast(Redfish, bmc).host
+            media.eject(system, [slot for slots in media.cd_slots(system) for slot in slots], _MEDIA_SECONDS)
 
 
 def withdraw_boot_medium_if_possible(journey: Journey) -> None:
@@ -126,7 +132,8 @@ def _require_the_bmcs_own_host(journey: Journey) -> None:
 
 
 def await_service_image(journey: Journey) -> None:
-    host, bookmark = journey.host, journey.bookmark
+    host = journey.host
+    bookmark = journey.bookmark
     write_private(_client_key_file(host), bookmark.client_key)  # a later run has another state directory
     host.log_in(Login(str(_client_key_file(host)), bookmark.host_public_key))
     journey.await_system("the service image")

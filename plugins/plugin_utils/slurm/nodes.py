@@ -8,7 +8,8 @@ from collections import Counter
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-BASIC, TRAINING = "basic", "training"
+BASIC = "basic"
+TRAINING = "training"
 _TOPOLOGY = r"\b(?:CPUs|Boards|SocketsPerBoard|CoresPerSocket|ThreadsPerCore)=[0-9]+"
 _FIRST_VERSION_WITHOUT_DEV_LIBRARY = [23, 11]
 _MAX_HEAD_RESERVE_MIB = 16 << 10
@@ -167,7 +168,8 @@ class Offer:
 def default_shares(offers: list[Offer]) -> dict[str, int]:
     """Return a partition's options for what a job gets unless it asks. They fit each of these nodes."""
     shares = {"DefMemPerCPU": min((offer.memory_mib // offer.cpus for offer in offers), default=0)}
-    if with_gpus := [offer for offer in offers if offer.node.gpu_count]:
+    with_gpus = [offer for offer in offers if offer.node.gpu_count]
+    if with_gpus:
         shares["DefCpuPerGPU"] = min(offer.cpus_per_gpu for offer in with_gpus)
         shares["DefMemPerGPU"] = min(offer.memory_mib // offer.node.gpu_count for offer in with_gpus)
     return {key: value for key, value in shares.items() if value}

@@ -1,4 +1,4 @@
-#!/bin/bash
+#!/usr/bin/env bash
 # Usage: slurmd-start record | restart-if-needed
 #
 # A running slurmd needs no restart when other nodes join or leave, provided that it has read their names. The settings

@@ -117,7 +117,8 @@ def get_costs(wanted: Body) -> Any:
 @routes.alt_response(200, description="The rows", content_type="text/csv", success=True)
 def get_costs_csv(wanted: Body) -> Response:
     """The same rows, for a spreadsheet"""
-    schema, name = CostRowSchema(many=True), f"costs-{wanted['start']:%Y-%m-%d}.csv"
+    schema = CostRowSchema(many=True)
+    name = f"costs-{wanted['start']:%Y-%m-%d}.csv"
     text = as_csv(list(schema.fields), schema.dump(_report(wanted)["rows"]))
     return Response(text, mimetype="text/csv", headers={"Content-Disposition": f'attachment; filename="{name}"'})
 

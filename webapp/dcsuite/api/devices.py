@@ -49,7 +49,8 @@ def begin_device_sign_in(body: dict[str, Any]) -> Any:
     """Start the device flow"""
     provider_of(body["org"])
     code, secret = devices.begin(body["name"], str(request.remote_addr))
-    page, org = f"{site.settings.url}/console/device", {"org": body["org"]} if body["org"] else {}
+    page = f"{site.settings.url}/console/device"
+    org = {"org": body["org"]} if body["org"] else {}
     return {
         "device_code": secret,
         "user_code": code.user_code,
@@ -66,7 +67,8 @@ def begin_device_sign_in(body: dict[str, Any]) -> Any:
 def sign_device_in(body: dict[str, str]) -> Any:
     """Get a token of 30 days; until then, 400 with authorization_pending, access_denied or expired_token"""
     token, secret = devices.collect(body["device_code"])
-    g.caller, g.is_audited = Caller.of(token.user), True
+    g.caller = Caller.of(token.user)
+    g.is_audited = True
     note(id=token.id)
     return with_secret(token, secret)
 

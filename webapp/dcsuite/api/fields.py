@@ -18,7 +18,8 @@ class Cleaned(fields.String):
 
     def __init__(self, clean: Callable[[str], object], longest: int = 255, **options: Any) -> None:
         super().__init__(**options)
-        self._clean, self._longest = clean, longest
+        self._clean = clean
+        self._longest = longest
 
     def _deserialize(self, value: Any, *args: Any, **options: Any) -> Any:
         given = validate.Length(max=self._longest)(super()._deserialize(value, *args, **options))

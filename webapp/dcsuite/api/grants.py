@@ -90,7 +90,8 @@ def list_grants() -> Any:
 def add_grant(body: dict[str, Any]) -> Any:
     """Give a user or a group a role that you hold yourself"""
     note(**{name: value[:200] for name, value in body.items() if value})
-    org_id, tenant_id = body.pop("organization_id"), body.pop("tenant_id")
+    org_id = body.pop("organization_id")
+    tenant_id = body.pop("tenant_id")
     if "" in (org_id, tenant_id):  # an unset variable must not widen the grant
         raise Invalid("tenant_id" if tenant_id == "" else "organization_id", "is empty; leave it out if you mean that")
     holder = find_tenant(tenant_id, org_id) if tenant_id else find_organization(org_id) if org_id else None

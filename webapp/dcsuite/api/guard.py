@@ -40,7 +40,8 @@ def note(**details: Any) -> None:
 
 
 def _spend(allowance: str, key: str) -> None:
-    if seconds := current_app.extensions[allowance].wait_seconds(key):
+    seconds = current_app.extensions[allowance].wait_seconds(key)
+    if seconds:
         raise TooMany(f"too many requests; wait {seconds} s", seconds)
 
 
@@ -80,7 +81,8 @@ def _event(**values: Any) -> dict[str, Any]:
 def _before() -> None:
     """A route that declares no permission is closed."""
     given = request.headers.get("X-Request-Id", "")
-    g.request_id, g.details = given if re.fullmatch(r"(?a)[\w.-]{8,64}", given) else audit.new_request_id(), {}
+    g.request_id = given if re.fullmatch(r"(?a)[\w.-]{8,64}", given) else audit.new_request_id()
+    g.details = {}
     g.began = time.monotonic()
     logs.subject.set({"request_id": g.request_id})
     view = current_app.view_functions.get(request.endpoint or "")
@@ -97,10 +99,12 @@ def _before() -> None:
         caller().require(g.permissions)
     if "\0" in request.path:
         raise NotFound("nothing has such a name")
-    if broken := next((name for name, value in request.args.items(multi=True) if "\0" in value), None):
+    broken = next((name for name, value in request.args.items(multi=True) if "\0" in value), None)
+    if broken:
         raise Invalid(broken, "must not hold NUL")
     if request.method not in ("GET", "HEAD", "OPTIONS"):
-        if unknown := request.args.keys() - getattr(view, "parameters", ()):  # ignoring dry_run would destroy data
+        unknown = request.args.keys() - getattr(view, "parameters", ())
+        if unknown:  # ignoring dry_run would destroy data
             raise Invalid(min(unknown), "is not a parameter of this route")
         is_dry = request.args.get("dry_run") in fields.Boolean.truthy and not getattr(view, "plans_itself", False)
         if not is_dry and OPEN not in g.permissions:

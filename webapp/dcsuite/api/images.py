@@ -23,7 +23,8 @@ def _package() -> fields.String:
 
 def _checksum(text: str) -> str:
     """Also as sha256sum prints it, or with sha256: in front."""
-    if found := re.fullmatch(r"(?:sha256:)?([0-9a-f]{64})(\s.*)?", text.lower()):
+    found = re.fullmatch(r"(?:sha256:)?([0-9a-f]{64})(\s.*)?", text.lower())
+    if found:
         return found[1]
     raise ValueError("must be 64 hexadecimal digits")
 

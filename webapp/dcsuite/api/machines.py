@@ -80,7 +80,9 @@ def register_machine(body: dict[str, Any]) -> Any:
 def import_machines(options: dict[str, bool]) -> Any:
     """Register or update the machines in a CSV or YAML file: all of them, or none"""
     sheet = machine_files.read(uploaded(machine_files.LARGEST_BYTES))
-    schema, entries, problems = MachineSchema(), [], []
+    schema = MachineSchema()
+    entries = []
+    problems = []
     for place, values in sheet.rows.items():
         try:
             entries.append(registry.Entry(schema.load(values), place))

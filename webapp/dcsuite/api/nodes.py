@@ -146,6 +146,7 @@ def list_racks() -> Any:
 @routes.response(200, SweepSchema)
 def get_sweep() -> Any:
     """Show how the latest sweep of the BMCs went"""
-    if sweep := Sweep.select().first():
+    sweep = Sweep.select().first()
+    if sweep:
         return sweep
     raise NotFound("there has been no sweep yet")

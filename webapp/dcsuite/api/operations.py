@@ -125,13 +125,16 @@ def get_log(operation_id: str, after: int) -> Any:
 
 
 def _stream(operation: Operation) -> Iterator[str]:
-    last, beat = 0, time.monotonic()
+    last = 0
+    beat = time.monotonic()
     while True:
         with db.connection_context():
-            is_over, lines = operation.fresh().status not in OPEN, list(operation.log_after(last).limit(1000))
+            is_over = operation.fresh().status not in OPEN
+            lines = list(operation.log_after(last).limit(1000))
         yield "".join(f"{line.time:%Y-%m-%dT%H:%M:%SZ} {line.text}\n" for line in lines)
         if lines:
-            last, beat = lines[-1].id, time.monotonic()
+            last = lines[-1].id
+            beat = time.monotonic()
             continue
         if is_over:
             return

@@ -114,7 +114,9 @@ class Routes(Blueprint):
             @wraps(view)
             def paged(wanted: dict[str, int], **path: str) -> Any:
                 own = {name: wanted.pop(name) for name in wanted.keys() - {"page", "per_page"}}
-                query, page, size = view(**path, **own), wanted["page"], wanted["per_page"]
+                query = view(**path, **own)
+                page = wanted["page"]
+                size = wanted["per_page"]
                 total = len(query) if isinstance(query, list) else query.count()
                 paging = {"total": total, "total_pages": -(-total // size), **wanted}
                 paging |= {"next_page": page + 1} if page * size < total else {}

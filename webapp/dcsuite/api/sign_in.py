@@ -36,7 +36,8 @@ class SignedInSchema(NewTokenSchema):
 def provider_of(key: str | None) -> Provider:
     if not key:
         return providers.installations()
-    if own := Provider.select().join(Organization).where((Organization.id == key) | (Organization.name == key)).first():
+    own = Provider.select().join(Organization).where((Organization.id == key) | (Organization.name == key)).first()
+    if own:
         return own
     raise NotFound(f"no organization {key!r} has an identity provider of its own; sign in without org")
 
@@ -56,14 +57,16 @@ def login(wanted: dict[str, Any]) -> Any:
 @routes.response(200, SignedInSchema)
 def sign_in(org_id: str | None = None) -> Any:
     """Finish signing in, with a token that lasts 12 hours"""
-    provider, page = provider_of(org_id), session.pop("next", None)
+    provider = provider_of(org_id)
+    page = session.pop("next", None)
     try:
         claims = oidc.finish(provider, session.pop("begun", {}), request.args.to_dict())
     except Unauthenticated as error:
         if not page:
             raise
         return console.refused(str(error))
-    g.caller, g.is_audited = Caller.of(people.from_claims(provider, claims, is_complete=True)), True
+    g.caller = Caller.of(people.from_claims(provider, claims, is_complete=True))
+    g.is_audited = True
     token, secret = tokens.issue(g.caller.user, "console" if page else "sign-in", timedelta(hours=12))
     if page:
         return console.admitted(token.id, secret, page)

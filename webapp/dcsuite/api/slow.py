@@ -71,7 +71,8 @@ def accepting(view: Callable[..., Response], plans_itself: bool, during_a_pause:
                 transaction.rollback()
                 return jsonify(dry_run=True, plan=plan)
             given = path | (options if plans_itself else {})
-            if key := headers.get("key"):
+            key = headers.get("key")
+            if key:
                 return _once(key, digest, lambda: view(**given))
             return view(**given)
 

@@ -100,7 +100,8 @@ def get_template(name: str) -> Any:
 )
 def change_template(name: str) -> Any:
     """Replace a template with a new zip, or change how it is listed"""
-    template, data = _own(name), uploaded(archives.LARGEST_BYTES)
+    template = _own(name)
+    data = uploaded(archives.LARGEST_BYTES)
     if data.startswith(b"PK"):
         return _shown(catalogue.change(template, data, {}))
     return _shown(catalogue.change(template, None, routes.ARGUMENTS_PARSER.parse(ListingSchema(partial=True), request)))
@@ -134,7 +135,8 @@ def list_stacks(cluster_id: str) -> Any:
 @routes.response(202, ClusterAcceptedSchema)
 def apply_template(body: Body, cluster_id: str) -> Any:
     """Apply a template, or apply it again"""
-    cluster, template = find_cluster(cluster_id), catalogue.find(caller().user, body["name"], "name")
+    cluster = find_cluster(cluster_id)
+    template = catalogue.find(caller().user, body["name"], "name")
     note(name=template.name)
     return {"cluster": cluster, "operation_id": applying.request_applying(cluster, template, body["inputs"]).id}
 

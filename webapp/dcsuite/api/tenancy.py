@@ -70,10 +70,8 @@ def find_tenant(key: str, org_id: str | None = None) -> Tenant:
     if org_id:
         organization = visible_organization(org_id)
         named = Tenant.get_or_none(organization=organization, name=key)
-        key, among = (
-            named.id if named and among.where(Tenant.id == named.id).exists() else key,
-            among.where(Tenant.organization == organization),
-        )
+        key = named.id if named and among.where(Tenant.id == named.id).exists() else key
+        among = among.where(Tenant.organization == organization)
     tenant = Tenant.find(key, among)
     permit(tenant.scope)
     return tenant
@@ -155,7 +153,8 @@ def set_tenant_quota(body: Body, org_id: str, tenant_id: str) -> Any:
 
 
 def _provider(org_id: str) -> Provider:
-    if provider := Provider.get_or_none(organization=find_organization(org_id)):
+    provider = Provider.get_or_none(organization=find_organization(org_id))
+    if provider:
         return provider
     raise NotFound("the organization has no identity provider of its own")
 

@@ -35,7 +35,8 @@ def _periods(span: Span, dated: list[Dated]) -> Iterator[tuple[Span, Dated | Non
 
 class _Prices:
     def __init__(self) -> None:
-        self._rates, self._exchanges = defaultdict(list), defaultdict(list)
+        self._rates = defaultdict(list)
+        self._exchanges = defaultdict(list)
         for rate in Rate.select().order_by(Rate.starts_at):
             self._rates[rate.__data__["profile"]].append(rate)
         for exchange in ExchangeRate.select().order_by(ExchangeRate.starts_at):
@@ -47,7 +48,8 @@ class _Prices:
             if rate is None:
                 yield part, Kind(UNRATED, note="the profile had no rate at that time"), Fraction(), Fraction()
                 continue
-            own, price = rate.currency, Fraction(rate.node_hour_price) + Fraction(rate.gpu_hour_price) * span.gpu_count
+            own = rate.currency
+            price = Fraction(rate.node_hour_price) + Fraction(rate.gpu_hour_price) * span.gpu_count
             if wanted in (None, own):
                 yield part, Kind(RATED, own, own), price, Fraction(1)
                 continue
@@ -62,10 +64,12 @@ class _Prices:
 def _rows(chosen: Any, start: datetime, end: datetime, group_by: str) -> Iterator[Json]:
     tenants = {tenant.id: tenant for tenant in Tenant.select(Tenant, Organization).join(Organization)}
     names = dict(tuples(Cluster.select(Cluster.id, Cluster.name)))
-    prices, levels = _Prices(), LEVELS[: LEVELS.index(group_by) + 1]
+    prices = _Prices()
+    levels = LEVELS[: LEVELS.index(group_by) + 1]
     sums: dict[tuple[Any, Kind], Counter[str]] = defaultdict(Counter)
     for span in spans(chosen, start, end):
-        tenant, organization = tenants[span.tenant_id], tenants[span.tenant_id].organization
+        tenant = tenants[span.tenant_id]
+        organization = tenants[span.tenant_id].organization
         place = (
             (organization.name, organization.id),
             (tenant.name, tenant.id),

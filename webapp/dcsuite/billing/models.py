@@ -28,7 +28,8 @@ def add(row: Rate | ExchangeRate) -> Rate | ExchangeRate:
     model = type(row)
     keys = ("profile", "starts_at") if model is Rate else ("from_currency", "to_currency", "starts_at")
     with db.atomic():
-        if other := model.get_or_none(**{key: getattr(row, key) for key in keys}):
+        other = model.get_or_none(**{key: getattr(row, key) for key in keys})
+        if other:
             raise Conflict(f"starts_at: the rate {other.id} starts then already; delete it first")
         row.save(force_insert=True)
         return row

@@ -9,7 +9,9 @@ from ..fleet.models import Profile
 from ..images.models import Image
 from ..operations.models import Operation
 
-RUNNING, PASSED, FAILED = "RUNNING", "PASSED", "FAILED"
+RUNNING = "RUNNING"
+PASSED = "PASSED"
+FAILED = "FAILED"
 BURN_IN = Lifecycle("burn-in", {RUNNING: {PASSED, FAILED}, PASSED: set(), FAILED: set()})
 
 

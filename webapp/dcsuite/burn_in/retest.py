@@ -85,7 +85,8 @@ def _enrol(operation: Operation, machines: list[Machine]) -> None:
     (group,) = cluster.node_groups
     group.change(node_count=len(machines))
     CLUSTER.move(cluster, ALLOCATING)
-    placed = [placement.Placed(group, Offer(one.id, one.name, one.rack, one.fabric_domain)) for one in machines]
+    offers = [Offer(machine.id, machine.name, machine.rack, machine.fabric_domain) for machine in machines]
+    placed = [placement.Placed(group, offer) for offer in offers]
     membership.enrol(
         cluster, placed, placement.choose_head(placed, cluster.shared_storage_quota_gib, fleet().spare_gib)
     )

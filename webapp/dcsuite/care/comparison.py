@@ -98,7 +98,8 @@ def _prove_by_login(context: Context, running: Collection[str]) -> set[str]:
 
 def _doubt(seen: _Seen) -> str | None:
     """Say what is in doubt about a machine that has not proved itself by a login."""
-    machine, node = seen.machine, seen.node
+    machine = seen.machine
+    node = seen.node
     if machine.maintenance:
         return "it was in maintenance, and may have been used since" if seen.is_idle else None
     if seen.is_busy:

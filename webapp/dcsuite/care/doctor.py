@@ -24,7 +24,9 @@ from ..images.models import STABLE, Image
 from ..operations import pause, turns
 from ..operations.models import PENDING, Operation, open_operations
 
-OK, WARNING, PROBLEM = "ok", "warning", "problem"
+OK = "ok"
+WARNING = "warning"
+PROBLEM = "problem"
 _OVERDUE = timedelta(minutes=5)
 PACKAGES = {
     "ssh": "openssh-client",

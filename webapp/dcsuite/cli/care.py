@@ -37,7 +37,8 @@ def _service_uid(chosen: settings.Settings) -> int:
 
 def _as_its_owner(config: Path) -> settings.Settings:
     chosen = settings.load(config)
-    if (uid := _service_uid(chosen)) != os.getuid():
+    uid = _service_uid(chosen)
+    if uid != os.getuid():
         owner = pwd.getpwuid(uid)
         os.environ["HOME"] = owner.pw_dir
         os.initgroups(owner.pw_name, owner.pw_gid)
@@ -54,7 +55,8 @@ def doctor(config: Path, output: Output) -> None:
     with _explained():
         found = list(checks.examine(_as_its_owner(config)))
     output.show(found, table("check result detail"))
-    if problems := [one["check"] for one in found if one["result"] == checks.PROBLEM]:
+    problems = [one["check"] for one in found if one["result"] == checks.PROBLEM]
+    if problems:
         raise click.ClickException(f"there is a problem with: {', '.join(problems)}")
 
 

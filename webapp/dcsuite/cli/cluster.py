@@ -23,7 +23,8 @@ repair_option = switch("auto-repair", "Replace faulty nodes without being asked.
 
 
 def _group(text: str) -> Json:
-    if not (found := re.fullmatch(r"(?:([^=]+)=)?([^=:]+):(\d+)(?:@(.+))?", text)):
+    found = re.fullmatch(r"(?:([^=]+)=)?([^=:]+):(\d+)(?:@(.+))?", text)
+    if not found:
         raise click.BadParameter(
             f"{text!r} must be like gpu-l40s:8, or train=gpu-l40s:8@1.2", param_hint="--node-group"
         )
@@ -100,7 +101,8 @@ def create(scheduler_inputs: tuple[str, ...], **options: Any) -> Request:
     request = body(**options)
     if request.get("tenant"):
         request["tenant"] = TENANT.id(request["tenant"])
-    if inputs := template_inputs(request.get("scheduler") or "slurm", scheduler_inputs, "--scheduler-input"):
+    inputs = template_inputs(request.get("scheduler") or "slurm", scheduler_inputs, "--scheduler-input")
+    if inputs:
         request["scheduler_inputs"] = (request.get("scheduler_inputs") or {}) | inputs
     return Request("POST", path("clusters"), request)
 
@@ -135,7 +137,8 @@ def delete(cluster: str) -> Request:
 @slow(destructive=True)
 def resize(cluster: str, **options: Any) -> Request:
     """Grow or shrink a node group."""
-    request, warning = changes(**options), None
+    request = changes(**options)
+    warning = None
     found = find_cluster(cluster)
     for group in found["node_groups"]:
         is_meant = options["node_group"] == group["name"] or len(found["node_groups"]) == 1

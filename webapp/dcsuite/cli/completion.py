@@ -15,5 +15,6 @@ def completion(context: click.Context, shell: str) -> None:
     dcs completion zsh > ~/.zfunc/_dcs
     dcs completion fish > ~/.config/fish/completions/dcs.fish
     """
-    if script := get_completion_class(shell):
+    script = get_completion_class(shell)
+    if script:
         click.echo(script(context.find_root().command, {}, "dcs", "_DCS_COMPLETE").source())

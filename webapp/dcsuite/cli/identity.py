@@ -10,12 +10,14 @@ from .kit.names import SERVICE_ACCOUNT, SSH_KEY, TOKEN, tokens_of
 from .kit.output import details, say, shows, table
 from .kit.text import plain
 
-token, ssh_key = click.Group("token"), click.Group("ssh-key")
+token = click.Group("token")
+ssh_key = click.Group("ssh-key")
 account_option = click.option("--service-account", type=SERVICE_ACCOUNT, help="Its tokens, and not your own.")
 
 
 def _me(me: Json) -> None:
-    user, names = me["user"], {one["id"]: one["name"] for one in me["quota"]}
+    user = me["user"]
+    names = {one["id"]: one["name"] for one in me["quota"]}
     names |= {one["organization_id"]: one["organization"] for one in me["quota"]}
     places = [(one, one["tenant_id"] or one["organization_id"]) for one in me["effective_grants"]]
     details(

@@ -51,7 +51,8 @@ def _print_tasks_output(cluster: str, array: Json) -> None:
         verbatim(f"==> {task['id']} {task['state']} <==\n{text}")
         if text and not text.endswith("\n"):
             verbatim("\n")
-    if left_out := started[MAX_TASKS_PRINTED:]:
+    left_out = started[MAX_TASKS_PRINTED:]
+    if left_out:
         say(f"{len(left_out)} more tasks have run. `dcs job show {cluster} {left_out[0]['id']}` shows the next one.")
 
 
@@ -68,8 +69,10 @@ def _view(job: Json) -> None:
 
 def _wait(cluster: str, number: str, timeout_seconds: float, output: Output) -> None:
     """A job has an exit code once it has ended."""
-    cluster, standing = find_cluster(cluster)["id"], None
-    target, advice = in_cluster(cluster, "jobs", number), f"The job goes on: `dcs job wait {cluster} {number}`"
+    cluster = find_cluster(cluster)["id"]
+    standing = None
+    target = in_cluster(cluster, "jobs", number)
+    advice = f"The job goes on: `dcs job wait {cluster} {number}`"
     try:
         for _ in attempts(timeout_seconds):
             try:

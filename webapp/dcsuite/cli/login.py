@@ -23,7 +23,8 @@ def _open_browser(address: str) -> bool:
 
 
 def _await_approval(site: Api, asked: Json) -> Json:
-    deadline, pause = time.monotonic() + asked["expires_in"], asked["interval"]
+    deadline = time.monotonic() + asked["expires_in"]
+    pause = asked["interval"]
     while time.monotonic() < deadline:
         time.sleep(pause)
         try:
@@ -58,7 +59,8 @@ def _mind_the_environment() -> None:
 def login(url: str | None, org: str | None, device: bool) -> None:
     """Sign in through a browser, and store the token. The URL is by default DCS_URL, or the one before."""
     before = stored()
-    if not (url := url or before.get("url")):
+    url = url or before.get("url")
+    if not url:
         raise click.UsageError("give the control plane's URL, as in `dcs login https://dcs.example.com`")
     site = connect(url if "://" in url else f"https://{url}", None)
     asked = site.call(
@@ -84,7 +86,8 @@ def login(url: str | None, org: str | None, device: bool) -> None:
 @click.option("--force", is_flag=True, help="Forget the token even if it cannot be revoked.")
 def logout(force: bool) -> None:
     """Revoke and forget the stored token."""
-    if not (before := stored()):
+    before = stored()
+    if not before:
         say("No token is stored.")
         return _mind_the_environment()
     try:

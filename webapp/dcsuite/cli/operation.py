@@ -81,7 +81,8 @@ def wait(operation: str, timeout_seconds: float, output: Output) -> None:
 @with_output
 def log(operation: str, follow: bool, output: Output) -> None:
     """Print an operation's log."""
-    target, lines = path("operations", operation, "log"), list[Json]()
+    target = path("operations", operation, "log")
+    lines = list[Json]()
 
     def read() -> None:
         for line in api().every(target, after=lines[-1]["id"] if lines else None):

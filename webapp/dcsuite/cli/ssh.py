@@ -85,7 +85,8 @@ def cp(sources: tuple[str, ...], destination: str, node: str | None, identity: s
     dcs cluster cp src train.sh training-1:
     dcs cluster cp training-1:/shared/model.pt .
     """
-    of_sources, of_destination = set(map(_cluster_in, sources)), _cluster_in(destination)
+    of_sources = set(map(_cluster_in, sources))
+    of_destination = _cluster_in(destination)
     if len(of_sources) > 1 or (None in of_sources) == (of_destination is None):
         raise click.UsageError("write CLUSTER:PATH either for the destination, or for all sources with one cluster")
     found = find_cluster(of_destination or str(of_sources.pop()))

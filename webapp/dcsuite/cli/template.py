@@ -144,7 +144,8 @@ def applied(cluster: str) -> Any:
 @slow(view=_where_to_look)
 def apply(cluster: str, template: str, pairs: tuple[str, ...], secrets: tuple[str, ...], file: Json | None) -> Request:
     """Apply a template to a cluster, or apply it again. Inputs left out stay as they were."""
-    target, given = in_cluster(cluster, "stacks"), (file or {}) | inputs.template_inputs(template, pairs, "--input")
+    target = in_cluster(cluster, "stacks")
+    given = (file or {}) | inputs.template_inputs(template, pairs, "--input")
     given |= {name: inputs.secret(f"input {name}", f"DCS_INPUT_{name.upper()}") for name in secrets}
     return Request("POST", target, {"name": template, "inputs": given})
 

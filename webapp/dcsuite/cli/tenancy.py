@@ -109,7 +109,8 @@ def show_quota(tenant: str | None, org: str | None) -> Any:
 @shows(_quota_view)
 def set_quota(tenant: str | None, org: str | None, **limits: Any) -> Any:
     """Change limits. Those that you do not name stay."""
-    given, target = inputs.changes(**limits), _holder(tenant, org)
+    given = inputs.changes(**limits)
+    target = _holder(tenant, org)
     wanted = api().get(target)["quota"] | given
     return api().call("PUT", f"{target}/quota", {kind: most for kind, most in wanted.items() if most != "unlimited"})
 

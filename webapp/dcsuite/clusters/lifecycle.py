@@ -38,7 +38,10 @@ MEMBER = Lifecycle(
 )
 NEW = (RESERVED, IMAGED, JOINING)
 
-APPLYING, APPLIED, REMOVING = "APPLYING", "APPLIED", "REMOVING"  # a template on a cluster; it may be FAILED too
+# A template on a cluster; it may be FAILED too.
+APPLYING = "APPLYING"
+APPLIED = "APPLIED"
+REMOVING = "REMOVING"
 STACK = Lifecycle(
     "template",
     {

@@ -7,7 +7,7 @@ from typing import Any
 
 import peewee
 
-from ..core.database import ForeignId, Record, Table, UtcField
+from ..core.database import ForeignId, Query, Record, Table, UtcField
 from ..core.errors import Conflict, NotFound
 from ..fleet.driver import HeldNode, ProfileSpec
 from ..fleet.drivers import fleet
@@ -55,7 +55,7 @@ class Cluster(Record):
     def is_in_use(self) -> bool:
         return self.state in IN_USE
 
-    def member_rows(self) -> Any:
+    def member_rows(self) -> Query:
         """Return a query for the members, the head node first. Its rows know nothing of their nodes."""
         groups = NodeGroup.select(NodeGroup.id).where(NodeGroup.cluster == self)
         return Member.select().where(Member.group.in_(groups)).order_by(Member.is_head.desc(), Member.id)

@@ -6,7 +6,10 @@ from typing import Any
 
 from .formats import size
 
-LEFT, RIGHT, TOP, BOTTOM = 64, 590, 10, 180
+LEFT = 64
+RIGHT = 590
+TOP = 10
+BOTTOM = 180
 Json = dict[str, Any]
 
 
@@ -26,9 +29,11 @@ def _axis(values: list[float], unit: str) -> tuple[float, list[tuple[float, str]
 def lines(metric: Json, start: datetime, end: datetime) -> Json:
     """A point without a value leaves a gap."""
     values = [point["value"] or 0 for series in metric["series"] for point in series["points"]]
-    (top, grid), drawn = _axis(values, metric["unit"]), []
+    (top, grid) = _axis(values, metric["unit"])
+    drawn = []
     for series in metric["series"]:
-        path, move = [], True
+        path = []
+        move = True
         for point in series["points"]:
             if point["value"] is not None:
                 x = LEFT + (RIGHT - LEFT) * ((datetime.fromisoformat(point["time"]) - start) / (end - start))
@@ -43,11 +48,15 @@ def lines(metric: Json, start: datetime, end: datetime) -> Json:
 
 def bars(values: dict[str, float]) -> Json:
     top, grid = _axis(list(values.values()), "")
-    width, drawn, ticks = (RIGHT - LEFT) / max(len(values), 1), [], []
+    width = (RIGHT - LEFT) / max(len(values), 1)
+    drawn = []
+    ticks = []
     every = math.ceil(len(values) / 8)  # bars share a label
     room = int(width * every / 7)  # characters
     for index, (label, value) in enumerate(values.items()):
-        middle, height, thick = LEFT + width * (index + 0.5), (BOTTOM - TOP) * value / top, min(width * 0.7, 48)
+        middle = LEFT + width * (index + 0.5)
+        height = (BOTTOM - TOP) * value / top
+        thick = min(width * 0.7, 48)
         box = {"x": middle - thick / 2, "y": BOTTOM - height, "width": thick, "height": height}
         drawn.append((f"{label}: {value:,.2f}", {key: round(number, 1) for key, number in box.items()}))
         if index % every == 0:

@@ -23,7 +23,8 @@ def index() -> str:
 
 def _priced(profile: Json, rates: list[Json]) -> Json:
     begun = (rate for rate in rates if datetime.fromisoformat(rate["starts_at"]) <= datetime.now(UTC))
-    if rate := next((rate for rate in begun if rate["profile"] == profile["name"]), None):
+    rate = next((rate for rate in begun if rate["profile"] == profile["name"]), None)
+    if rate:
         price = Decimal(rate["node_hour_price"]) + Decimal(rate["gpu_hour_price"]) * profile["gpu_count"]
         return profile | {"price": str(price), "currency": rate["currency"]}
     return profile | {"price": None, "currency": None}

@@ -35,7 +35,8 @@ def sentence(text: str) -> str:
 
 
 def _span(seconds: float) -> str:
-    minutes, hours = int(seconds // 60), int(seconds // 3600)
+    minutes = int(seconds // 60)
+    hours = int(seconds // 3600)
     if hours:
         return f"{hours // 24} days" if hours >= 48 else f"{hours} h {minutes % 60} min"
     return f"{minutes} min {seconds % 60:.0f} s" if minutes else f"{max(seconds, 0):.0f} s"

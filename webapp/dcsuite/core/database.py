@@ -16,7 +16,7 @@ from decimal import Decimal
 from enum import StrEnum
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import peewee
 from playhouse.migrations import Runner
@@ -31,6 +31,9 @@ BATCH = 500  # rows in one statement, well within what SQLite can bind
 NOTABLE_LOCK_SECONDS = 0.1  # a longer hold of the write lock is logged
 
 Item = TypeVar("Item")
+# peewee's own types do not follow a query through its methods, so these only say what a function returns.
+Query: TypeAlias = Any
+Condition: TypeAlias = Any
 
 
 class _EagerCursor(sqlite3.Cursor):
@@ -271,7 +274,8 @@ class Record(Table):
         """By id, or by name where names are unique."""
         name = getattr(cls, "name", None)
         match = (cls.id == key) | (name == key) if name is not None and name.unique else cls.id == key
-        if found := (cls.select() if among is None else among).where(match).first():
+        found = (cls.select() if among is None else among).where(match).first()
+        if found:
             return found
         kind = Hidden if among is not None and cls.select().where(match).exists() else NotFound
         raise kind(f"there is no {cls._meta.table_name.replace('_', ' ')} {key!r}")

@@ -50,7 +50,8 @@ class _Lines(logging.Formatter):
 def adopt(name: str) -> None:
     """For a library that sets up a log of its own."""
     logger = logging.getLogger(name)
-    logger.handlers, logger.propagate = [], True
+    logger.handlers = []
+    logger.propagate = True
 
 
 def start(settings: Settings) -> None:

@@ -11,7 +11,9 @@ import urllib3
 
 from .errors import Unavailable
 
-SECONDS, MAX_BYTES, AT_ONCE = 15, 16 << 20, 8
+SECONDS = 15
+MAX_BYTES = 16 << 20
+AT_ONCE = 8
 _slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()  # so that none takes all our threads
 
 
@@ -24,7 +26,8 @@ class Limited(requests.Session):
         slots = _slots.setdefault(urlsplit(str(request.url)).netloc, threading.Semaphore(AT_ONCE))
         if not slots.acquire(timeout=2):
             raise Unavailable(f"too many requests are waiting for {self.name}; try again")
-        deadline, body = time.monotonic() + SECONDS, bytearray()
+        deadline = time.monotonic() + SECONDS
+        body = bytearray()
         options.update(stream=True, timeout=SECONDS, allow_redirects=False)
         try:
             with super().send(request, **options) as reply:

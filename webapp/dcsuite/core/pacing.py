@@ -11,7 +11,8 @@ class Allowance:
     """Each key may do a third of a minute's worth at once, and gains it back evenly."""
 
     def __init__(self, per_minute: int) -> None:
-        self._seconds_each, self._burst_seconds = 60 / per_minute, max(20, 60 / per_minute)
+        self._seconds_each = 60 / per_minute
+        self._burst_seconds = max(20, 60 / per_minute)
         self._spent_until: dict[str, float] = {}
         self._lock = threading.Lock()
 
@@ -22,7 +23,8 @@ class Allowance:
             if len(self._spent_until) > MAX_KEYS:
                 self._spent_until.clear()
             until = max(self._spent_until.get(key, now), now) + self._seconds_each
-            if (over := until - now - self._burst_seconds) > 1e-6:
+            over = until - now - self._burst_seconds
+            if over > 1e-6:
                 return math.ceil(over)
             self._spent_until[key] = until
             return 0

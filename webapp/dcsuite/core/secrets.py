@@ -78,7 +78,8 @@ def get_named(owner: str, names: Collection[str]) -> dict[str, str]:
 
 
 def _write_keys(keys: list[str]) -> None:
-    path, before = site.key_file().resolve(), site.key_file().stat()
+    path = site.key_file().resolve()
+    before = site.key_file().stat()
     write_private(new := path.with_name(f".{path.name}.new"), "\n".join(keys))
     os.chown(new, before.st_uid, before.st_gid)  # root may do this for the service's user
     new.replace(path)
@@ -89,7 +90,8 @@ def rotate_key() -> int:
     """Return how many secrets there are. Whenever this is cut short, the file still opens all of them."""
     with db.atomic():
         _write_keys([key := Fernet.generate_key().decode(), *_keys()])
-        cipher, rows = _cipher(), list(Secret.select())
+        cipher = _cipher()
+        rows = list(Secret.select())
         for row in rows:
             row.change(ciphertext=cipher.rotate(row.ciphertext).decode())
         site.Installation.update(key_digest=site.digest(key)).execute()

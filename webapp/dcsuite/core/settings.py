@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 from . import settings_rules
 from .errors import DcsError, Invalid
 
-SCOPES, PREFIX = "openid email profile", "DCSUITE_"
+SCOPES = "openid email profile"
+PREFIX = "DCSUITE_"
 
 
 @dataclass(frozen=True, kw_only=True)

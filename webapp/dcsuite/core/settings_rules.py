@@ -53,7 +53,8 @@ def _check_production(settings: "Settings") -> None:
     if is_remote and not re.search(r"(^|&)sslmode=(require|verify-ca|verify-full)(&|$)", database.query):
         raise Invalid("database_url", "needs TLS to another host; end it with ?sslmode=verify-full")
     for name in ("data_dir", "secret_key_file", "tls_key_file"):
-        if path := getattr(settings, name):
+        path = getattr(settings, name)
+        if path:
             require_private(Path(path), name)
 
 

@@ -36,7 +36,8 @@ def digest(key: str) -> str:
 
 
 def require_room() -> None:
-    if (free := shutil.disk_usage(settings.data_dir).free) < LEAST_FREE_BYTES:
+    free = shutil.disk_usage(settings.data_dir).free
+    if free < LEAST_FREE_BYTES:
         raise OSError(errno.ENOSPC, f"operations wait, since {settings.data_dir} has only {free >> 20} MiB free")
 
 

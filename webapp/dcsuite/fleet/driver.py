@@ -17,7 +17,8 @@ from ..operations.failures import Failure
 from ..operations.workflows import Context
 
 Json = dict[str, Any]
-ON, OFF = "On", "Off"
+ON = "On"
+OFF = "Off"
 
 
 def is_stopped(intended_power: str, observed_power: str | None) -> bool:

@@ -34,7 +34,8 @@ def machine_clashes(machines: list[Machine]) -> Iterator[tuple[Machine, str, str
         return
     ours = {machine.id for machine in machines}
     columns = (Machine.id, Machine.name, Machine.rail_guids, Machine.rail_addresses)
-    others = [one for one in Machine.select(*columns).where(Machine.state != DECOMMISSIONED) if one.id not in ours]
+    in_the_fleet = Machine.select(*columns).where(Machine.state != DECOMMISSIONED)
+    others = [other for other in in_the_fleet if other.id not in ours]
     holders = {value: other for other in others for _, value in _unique_values(other)}
     for machine in machines:
         for field, value in _unique_values(machine):
@@ -53,7 +54,7 @@ def _network_faults(profile: Profile, fabric: Json) -> Iterator[str]:
         if network.overlaps(IPv4Network(pool)):
             yield f"{network} overlaps {pool}, where the clusters' subnets come from"
     for other in Profile.select().where(Profile.id != profile.id):
-        by_machine = [fabrics.is_addressed_by_machine(one) for one in (fabric, other.fabric)]
+        by_machine = [fabrics.is_addressed_by_machine(fabric), fabrics.is_addressed_by_machine(other.fabric)]
         for ours, theirs in product(fabrics.networks(fabric), fabrics.networks(other.fabric)):
             is_shared_safely = all(by_machine) or (ours == theirs and not any(by_machine))
             if ours.overlaps(theirs) and not is_shared_safely:
@@ -79,7 +80,8 @@ def _fleet_faults(profile: Profile, fabric: Json) -> Iterator[str]:
     for machine in Machine.select().where(Machine.profile == profile.id, Machine.state != DECOMMISSIONED):
         for field, fault in machine_faults(machine, fabric):
             yield f"fabric: does not fit the machine {machine} ({field}: {fault})"
-        if adapters := (machine.hardware or {}).get("host", {}).get("network_adapters"):
+        adapters = (machine.hardware or {}).get("host", {}).get("network_adapters")
+        if adapters:
             for address in fabrics.missing_adapters(fabric, adapters, bool(machine.rail_guids)):
                 if address not in fabrics.pci_addresses(profile.fabric):
                     yield f"fabric: the machine {machine} has no network adapter at {address}"

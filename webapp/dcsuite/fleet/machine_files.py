@@ -22,7 +22,8 @@ from ..core.errors import Invalid
 
 LARGEST_BYTES = 16 << 20
 MAX_ROWS = 20_000
-_DEEPEST_YAML, _LARGEST_ANCHOR = 6, 200
+_DEEPEST_YAML = 6
+_LARGEST_ANCHOR = 200
 _TITLE_ROWS = 50
 
 # Headings are compared by their letters and digits. A netmask is no field of its own, and is joined to the address.
@@ -65,9 +66,11 @@ class Sheet:
         values = {name: value for name, value in cells.items() if name and value not in ("", None)}
         for name in values.keys() & _LISTS:
             values[name] = re.findall(r"[^\s,;]+", values[name]) if isinstance(values[name], str) else values[name]
-        if port := re.fullmatch(r"(\d{1,5})([.,]0+)?", str(values.get("ssh_port"))):
+        port = re.fullmatch(r"(\d{1,5})([.,]0+)?", str(values.get("ssh_port")))
+        if port:
             values["ssh_port"] = int(port[1])
-        mask, address = values.pop("netmask", None), values.get("address")
+        mask = values.pop("netmask", None)
+        address = values.get("address")
         if isinstance(mask, str) and isinstance(address, str) and "/" not in address:
             values["address"] = f"{address}/{mask.lstrip('/')}"
         self.rows[place] = values
@@ -111,10 +114,12 @@ def _find_header(lines: list[str]) -> tuple[int, str, int]:
 
 
 def _read_table(lines: list[str], start: int, separator: str) -> Sheet:
-    sheet, records = Sheet(), _records("\n" * start + "\n".join(lines[start:]), separator)
+    sheet = Sheet()
+    records = _records("\n" * start + "\n".join(lines[start:]), separator)
     number, headings = next(itertools.islice(records, start, None))
     names = sheet.columns(f"row {number}", headings)
-    if missing := [name for name in machine_fields.REQUIRED if name not in names]:
+    missing = [name for name in machine_fields.REQUIRED if name not in names]
+    if missing:
         raise Invalid(f"row {number}", f"the header has no column for {', '.join(missing)}")
     for number, cells in records:
         if not any(cells) or cells == headings or (cells[0].startswith("#") and not any(cells[1:])):

@@ -110,7 +110,7 @@ class Machine(Record):
         return (self.hardware or {}).get("bmc", {})
 
     @property
-    def last_erasure(self) -> Any:
+    def last_erasure(self) -> "Erasure | None":
         return Erasure.select().where(Erasure.machine == self).order_by(Erasure.created_at.desc()).first()
 
     @property

@@ -48,7 +48,8 @@ def _allocations(holder: str, tenant_id: str | None, standings: list[Standing]) 
 
 def _judge_reserved(standing: Standing, status: Any) -> Failure | None:
     """Compare a reserved node with its BMC's status, and keep it out of the pool if it is not as we left it."""
-    facts, name = standing.facts, standing.machine.name
+    facts = standing.facts
+    name = standing.machine.name
     if facts.hardware in WAITS_FOR_AN_OPERATOR:
         return Failure(name, Cause.TASK_FAILED, str(facts.hardware_note))
     if facts.disks == Disks.DIRTY:

@@ -1,6 +1,5 @@
 """Takes a registered machine into the pool: BMC check, inspection, erase, power off."""
 
-
 from ..core.database import db
 from ..core.errors import Conflict, DcsError
 from ..images import service_image

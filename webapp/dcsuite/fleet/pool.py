@@ -11,7 +11,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.checks.verdicts impo
 from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import ETHERNET
 
 from ..core import typed_json
-from ..core.database import db, tuples, where_in
+from ..core.database import Condition, Query, db, tuples, where_in
 from . import fabrics
 from .driver import Erased, HeldNode, Json, Lingering, NetworkPlace, Offer, ProfileSpec, Unit
 from .lifecycle import AVAILABLE, FOR_A_CLUSTER, SANITIZING, WAITS_FOR_AN_OPERATOR, Network
@@ -22,7 +22,7 @@ from .work.models import Work
 _IS_THIS_HOLDS = (Allocation.machine == Hold.machine) & (Allocation.generation == Hold.generation)
 
 
-def _held_by(holder: str) -> Any:
+def _held_by(holder: str) -> Condition:
     return (Hold.holder == holder) & Hold.purpose.in_(FOR_A_CLUSTER)
 
 
@@ -30,7 +30,7 @@ def _spare_gib(machine_disks: list[Json], boot_disk_serial: str | None, root_siz
     return disks.spare_gib(disks.boot_disk(machine_disks, boot_disk_serial), root_size_gib)
 
 
-def _storage_columns() -> Any:
+def _storage_columns() -> Query:
     return Machine.select(Machine.id, Machine.disks, Machine.boot_disk_serial, Profile.root_size_gib).join(Profile)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from peewee import JOIN
 
 from ..core import typed_json
-from ..core.database import db, tuples
+from ..core.database import Query, db, tuples
 from ..core.errors import Busy, Conflict
 from ..images import service_image
 from ..operations.failures import Cause, Failure, NodesFailed
@@ -54,7 +54,7 @@ def request_restaging(profile: str | None, nodes_at_once: int) -> Operation:
         return RESTAGE.start(SUBJECT, _Arguments(chosen.id if chosen else None, nodes_at_once))
 
 
-def _outdated(operation: Operation) -> Any:
+def _outdated(operation: Operation) -> Query:
     """Return the ids and names of the free nodes that lack their profile's image, and have not been skipped."""
     only_profile_id = typed_json.load(_Arguments, operation.arguments).profile_id
     lacks_its_image: Any = Node.machine.is_null()  # which no row has
@@ -93,7 +93,8 @@ def _stage_next_nodes(context: Context) -> None:
     failures = following.await_jobs(context)
     _record_round(context, failures)
     # It stops here, before the same happens to the whole pool.
-    NodesFailed.raise_for([one for one in failures if one.cause not in (*_CAUSES_TO_SKIP, Cause.CALLED_OFF)])
+    harmless = (*_CAUSES_TO_SKIP, Cause.CALLED_OFF)
+    NodesFailed.raise_for([failure for failure in failures if failure.cause not in harmless])
     with db.atomic():
         if _outdated(context.operation).exists():
             context.start_over()

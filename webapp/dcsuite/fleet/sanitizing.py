@@ -5,7 +5,7 @@ from typing import Any
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import LoginRefused
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
-from ..core.database import db, now, tuples
+from ..core.database import Condition, db, now, tuples
 from ..identity import audit
 from ..operations.failures import Cause, Failure, NodesFailed, Stop
 from ..operations.lanes import Priority
@@ -88,7 +88,7 @@ SANITIZE = Workflow(
 )
 
 
-def _is_owed_now() -> object:
+def _is_owed_now() -> Condition:
     held = Hold.select(Hold.machine).where(Hold.purpose != Purpose.NONE)
     is_free = Node.machine.not_in(held) & Node.machine.not_in(Work.select(Work.machine))
     return (Node.erase_due_at <= now()) & is_free

@@ -224,7 +224,9 @@ def _load(machine_ids: list[str], effects: Effects) -> list[Standing]:
     def by_machine(model: type[Node | Hold | Work]) -> dict:
         return {row.get_id(): row for row in where_in(model.select(), model.machine, machine_ids)}
 
-    nodes, holds, works = by_machine(Node), by_machine(Hold), by_machine(Work)
+    nodes = by_machine(Node)
+    holds = by_machine(Hold)
+    works = by_machine(Work)
     columns = [getattr(Machine, name) for name in _MACHINE_COLUMNS]
     machines = sorted(where_in(Machine.select(*columns), Machine.id, machine_ids), key=str)
     return [

@@ -57,7 +57,8 @@ class _Reading:
 
 
 def _note_reading(reading: _Reading, counts_misses: bool) -> None:
-    machine, answer = reading.machine, reading.answer
+    machine = reading.machine
+    answer = reading.answer
     if reading.is_missed:
         seen: dict[str, Any] = {
             "missed_polls": min(machine.missed_polls + counts_misses, MISSES_UNTIL_GONE),
@@ -99,7 +100,8 @@ def _judge_clean_disks(standing: Standing, reading: _Reading) -> None:
         return
     if not reading.is_off:
         return
-    told, known = reading.answer["last_reset_time"], facts.last_reset_time
+    told = reading.answer["last_reset_time"]
+    known = facts.last_reset_time
     if known and told != known:
         standing.note_unexplained_start()
     elif facts.hardware == Hardware.UNPROVED and not known:
@@ -195,7 +197,8 @@ def _discover_new_machines(is_watched: Any) -> None:
 
 
 def sweep() -> Sweep:
-    began, began_at = time.monotonic(), now()
+    began = time.monotonic()
+    began_at = now()
     settled = _generations_of_settled_nodes()
     is_watched = (Machine.state != DECOMMISSIONED) & ~Machine.maintenance
     machines = list(Machine.select(*lean_machine()).where(is_watched))

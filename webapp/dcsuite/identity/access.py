@@ -87,7 +87,8 @@ class Caller:
 
     def organizations(self, *permissions: str) -> Any:
         """Also those in which it has only a tenant."""
-        scopes, every = self.scopes(*permissions), Organization.select()
+        scopes = self.scopes(*permissions)
+        every = Organization.select()
         return every if INSTALLATION in scopes else every.where(Organization.id.in_([one[0] for one in scopes]))
 
     def in_tenants(self, column: Any, *permissions: str) -> Any:
@@ -104,13 +105,12 @@ class Caller:
         if key:
             is_meant = (Tenant.id == key) | (Tenant.name == key)
             found = list(self.tenants(permission).where(is_meant).limit(2))
-            if not (found := found or list(self.tenants("tenancy:read", "cluster:read").where(is_meant).limit(2))):
+            found = found or list(self.tenants("tenancy:read", "cluster:read").where(is_meant).limit(2))
+            if not found:
                 raise (Hidden if Tenant.get_or_none(is_meant) else NotFound)(f"tenant: you have no tenant {key!r}")
         else:
-            named, usable = (
-                [scope.tenant_id for scope in self.scopes(permission) if scope.tenant_id],
-                self.tenants(permission),
-            )
+            named = [scope.tenant_id for scope in self.scopes(permission) if scope.tenant_id]
+            usable = self.tenants(permission)
             found = list((usable.where(Tenant.id.in_(named)) if named else usable).limit(2))
         if len(found) != 1:
             raise Invalid("tenant", "you have several that fit; give the id of one" if found else "there is none yet")

@@ -5,7 +5,10 @@ from typing import Any
 
 from .models import INSTALLATION, AuditEvent, Scope
 
-STARTED, SUCCEEDED, FAILED, DENIED = "started", "succeeded", "failed", "denied"
+STARTED = "started"
+SUCCEEDED = "succeeded"
+FAILED = "failed"
+DENIED = "denied"
 
 
 def new_request_id() -> str:

@@ -10,7 +10,8 @@ from . import tokens
 from .access import Caller
 from .models import DeviceCode, Token
 
-LIFETIME, TOKEN_LIFETIME = timedelta(minutes=10), timedelta(days=30)
+LIFETIME = timedelta(minutes=10)
+TOKEN_LIFETIME = timedelta(days=30)
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # no vowels, so no words
 
 
@@ -24,13 +25,15 @@ def _spelled(letters: str) -> str:
 
 def begin(name: str, address: str) -> tuple[DeviceCode, str]:
     DeviceCode.delete().where(~_fresh()).execute()
-    secret, user_code = secrets.token_urlsafe(32), _spelled("".join(secrets.choice(_LETTERS) for _ in range(8)))
+    secret = secrets.token_urlsafe(32)
+    user_code = _spelled("".join(secrets.choice(_LETTERS) for _ in range(8)))
     return DeviceCode.create(digest=tokens.digest(secret), user_code=user_code, name=name, address=address), secret
 
 
 def waiting(typed: str) -> DeviceCode:
     is_meant = DeviceCode.user_code == _spelled("".join(filter(str.isalnum, typed.upper())))
-    if code := DeviceCode.get_or_none(is_meant, _fresh(), DeviceCode.user.is_null(), ~DeviceCode.is_denied):
+    code = DeviceCode.get_or_none(is_meant, _fresh(), DeviceCode.user.is_null(), ~DeviceCode.is_denied)
+    if code:
         return code
     raise NotFound("no sign-in waits for this code; check it, or run dcs login again")
 

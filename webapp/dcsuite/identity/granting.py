@@ -48,7 +48,8 @@ def _grantee(scope: Scope, user_id: str | None, group: str | None, issuer: str |
 
 def grant(caller: Caller, scope: Scope, role: str, user_id: str | None, group: str | None, issuer: str | None) -> Grant:
     with db.atomic():
-        if (definition := roles.definition(role)) is None:
+        definition = roles.definition(role)
+        if definition is None:
             raise Invalid("role", "there is no such role; /v1/roles lists them")
         require_holding(caller, role, scope)
         if scope.kind not in definition[1]:

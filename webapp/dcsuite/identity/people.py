@@ -27,7 +27,8 @@ def _groups(claim: Any) -> list[str]:
 def from_claims(provider: Provider, claims: dict[str, Any], is_complete: bool) -> User:
     """From a token that has been verified. An ID token `is_complete`: what it leaves out is gone."""
     identity = {"issuer": provider.issuer, "subject": claims["sub"]}
-    if (user := User.get_or_none(**identity)) is None:
+    user = User.get_or_none(**identity)
+    if user is None:
         with db.atomic():
             user, _ = User.get_or_create(**identity, defaults={"organization": provider.__data__.get("organization")})
     issued_at = now() if is_complete else min(datetime.fromtimestamp(max(claims.get("iat") or 0, 0), UTC), now())
@@ -44,7 +45,8 @@ def from_claims(provider: Provider, claims: dict[str, Any], is_complete: bool) -
         audit.by_system("change_groups", f"/v1/users/{user.id}", scope, before=user.groups, after=known["groups"])
     if "groups" in known:
         known["groups_seen_at"] = max(issued_at, user.groups_seen_at or issued_at)
-    if changed := {field: value for field, value in known.items() if getattr(user, field) != value}:
+    changed = {field: value for field, value in known.items() if getattr(user, field) != value}
+    if changed:
         user.change(**changed)
     return user
 

@@ -98,7 +98,8 @@ def _end_sessions(provider: Provider) -> None:
 
 
 def set_provider(organization: Organization, values: dict[str, Any]) -> Provider:
-    issuer, secret = values["issuer"], values.pop("client_secret", None)
+    issuer = values["issuer"]
+    secret = values.pop("client_secret", None)
     if not _may_be_asked(issuer, issuer):
         raise Invalid("issuer", "must be an https URL, and not on this host")
     with db.atomic():

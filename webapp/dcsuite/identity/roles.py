@@ -30,7 +30,8 @@ PERMISSIONS = _AT_ANY_SCOPE | _FOR_THE_INSTALLATION
 INSTALLATION_ONLY = frozenset(_FOR_THE_INSTALLATION)
 SELF = "self"  # one's own tokens and keys: anyone who has signed in
 
-ADMIN, ORGANIZATION_ADMIN = "installation_admin", "organization_admin"
+ADMIN = "installation_admin"
+ORGANIZATION_ADMIN = "organization_admin"
 _CATALOGUE = {"profile:read", "image:read"}
 _USE = {"cluster:read", "cluster:write", "telemetry:read", "billing:read", "tenancy:read"}
 _USE |= {"template:read", "template:write"}

@@ -55,14 +55,16 @@ def directory_of(image_id: str) -> Path:
 
 
 def find_image(name: str, version: str) -> Image:
-    if image := Image.get_or_none(name=name, version=version):
+    image = Image.get_or_none(name=name, version=version)
+    if image:
         return image
     raise NotFound(f"there is no image {name}/{version}")
 
 
 def image_for_cluster(name: str, version: str | None, field: str) -> Image:
     if not version:
-        if stable := Image.get_or_none(name=name, state=STABLE):
+        stable = Image.get_or_none(name=name, state=STABLE)
+        if stable:
             return stable
         raise Invalid(field, f"the image {name} has no STABLE version; build one, burn it in and promote it")
     image = Image.get_or_none(name=name, version=version)

@@ -47,7 +47,8 @@ def _key(directory: Path) -> str:
 
 def upload(directory: Path) -> str | None:
     """Return the bucket, if the site has one."""
-    if not (bucket := site.settings.s3_bucket):
+    bucket = site.settings.s3_bucket
+    if not bucket:
         return None
     manifest = manifest_of(directory)
     with _client(site.settings.s3_url) as client:

@@ -36,7 +36,8 @@ class Events:
         self.ran_a_task = False
 
     def take_reports(self) -> list[Report]:
-        reports, self._reports = self._reports, []
+        reports = self._reports
+        self._reports = []
         return reports
 
     def handle(self, event: Json) -> bool:

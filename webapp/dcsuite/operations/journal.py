@@ -74,5 +74,6 @@ class Journal:
             insert_all(self._lines)
             for names, rows in alike.items():
                 update_each([getattr(NodeProgress, name) for name in names], matched, rows)
-        self._new, self._lines = [], []
+        self._new = []
+        self._lines = []
         self._changes.clear()

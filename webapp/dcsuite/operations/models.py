@@ -5,12 +5,15 @@ from typing import Any, Literal
 import peewee
 
 from ..core import logs
-from ..core.database import EnumField, Record, Table, UtcField, now
+from ..core.database import EnumField, Query, Record, Table, UtcField, now
 from ..core.lifecycle import Lifecycle
 from .failures import Cause, Failure
 from .lanes import Lane
 
-PENDING, RUNNING, COMPLETED, FAILED = "PENDING", "RUNNING", "COMPLETED", "FAILED"
+PENDING = "PENDING"
+RUNNING = "RUNNING"
+COMPLETED = "COMPLETED"
+FAILED = "FAILED"
 OPEN = (PENDING, RUNNING)
 OPERATION = Lifecycle(
     "operation", {PENDING: {RUNNING}, RUNNING: {COMPLETED, FAILED}, COMPLETED: set(), FAILED: set()}, "status"
@@ -60,7 +63,7 @@ class Operation(Record):
     def steps(self) -> list["Step"]:
         return list(Step.select().where(Step.operation == self).order_by(Step.id))
 
-    def log_after(self, line_id: int) -> Any:
+    def log_after(self, line_id: int) -> Query:
         return LogLine.select().where(LogLine.operation == self, LogLine.id > line_id).order_by(LogLine.id)
 
     def result_part(self, part: ResultPart) -> dict[str, Any]:
@@ -151,7 +154,7 @@ class Receipt(Record):
     answer = peewee.JSONField()
 
 
-def open_operations() -> Any:
+def open_operations() -> Query:
     return Operation.select().where(Operation.status.in_(OPEN))
 
 

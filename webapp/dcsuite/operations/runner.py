@@ -184,7 +184,8 @@ class _Playbook:
     def _prepare_runner(self) -> Any:
         import ansible_runner  # slow to import, and only the worker gets here
 
-        run, directory = self._run, self._directory
+        run = self._run
+        directory = self._directory
         runner = ansible_runner.interface.init_runner(
             private_data_dir=str(directory),
             playbook=run.playbook if run.is_the_operators else f"dcsuite.metal.{run.playbook}",

@@ -49,7 +49,8 @@ def _counts(rows: Any, *columns: Any) -> dict[Any, float]:
 
 
 def _operations() -> Iterator[GaugeMetricFamily]:
-    labels, columns = ["kind", "status"], (Operation.kind, Operation.status)
+    labels = ["kind", "status"]
+    columns = (Operation.kind, Operation.status)
     yield _gauge(
         "operations_open", "Operations", labels, _counts(Operation.select().where(Operation.status.in_(OPEN)), *columns)
     )

@@ -31,7 +31,8 @@ class _Arguments:
 
 
 def _require_fit(cluster: Cluster, template: Template, inputs: Json) -> None:
-    profiles, wanted = [group.profile for group in cluster.node_groups], template.manifest["profiles"]
+    profiles = [group.profile for group in cluster.node_groups]
+    wanted = template.manifest["profiles"]
     if wanted and not any(fnmatchcase(profile.name, pattern) for profile in profiles for pattern in wanted):
         raise Conflict(f"{template.name} is for clusters with the profile {' or '.join(wanted)}")
     claims = manifest.claims_gpus(template.manifest, inputs) and any(profile.gpu_count for profile in profiles)
@@ -39,7 +40,8 @@ def _require_fit(cluster: Cluster, template: Template, inputs: Json) -> None:
     for other in stacks.of(cluster).where(Stack.name != template.name):
         if claims and manifest.claims_gpus(other.manifest, other.inputs):
             raise Conflict(f"{template.name} and {other} would hand out the same GPUs; remove {other} first")
-        if shared := ports & {one["port"] for one in other.manifest["ports"].values()}:
+        shared = ports & {one["port"] for one in other.manifest["ports"].values()}
+        if shared:
             raise Conflict(f"{template.name} and {other} both use the port {min(shared)}")
 
 
@@ -77,7 +79,8 @@ def request_applying(cluster: Cluster, template: Template, given: Json) -> Opera
 
 
 def find(cluster: Cluster, name: str) -> Stack:
-    if stack := stacks.of(cluster).where(Stack.name == name).first():
+    stack = stacks.of(cluster).where(Stack.name == name).first()
+    if stack:
         return stack
     raise NotFound(f"the cluster has no template {name[:100]!r}")
 
@@ -110,7 +113,8 @@ def _run_template(context: Context, cluster: Cluster, stack: Stack, tasks: str) 
 
 
 def _apply(context: Context) -> None:
-    cluster, stack = cluster_of(context), _stack(context)
+    cluster = cluster_of(context)
+    stack = _stack(context)
     if stack is None:
         return
     if stack.name == stacks.SLURM:
@@ -133,7 +137,8 @@ def _remove_slurm(context: Context, cluster: Cluster, force: bool) -> None:
 
 
 def _remove(context: Context) -> None:
-    cluster, stack = cluster_of(context), _stack(context)
+    cluster = cluster_of(context)
+    stack = _stack(context)
     force = context.arguments(_Arguments).force
     if stack is None:
         return

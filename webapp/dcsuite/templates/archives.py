@@ -13,7 +13,9 @@ from ansible_collections.dcsuite.metal.plugins.plugin_utils.bundles import Files
 from ..core.errors import Invalid
 from .manifest import NAME
 
-LARGEST_BYTES, MAX_UNPACKED_BYTES, MAX_FILES = 8 << 20, 32 << 20, 1000
+LARGEST_BYTES = 8 << 20
+MAX_UNPACKED_BYTES = 32 << 20
+MAX_FILES = 1000
 _LITTER = re.compile(r"(^|/)(__MACOSX/|\.git/|\._[^/]*$|\.DS_Store$|Thumbs\.db$|desktop\.ini$)")
 _MANIFEST = re.compile(r"(?i)(.*/)?template\.ya?ml")
 
@@ -40,7 +42,8 @@ def _entries(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
             raise Invalid("zip", f"has {path} twice")
     if len(found) > MAX_FILES or sum(entry.file_size for entry in found.values()) > MAX_UNPACKED_BYTES:
         raise Invalid("zip", f"may hold {MAX_FILES} files with {MAX_UNPACKED_BYTES >> 20} MiB in all")
-    if clash := next((path for path in found if found.keys() & set(map(str, PurePosixPath(path).parents))), None):
+    clash = next((path for path in found if found.keys() & set(map(str, PurePosixPath(path).parents))), None)
+    if clash:
         raise Invalid("zip", f"{clash} lies in a folder that is a file too")
     return found
 
@@ -68,7 +71,8 @@ def unpack(data: bytes) -> Files:
             if not manifests:
                 raise Invalid("zip", f"has no {NAME}; `dcs template new` makes one")
             top = manifests[0][: manifests[0].rfind("/") + 1]
-            if stray := next((path for path in entries if not path.startswith(top)), None):
+            stray = next((path for path in entries if not path.startswith(top)), None)
+            if stray:
                 raise Invalid("zip", f"{stray} lies outside the folder of {manifests[0]}")
             files = {}
             for path, entry in entries.items():

@@ -54,7 +54,8 @@ def visible(user: User) -> list[Template]:
 
 
 def find(user: User, name: str, field: str | None = None) -> Template:
-    if found := next((one for one in visible(user) if one.name == name), None):
+    found = next((one for one in visible(user) if one.name == name), None)
+    if found:
         return found
     kind = Hidden if Template.select().where(Template.name == name).exists() else NotFound
     raise kind(f"{field}: " * bool(field) + f"there is no template {name[:100]!r}")

@@ -9,7 +9,8 @@ from marshmallow import Schema, ValidationError, fields, validate, validates_sch
 from ..core.errors import Invalid, flatten
 
 Json = dict[str, Any]
-NAME, MAX_BYTES = "template.yml", 64 << 10
+NAME = "template.yml"
+MAX_BYTES = 64 << 10
 
 
 def _text(most: int, **options: Any) -> fields.String:
@@ -139,7 +140,8 @@ def checked(written: Json) -> Json:
 
 def settle_inputs(manifest: Json, earlier: Json, given: Json) -> Json:
     """What is not given stays as it was. Null, or a blank where no text is meant, brings the default back."""
-    specs, settled = manifest["inputs"], dict[str, Any]()
+    specs = manifest["inputs"]
+    settled = dict[str, Any]()
     problems = [f"inputs.{name[:100]}: {manifest['name']} has no such input" for name in given.keys() - specs]
     for name, spec in specs.items():
         value = (earlier | given).get(name)

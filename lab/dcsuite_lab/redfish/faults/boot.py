@@ -14,7 +14,8 @@ def _etags(service: Service, shown: str, accepted: str | None) -> None:
 
     @on(service, "GET|PATCH")
     def _(request: Request, answer: Handler) -> Response:
-        number, given = len(request.path.rstrip("/")), request.headers.get("if-match")
+        number = len(request.path.rstrip("/"))
+        given = request.headers.get("if-match")
         if request.method == "GET":
             return replace(answer(request), headers={"ETag": shown.format(number)})
         if given == (accepted and accepted.format(number)):

@@ -48,7 +48,8 @@ def image_name_lingers(service: Service) -> None:
     def _(request: Request, answer: Handler) -> Response:
         if request.body.keys() - {"Image"}:
             return error(400, "Base.1.4.ActionParameterUnknown")
-        before, response = service.tree[CD]["Image"], answer(request)
+        before = service.tree[CD]["Image"]
+        response = answer(request)
         service.tree[CD]["Image"] = service.tree[CD]["Image"] or before
         return response
 

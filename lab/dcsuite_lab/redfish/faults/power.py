@@ -8,7 +8,8 @@ from ..trees import ROOT, Json
 from .sessions import latency
 from .switches import HOST, RESET, fault, lose_reply, on, reply
 
-_TYPES, _TASK = "ResetType@Redfish.AllowableValues", f"{ROOT}/TaskService/Tasks/1"
+_TYPES = "ResetType@Redfish.AllowableValues"
+_TASK = f"{ROOT}/TaskService/Tasks/1"
 
 
 def _action(service: Service) -> Json:
@@ -95,7 +96,8 @@ def slow_to_power_on(service: Service) -> None:
 
     @on(service, HOST)
     def _(request: Request, answer: Handler) -> Response:
-        found, asked = answer(request), any(seen.path.endswith("Reset") for seen in service.requests)
+        found = answer(request)
+        asked = any(seen.path.endswith("Reset") for seen in service.requests)
         starting = asked and not service.boots
         return replace(found, body=service.system | {"PowerState": "PoweringOn"}) if starting else found
 

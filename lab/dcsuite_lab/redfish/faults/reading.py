@@ -46,7 +46,8 @@ def broken_expand(service: Service) -> None:
 @fault
 def gpu_baseboard_first(service: Service) -> None:
     """NVIDIA trays: the GPUs belong to a second system, which is listed first and has a BIOS and memory."""
-    board, listed = f"{ROOT}/Systems/HGX_Baseboard_0", service.tree[f"{SYSTEM}/Processors"]
+    board = f"{ROOT}/Systems/HGX_Baseboard_0"
+    listed = service.tree[f"{SYSTEM}/Processors"]
     gpus = [member for member in listed["Members"] if "GPU" in member["@odata.id"]]
     listed["Members"] = [member for member in listed["Members"] if member not in gpus]
     service.tree[f"{board}/Processors"] = {"Members": gpus}

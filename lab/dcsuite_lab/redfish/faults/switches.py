@@ -9,7 +9,10 @@ from ..service import Fault, Handler, Request, Response, Service
 Switch = Callable[[Service], None]
 FAULTS: dict[str, Switch] = {}
 
-LOGIN, RESET, INSERT, HOST = "POST .*/Sessions$", "POST .*Reset$", "POST .*InsertMedia$", "GET .*/Systems/[^/]+$"
+LOGIN = "POST .*/Sessions$"
+RESET = "POST .*Reset$"
+INSERT = "POST .*InsertMedia$"
+HOST = "GET .*/Systems/[^/]+$"
 
 
 def fault(switch: Switch) -> Switch:

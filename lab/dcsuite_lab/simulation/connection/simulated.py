@@ -27,7 +27,8 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.keys import public_h
 
 
 class Connection(ConnectionBase):
-    transport, has_pipelining = "simulated", True
+    transport = "simulated"
+    has_pipelining = True
 
     def _connect(self) -> "Connection":
         return self

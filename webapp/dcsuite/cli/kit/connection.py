@@ -36,14 +36,16 @@ def store(login: Json) -> None:
 
 
 def connect(url: str, token: str | None) -> Api:
-    if (ca_path := os.environ.get("DCS_CA_PATH")) and not os.path.isfile(ca_path):
+    ca_path = os.environ.get("DCS_CA_PATH")
+    if ca_path and not os.path.isfile(ca_path):
         raise Failure(f"DCS_CA_PATH names {ca_path}, which is not a file", USAGE)
     return Api(url, token, ca_path)
 
 
 def api() -> Api:
     """The environment wins. The stored token goes only to the address that gave it."""
-    url, token = os.environ.get("DCS_URL", "").strip().rstrip("/"), os.environ.get("DCS_TOKEN")
+    url = os.environ.get("DCS_URL", "").strip().rstrip("/")
+    token = os.environ.get("DCS_TOKEN")
     login = {} if url and token else stored()
     url = url or login.get("url", "")
     token = token or (login["token"] if url == login.get("url") else None)

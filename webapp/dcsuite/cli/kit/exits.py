@@ -9,7 +9,14 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalE
 
 from .text import plain
 
-REFUSED, USAGE, FAILED, DENIED, NOT_FOUND, UNAVAILABLE, STILL_RUNNING, INTERRUPTED = 1, 2, 3, 4, 5, 6, 7, 130
+REFUSED = 1
+USAGE = 2
+FAILED = 3
+DENIED = 4
+NOT_FOUND = 5
+UNAVAILABLE = 6
+STILL_RUNNING = 7
+INTERRUPTED = 130
 _BY_STATUS = {401: DENIED, 403: DENIED, 404: NOT_FOUND} | dict.fromkeys((None, 429, 502, 503, 504), UNAVAILABLE)
 
 

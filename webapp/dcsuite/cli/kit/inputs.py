@@ -75,7 +75,8 @@ class KeysFile(TextFile):
     def parse(self, text: str) -> list[str]:
         if "PRIVATE KEY" in text or text.startswith("PuTTY-User-Key-File"):
             raise ValueError("is a private key, and was not sent; give the .pub file")
-        if keys := [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("#")]:
+        keys = [line.strip() for line in text.splitlines() if line.strip() and not line.startswith("#")]
+        if keys:
             return keys
         raise ValueError("holds no key")
 
@@ -91,7 +92,8 @@ def body(file: Json | None = None, **options: Any) -> Json:
 
 
 def changes(**options: Any) -> Json:
-    if given := body(**options):
+    given = body(**options)
+    if given:
         return given
     raise click.UsageError("say what to change")
 
@@ -106,7 +108,8 @@ def pair(text: str, option: str) -> tuple[str, str]:
 def template_inputs(template: str, pairs: Iterable[str], option: str) -> Json:
     """The API reads numbers and booleans from text. A list is given by repeating its name."""
     given = [pair(text, option) for text in pairs]
-    specs, inputs = api().get(path("stacks", template))["inputs"] if given else {}, dict[str, Any]()
+    specs = api().get(path("stacks", template))["inputs"] if given else {}
+    inputs = dict[str, Any]()
     for name, value in given:
         if (spec := specs.get(name, {})).get("secret"):
             raise click.BadParameter(f"{name} is a secret, and others can see arguments; see --help", param_hint=option)

@@ -20,7 +20,8 @@ class Kind(click.ParamType):
     """A kind of thing, as the type of an argument. `source` lists them, given the arguments so far."""
 
     def __init__(self, name: str, source: str | Source, names: Names = lambda item: [item["name"]]) -> None:
-        self.name, self.names = name, names
+        self.name = name
+        self.names = names
         self.source: Source = (lambda _: api().every(f"/v1/{source}")) if isinstance(source, str) else source
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
@@ -66,7 +67,8 @@ class Kind(click.ParamType):
 
 
 def find_cluster(key: str, or_deleted: bool = False) -> Json:
-    if found := api().cluster(key):
+    found = api().cluster(key)
+    if found:
         return found
     if or_deleted:
         return Kind("cluster", lambda _: api().every(path("clusters"), name=key)).find(key)
@@ -101,10 +103,16 @@ MEMBER = Kind("node", _of_cluster("nodes"), lambda node: [node["hostname"], node
 JOB = Kind("job", _of_cluster("jobs"), lambda job: [job["id"], job["name"]])
 STACK = Kind("template", _of_cluster("stacks"))
 OPERATION = Kind("operation", lambda _: api().get(path("operations"), per_page=20), lambda _: [])
-MACHINE, NODE, PROFILE = Kind("machine", "machines"), Kind("node", "nodes"), Kind("profile", "profiles")
+MACHINE = Kind("machine", "machines")
+NODE = Kind("node", "nodes")
+PROFILE = Kind("profile", "profiles")
 IMAGE = Kind("image", "images", lambda image: [f"{image['name']}/{image['version']}"])
-TEMPLATE, ORG, ROLE = Kind("template", "stacks"), Kind("org", "orgs"), Kind("role", "roles")
+TEMPLATE = Kind("template", "stacks")
+ORG = Kind("org", "orgs")
+ROLE = Kind("role", "roles")
 TENANT = Kind("tenant", "tenants", lambda tenant: [tenant["name"], f"{tenant['organization']}/{tenant['name']}"])
 USER = Kind("user", "users", lambda user: [user["email"], user["display_name"], user["subject"]])
-SERVICE_ACCOUNT, TOKEN = Kind("service-account", "service-accounts"), Kind("token", _tokens)
-SSH_KEY, MOUNT = Kind("ssh-key", "ssh-keys"), Kind("mount", "mounts", lambda mount: [mount["path"]])
+SERVICE_ACCOUNT = Kind("service-account", "service-accounts")
+TOKEN = Kind("token", _tokens)
+SSH_KEY = Kind("ssh-key", "ssh-keys")
+MOUNT = Kind("mount", "mounts", lambda mount: [mount["path"]])

@@ -73,7 +73,8 @@ def _picture(operation: Json, height: int, spinner: Spinner) -> Table:
             spinner if part["status"] in ("PENDING", "RUNNING") else mark, Text(plain(name)), took(part), short
         )
 
-    if not (steps := operation["steps"][-max(height - 8, 1) :]):
+    steps = operation["steps"][-max(height - 8, 1) :]
+    if not steps:
         row(operation, "Waiting for its turn", "")
     for step in steps:
         nodes = list({node["name"]: node for node in sorted(step["nodes"], key=lambda n: n["started_at"])}.values())
@@ -88,7 +89,8 @@ def _picture(operation: Json, height: int, spinner: Spinner) -> Table:
 
 @contextmanager
 def _display() -> Iterator[Watch]:
-    console, spinner = Console(stderr=True, markup=False, highlight=False), Spinner("dots", style="yellow")
+    console = Console(stderr=True, markup=False, highlight=False)
+    spinner = Spinner("dots", style="yellow")
     if not sys.stderr.isatty() or console.is_dumb_terminal:
         yield _lines()
         return

@@ -65,7 +65,8 @@ def _report(answer: Json, view: View | None) -> None:
         return details(answer["plan"])
     if "operation" not in answer:
         return click.echo(plain(answer["operation_id"]))
-    operation, cluster = answer["operation"], answer.get("cluster")
+    operation = answer["operation"]
+    cluster = answer.get("cluster")
     summary = {"operation": f"{operation['kind']} {operation['id']}", "status": operation["status"]}
     if cluster:
         summary |= {"cluster": f"{cluster['name']} {cluster['id']}", "state": cluster["state"]}
@@ -117,7 +118,8 @@ def slow(destructive: bool = False, view: View | None = None) -> Callable[[Comma
 
             output.show(answers if isinstance(asked, list) else answers[0], report)
             progress.require_success(*(answer["operation"] for answer in answers if "operation" in answer))
-            if problems := [problem for answer in answers if (problem := answer.get("plan", {}).get("problem"))]:
+            problems = [problem for answer in answers if (problem := answer.get("plan", {}).get("problem"))]
+            if problems:
                 raise Failure(f"it would fail: {problems[0]}", FAILED)
 
         return run

@@ -107,23 +107,25 @@ def enrol(
         if not cluster.subnet:
             _give_network(cluster)
         present = list(tuples(cluster.member_rows().select(Member.hostname, Member.address)))
-        taken_addresses = {address for _, address in present} | {one.node_address for one in fleet().places_in_use()}
+        taken_addresses = {address for _, address in present} | {
+            place.node_address for place in fleet().places_in_use()
+        }
         free_addresses = addresses.free_addresses(str(cluster.subnet), taken_addresses)
         taken_hostnames = {hostname for hostname, _ in present}
         hostnames = {group.id: addresses.free_hostnames(group.name, taken_hostnames) for group in cluster.node_groups}
 
         new_members = []
         private_keys = {}
-        in_order = sorted(placed, key=lambda one: one != head)
-        for one, host_key in zip(in_order, chain(host_keys, _new_host_keys()), strict=False):
-            private_keys[cluster.id, host_key_name(one.offer.name)] = host_key.private
+        in_order = sorted(placed, key=lambda chosen: chosen != head)
+        for chosen, host_key in zip(in_order, chain(host_keys, _new_host_keys()), strict=False):
+            private_keys[cluster.id, host_key_name(chosen.offer.name)] = host_key.private
             member = Member(
-                group=one.group,
-                machine_id=one.offer.machine_id,
-                name=one.offer.name,
-                hostname=next(hostnames[one.group.id]),
+                group=chosen.group,
+                machine_id=chosen.offer.machine_id,
+                name=chosen.offer.name,
+                hostname=next(hostnames[chosen.group.id]),
                 address=next(free_addresses),
-                is_head=one == head,
+                is_head=chosen == head,
                 host_public_key=host_key.public,
             )
             new_members.append(member)

@@ -112,7 +112,8 @@ class _Choice:
         )
 
     def _rank_unit(self, unit: Unit) -> _UnitRank:
-        domain, rack = unit[0].fabric_domain, unit[0].rack
+        domain = unit[0].fabric_domain
+        rack = unit[0].rack
         return _UnitRank(
             distance=self._distance(unit),
             has_no_domain=not domain,
@@ -139,10 +140,10 @@ def _fill(missing: dict[NodeGroup, int], free: Free, members: list[Placed], sett
     """Add to the nodes that are settled already, until each group has what it misses."""
     placed = list(settled)
     for group in sorted(missing, key=lambda group: -group.profile.gpu_count):  # the GPUs' closeness matters most
-        taken = {one.offer.machine_id for one in placed}
+        taken = {chosen.offer.machine_id for chosen in placed}
         units = [unit for unit in free[group.profile.name] if unit[0].machine_id not in taken]
-        node_count = missing[group] - sum(one.group.id == group.id for one in settled)
-        choice = _Choice(units, [one.offer for one in members + placed], group.image_id)
+        node_count = missing[group] - sum(chosen.group.id == group.id for chosen in settled)
+        choice = _Choice(units, [chosen.offer for chosen in members + placed], group.image_id)
         for unit in choice.closest(node_count // group.profile.allocation_unit):
             placed += [Placed(group, offer) for offer in unit]
     return placed

@@ -92,7 +92,8 @@ def _reserve(context: Context) -> None:
     with db.atomic():
         context.stop_if_cancelled()
         reserved = membership.reserve(cluster_of(context), context.operation, host_keys)
-    insert_all([LogLine(operation=context.operation, text=f"{one}: reserved as {one.hostname}") for one in reserved])
+    lines = [f"{member}: reserved as {member.hostname}" for member in reserved]
+    insert_all([LogLine(operation=context.operation, text=line) for line in lines])
 
 
 def _check_bmcs(context: Context) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks.verdicts import PASSIVE
 
-from ...core.database import batches, db, delete_where_in, insert_all, save_all, where_in
+from ...core.database import Query, batches, db, delete_where_in, insert_all, save_all, where_in
 from ...fleet.driver import Erased
 from ...fleet.drivers import fleet
 from ...identity.access import Caller
@@ -48,7 +48,9 @@ def keep(
     """Record each member's checks, and move the raw output out of the playbook's results."""
     for some in batches(members, _NODES_IN_A_TRANSACTION):
         earlier = _runs_by_allocation(some, passive=True) if level == PASSIVE else {}
-        runs, raw_outputs, superseded = [], [], []
+        runs = []
+        raw_outputs = []
+        superseded = []
         for member in some:
             outcome = outcomes[member.name]
             checks = outcome.results.get("checks", {})
@@ -104,10 +106,10 @@ def report(cluster: Cluster) -> list[NodeReport]:
     ]
 
 
-def of_machine(machine_id: str) -> Any:
+def of_machine(machine_id: str) -> Query:
     return CheckRun.select().where(CheckRun.machine_id == machine_id).order_by(CheckRun.created_at.desc())
 
 
-def visible(caller: Caller) -> Any:
+def visible(caller: Caller) -> Query:
     is_theirs = caller.in_tenants(CheckRun.tenant_id, "cluster:read") | caller.may(["baremetal:read"])
     return CheckRun.select().where(is_theirs)

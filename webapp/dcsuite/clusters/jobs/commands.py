@@ -3,10 +3,10 @@
 import re
 import shlex
 from contextlib import suppress
-from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.scripts import runnable
 
+from ...core.database import Query
 from ...core.errors import Conflict, Invalid, NotFound, Unavailable
 from ..models import Cluster, Job, JobTask
 from . import head_node, slurm_records, store
@@ -66,7 +66,8 @@ def _sbatch_command(name: str | None, script_name: str | None) -> str:
 def submit(cluster: Cluster, script: str, name: str | None, script_name: str | None = None) -> Job:
     command = f'cd /shared && {_sbatch_command(name, script_name)} && echo "job $job" || exit'
     status, output = head_node.run(cluster, command + slurm_records.SHOW_SUBMITTED_JOB, runnable(script))
-    if not (printed := re.search(r"(?m)^job (\d{1,10})\b", output)):
+    printed = re.search(r"(?m)^job (\d{1,10})\b", output)
+    if not printed:
         if status and re.search("Unable to contact|timed out", output):
             raise Unavailable(f"the scheduler does not answer: {_words(output)}")
         raise Invalid("script", f"the scheduler refused it: {_words(output)}")
@@ -77,13 +78,13 @@ def submit(cluster: Cluster, script: str, name: str | None, script_name: str | N
     return job
 
 
-def every(cluster: Cluster) -> Any:
+def every(cluster: Cluster) -> Query:
     _refresh(cluster)
     jobs = store.without_output(Job).where(Job.cluster == cluster, Job.name != store.OUR_OWN_JOBS)
     return jobs.order_by(Job.number.desc())
 
 
-def tasks_of(cluster: Cluster, key: str, state: str | None = None) -> Any:
+def tasks_of(cluster: Cluster, key: str, state: str | None = None) -> Query:
     """Return an array's tasks in the order of their indexes. Any other job has none."""
     _refresh(cluster)
     job = _find(cluster, key)

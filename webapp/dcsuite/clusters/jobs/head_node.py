@@ -24,7 +24,8 @@ SECONDS = 60
 MAX_BYTES = 24 << 20  # room for the most job records that we ask for
 _all = threading.Semaphore(16)
 _each: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()  # so one that hangs cannot take them all
-_SSH_FAILED, _TIMED_OUT = 255, 124
+_SSH_FAILED = 255
+_TIMED_OUT = 124
 
 
 @contextmanager
@@ -43,7 +44,8 @@ def run(cluster: Cluster, script: str, stdin: str = "") -> tuple[int, str]:
         raise Conflict(f"the cluster is {cluster.state}, so it runs no jobs")
     if cluster.slurm is None:
         raise Conflict("the cluster has no Slurm; apply that template to run jobs this way")
-    head, as_user = cluster.running_head(), ["runuser", "-l", cluster.ssh_user, "-s", "/bin/sh", "-c", script]
+    head = cluster.running_head()
+    as_user = ["runuser", "-l", cluster.ssh_user, "-s", "/bin/sh", "-c", script]
     with _slot(_each.setdefault(cluster.id, threading.Semaphore(3))), _slot(_all), private_directory() as directory:
         for name, content in {"key": secrets.get(cluster.id, "admin"), "stdin": stdin}.items():
             write_private(directory / name, content)

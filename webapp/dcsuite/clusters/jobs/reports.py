@@ -37,7 +37,9 @@ class JobReport(Progress):
 def _indexes(expression: str) -> Iterator[int]:
     """Yield the indexes of an expression such as 1,4-10:2%3. For none at all Slurm prints 4294967294."""
     for part in re.finditer(r"(?:^|,)(\d{1,7})(?:-(\d{1,7})(?::([1-9]\d{0,6}))?)?(?=[,%]|$)", expression):
-        first, last, step = part[1], part[2] or part[1], part[3] or 1
+        first = part[1]
+        last = part[2] or part[1]
+        step = part[3] or 1
         yield from range(int(first), int(last) + 1, int(step))
 
 

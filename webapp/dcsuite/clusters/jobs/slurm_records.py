@@ -98,7 +98,8 @@ def _exit_code(text: str) -> int:
     found = re.fullmatch(r"(\d{1,3}):(\d{1,3})", text)
     if not found:
         return 0
-    status, signal = int(found[1]), int(found[2])
+    status = int(found[1])
+    signal = int(found[2])
     return 128 + signal if signal else status
 
 
@@ -158,7 +159,8 @@ def records_in(text: str) -> list[Record]:
     logged = {record.number: record for record in records if not record.is_live}
     live = {record.number: record for record in records if record.is_live}
     for found in re.finditer(r"^@output (\d{1,10}) (/.*)", text, re.MULTILINE):
-        if record := live.get(int(found[1])):
+        record = live.get(int(found[1]))
+        if record:
             record.output_path = found[2][:LONGEST_PATH]
     return list((logged | live).values())
 

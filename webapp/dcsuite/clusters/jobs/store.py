@@ -5,7 +5,7 @@ from typing import Any
 
 import peewee
 
-from ...core.database import BATCH, db
+from ...core.database import BATCH, Query, db
 from ..models import Cluster, Job, JobTask
 from . import states
 from .reports import JobReport, TaskReport
@@ -18,7 +18,7 @@ LOST_EXIT_CODE = 1
 OUR_OWN_JOBS = "dcsuite-check"  # the name of the jobs that check a cluster
 
 
-def without_output(model: type[Job] | type[JobTask]) -> Any:
+def without_output(model: type[Job] | type[JobTask]) -> Query:
     return model.select(*(field for field in model._meta.sorted_fields if field.name != "output"))
 
 
@@ -127,7 +127,8 @@ def _prune(cluster: Cluster) -> None:
     jobs = Job.select(Job.id).where(Job.cluster == cluster)
     Job.delete().where(Job.id.in_(jobs.order_by(Job.number.desc()).offset(MAX_JOBS))).execute()
     tasks = JobTask.select(JobTask.id).where(JobTask.job.in_(jobs))
-    if (excess := tasks.count() - MAX_TASKS) > 0:
+    excess = tasks.count() - MAX_TASKS
+    if excess > 0:
         oldest = tasks.order_by(JobTask.state != COMPLETED, JobTask.id).limit(excess)
         JobTask.delete().where(JobTask.id.in_(oldest)).execute()
 

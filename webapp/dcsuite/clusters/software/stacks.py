@@ -13,7 +13,7 @@ from typing import Any, Literal
 from ansible_collections.dcsuite.metal.plugins.plugin_utils import bundles
 
 from ...core import secrets, site
-from ...core.database import db
+from ...core.database import Query, db
 from ...core.errors import DcsError
 from ...operations.failures import summary
 from ...operations.lanes import Lane
@@ -31,7 +31,7 @@ SLURM = "slurm"
 ROLES = Path(bundles.__file__).parents[2] / "roles"
 
 
-def of(cluster: Cluster) -> Any:
+def of(cluster: Cluster) -> Query:
     """Return a query for the cluster's templates, without their archives."""
     columns = [field for name, field in Stack._meta.fields.items() if name != "archive"]
     return Stack.select(*columns).where(Stack.cluster == cluster).order_by(Stack.created_at)

@@ -7,12 +7,11 @@ what is urgent never stands behind a queue of shards that were formed earlier.
 import os
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
 
 from peewee import fn
 
 from ...core import site
-from ...core.database import batches, db, now, tuples
+from ...core.database import Condition, batches, db, now, tuples
 from ...operations import pause
 from ...operations.lanes import UNLIMITED, Lane, Priority, Ticket
 from ...operations.models import Worker
@@ -48,12 +47,12 @@ class _Group:
         is_bmc_only = self.lane in (Lane.FENCING, Lane.POWER)
         return max(_BMC_ONLY_SHARD_SIZE if is_bmc_only else 0, site.settings.parallel_nodes)
 
-    def is_alike(self) -> Any:
+    def is_alike(self) -> Condition:
         same_tenant = Work.tenant_id.is_null() if self.tenant_id is None else Work.tenant_id == self.tenant_id
         return (Work.job == self.job) & same_tenant
 
 
-def _is_due() -> Any:
+def _is_due() -> Condition:
     return Work.shard_id.is_null() & (Work.due_at <= now())
 
 

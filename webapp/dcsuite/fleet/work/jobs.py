@@ -58,7 +58,8 @@ def _go_on(standing: Standing, work: Work, remaining: tuple[Phase, ...]) -> None
 
 
 def _conclude(standing: Standing, work: Work, stop: Stop | None) -> None:
-    effects, place = standing.effects, place_of(standing, work)
+    effects = standing.effects
+    place = place_of(standing, work)
     if standing.work is work:
         standing.work = None
     if work.phase in BOOTING:

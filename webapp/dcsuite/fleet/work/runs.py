@@ -46,6 +46,7 @@ def _site_variables(shard: Shard) -> Json:
         "dcs_network_boot_dir": settings.media_dir,
         "dcs_boot_timeout_seconds": settings.boot_timeout_seconds,
         "dcs_pause_for_boots": True,
+        "dcs_refuse_used_machines": True,
         "dcs_rack_state_dir": settings.data_dir / "racks",
         "dcs_rack_power_on_interval_seconds": settings.rack_power_on_interval_seconds,
         "power_timeout_seconds": settings.shutdown_timeout_seconds,
@@ -138,7 +139,9 @@ class _Description:
         key_names = {str(name) for order in orders.values() for name in (order.admin_key_name, order.host_key_name)}
         keys_by_holder = {holder: secrets.get_named(holder, key_names) for holder in set(holders.values())}
         for machine in self.machines:
-            order, node, holder = orders[machine.id], self.nodes[machine.id], holders[machine.id]
+            order = orders[machine.id]
+            node = self.nodes[machine.id]
+            holder = holders[machine.id]
             self.hosts[machine.name] |= node.attachment | sources[str(order.image_id)]
             self.state_files[f"clusters/{holder}/admin"] = keys_by_holder[holder][str(order.admin_key_name)]
             self.state_files[f"clusters/{holder}/hosts/{machine}"] = keys_by_holder[holder][str(order.host_key_name)]

@@ -58,7 +58,8 @@ class _ShardListener:
         jobs.fail(standing, stop)
 
     def _apply(self, standing: Standing, work: Work, report: Report, bookmarks: dict[str, str]) -> None:
-        journal, place = standing.effects.journal, jobs.place_of(standing, work)
+        journal = standing.effects.journal
+        place = jobs.place_of(standing, work)
         match report:
             case Found(_, found) if work.is_called_off:
                 findings.record_power(standing, work, found)
