@@ -8,11 +8,13 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.commands import run
+from dcsuite.clusters.health import passive
 from dcsuite_lab import recipes
 from support.arrays import check_arrays
 from support.container_site import container_site
@@ -170,6 +172,37 @@ def test_the_prolog_keeps_a_job_off_a_node_whose_fabric_is_down(site):
     set_inputs(site, health_check_seconds=5)
     site.head.run(f"scontrol update job {job} StartTime=now")  # Slurm waits two minutes before it tries again
     wait_until(lambda: site.head.attempt("ls ~/ran").returncode == 0, timeout=300)
+
+
+def test_a_node_that_loses_a_gpu_drains_itself_and_tells_the_control_plane(site):
+    def is_checked_as(state):
+        passive.answer_alarms()
+        site.settle()
+        return site.api.get(site.path)["state"] == state
+
+    set_inputs(site, health_check_seconds=15)
+    site.worker.run("echo 0 | sudo tee /etc/dcsuite-lab/gpus")
+    lost_at = time.monotonic()
+    wait_until(lambda: site.head.run("sinfo -h -n gpu-2 -o '%T %E'").startswith("drained health check: 1 of 2 GPUs"))
+    drained_at = time.monotonic()
+    wait_until(lambda: is_checked_as("READY_DEGRADED"))
+    print(f"drained after {drained_at - lost_at:.0f} s, and known after {time.monotonic() - lost_at:.0f} s")
+
+    site.worker.run("echo 0 1 | sudo tee /etc/dcsuite-lab/gpus")
+    wait_until(lambda: is_checked_as("READY"))
+    wait_until(lambda: site.head.run("sinfo -h -n gpu-2 -o %T") == "idle\n")
+
+
+def test_a_running_slurmd_reaches_a_node_that_joins_without_a_restart(site):
+    set_inputs(site, settings=["TreeWidth=1"])  # so that each node passes messages on to the next
+    started = site.worker.run("systemctl show -p MainPID slurmd")
+    site.do(f"{site.path}/resize", {"node_count": 3})
+    assert site.worker.run("systemctl show -p MainPID slurmd") == started
+    assert sorted(site.worker.run("timeout 60 srun -N3 hostname").split()) == ["gpu-1", "gpu-2", "gpu-3"]
+    assert site.worker.run("sinfo -h -N -o %N").split() == ["gpu-1", "gpu-2", "gpu-3"]
+    site.do(f"{site.path}/resize", {"node_count": 2})
+    assert site.worker.run("systemctl show -p MainPID slurmd") == started
+    assert sorted(site.worker.run("timeout 60 srun -N2 hostname").split()) == ["gpu-1", "gpu-2"]
 
 
 def test_a_user_without_sudo_runs_an_image_in_a_job(site):
