@@ -18,7 +18,7 @@ SECONDS_AFTER_THE_BOOT = 600
 MAX_MB = 4000
 
 
-def _create(site: Site, pids: list[int], meanwhile: Callable[[], None] = lambda: None) -> bool:
+def _create(site: Site, pids: list[int], allowed_seconds: float, meanwhile: Callable[[], None] = lambda: None) -> bool:
     """`pids` are the control plane's topmost processes."""
     site.fill_pool(site.farm.nodes, is_staged=True)
     for node in site.farm.nodes.values():
@@ -35,15 +35,20 @@ def _create(site: Site, pids: list[int], meanwhile: Callable[[], None] = lambda:
     seconds = time.monotonic() - began
     print(f"  {slow_steps(operation)}; {sum(map(cpu_seconds, pids)):.0f} s of CPU in the processes that are left")
 
-    starts = [node.powered_on_at for node in site.farm.nodes.values()]
+    starts = [node.first_powered_on_at for node in site.farm.nodes.values()]
     boots = sum(bmc.service.boots for bmc in site.farm.bmcs.values())
     wave_seconds = max(starts) - min(starts)
     cluster = Cluster.get()
-    allowed = FIRMWARE_SECONDS + SECONDS_AFTER_THE_BOOT
     met = [
-        judge(f"{boots} boots, begun within {wave_seconds:.0f} s, so in one wave", wave_seconds < FIRMWARE_SECONDS),
+        judge(
+            f"{boots} boots, of which each node's first began within {wave_seconds:.0f} s, so in one wave",
+            wave_seconds < FIRMWARE_SECONDS,
+        ),
         judge(f"{cluster.state} with {len(cluster.members())} nodes", len(cluster.members()) == SIZE),
-        judge(f"after {seconds:.0f} s; the target is {allowed}", cluster.state == "READY" and seconds < allowed),
+        judge(
+            f"after {seconds:.0f} s; the target is {allowed_seconds}",
+            cluster.state == "READY" and seconds < allowed_seconds,
+        ),
         judge(f"at most {max(memory):.0f} MB; the target is {MAX_MB}", max(memory) < MAX_MB),
         site.judge_write_lock(),
     ]
@@ -53,7 +58,7 @@ def _create(site: Site, pids: list[int], meanwhile: Callable[[], None] = lambda:
 def on_sqlite(directory: Path) -> bool:
     print(f"A create of {SIZE:,} staged simulated nodes whose firmware takes {FIRMWARE_SECONDS} s:")
     with simulated_site(directory, SIZE) as site:
-        return _create(site, [site.pid])
+        return _create(site, [site.pid], FIRMWARE_SECONDS + SECONDS_AFTER_THE_BOOT)
 
 
 def on_postgresql(directory: Path) -> bool:
@@ -74,7 +79,9 @@ def on_postgresql(directory: Path) -> bool:
                 second.kill()
 
         try:
-            is_met = _create(site, [site.pid, second.pid], kill_the_second_worker)
+            # The nodes of the interrupted shard are written anew, which takes two more boots.
+            allowed_seconds = 3 * FIRMWARE_SECONDS + SECONDS_AFTER_THE_BOOT
+            is_met = _create(site, [site.pid, second.pid], allowed_seconds, kill_the_second_worker)
         finally:
             processes.stop(second)
         first_shards = len(site.events("shard began"))

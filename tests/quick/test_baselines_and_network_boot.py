@@ -1,12 +1,15 @@
 """Drift from the baseline, the identity of a host that booted from the network, and dnsmasq's configuration."""
 
 import json
+import os
 import subprocess
+import time
 
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import baselines
 from ansible_collections.dcsuite.metal.plugins.module_utils.network_boot import identity_mismatch
+from dcsuite import media
 from dcsuite_lab.redfish.trees import ACCOUNTS, MANAGER, ROOT, SYSTEM
 from support.ansible import ansible_playbook
 
@@ -75,3 +78,15 @@ def test_dnsmasq_takes_the_configuration_which_boots_only_machines_that_opted_in
         "dhcp-option=tag:3cecef123457,option:dns-server,192.0.2.2",
     ]
     subprocess.run(["/usr/sbin/dnsmasq", "--test", f"--conf-file={path}"], check=True)
+
+
+def test_a_machines_known_path_ends_after_its_window_even_if_nothing_withdraws_it(tmp_path):
+    (tmp_path / "slot").mkdir()
+    (tmp_path / "slot/boot.ipxe").write_text("#!ipxe")
+    known = tmp_path / "boot/52-54-00-00-00-01"
+    known.parent.mkdir()
+    known.symlink_to(tmp_path / "slot")
+    server = media.create_app(tmp_path).test_client()
+    assert server.get("/boot/52-54-00-00-00-01/boot.ipxe").status_code == 200
+    os.utime(known, (0, time.time() - media.NETWORK_BOOT_SECONDS - 1), follow_symlinks=False)
+    assert [server.get(f"/{path}/boot.ipxe").status_code for path in ("boot/52-54-00-00-00-01", "slot")] == [404, 200]

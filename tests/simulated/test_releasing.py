@@ -1,13 +1,20 @@
 """A release begins with power-off and detach, what could not be done stays owed, and disks are dirty unless proved."""
 
+from dataclasses import replace
+from datetime import timedelta
+
 import pytest
 
 from dcsuite import worker
+from dcsuite.core import site as core_site
 from dcsuite.core.database import now
+from dcsuite.fleet.drivers import fleet
 from dcsuite.fleet.models import Allocation, Erasure, Machine, Node
 from dcsuite.fleet.sweep import sweep
+from dcsuite.fleet.work.models import Work
 from dcsuite.images.service_image import service_image_dir
 from dcsuite.operations import runner
+from dcsuite.operations.models import Pause
 from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
 
@@ -73,6 +80,60 @@ def test_a_node_counts_against_the_quota_until_it_is_off(site):
     assert not any(node.is_on for node in site.nodes.values())
     assert [node["state"] for node in site.api.get("/v1/nodes")].count("SANITIZING") == 2
     site.do("/v1/clusters", again)
+
+
+def test_a_node_that_is_in_maintenance_at_the_delete_is_metered_until_it_is_off(site):
+    profile, (name,) = site.pool(1)
+    path = site.cluster(profile, 1)
+    site.api.patch(f"/v1/machines/{name}", {"maintenance": True})
+    site.do(path, method="DELETE")
+    assert (site[name].is_serving, metered()) == (True, 1)
+    site.do("/v1/machines/power", {"machines": [name], "action": "stop"})
+    assert (site[name].is_on, metered()) == (False, 0)
+    site.api.patch(f"/v1/machines/{name}", {"maintenance": False})
+    let_time_pass(site)
+    assert (site.states(name), site[name].second_disk) == (["AVAILABLE"], set())
+
+
+def test_a_released_node_that_starts_again_before_its_erase_is_reported(site):
+    profile, (name,) = site.pool(1)
+    path = site.cluster(profile, 1)
+    site[name].faults.add("boot")
+    site.do(path, method="DELETE")
+    site[name].is_on = True
+    let_time_pass(site)
+    assert "it runs again, and still has its last cluster's system" in site.api.get(f"/v1/nodes/{name}")["reason"]
+    assert (
+        "Unplug it first"
+        in site.api.post(f"/v1/machines/{name}/decommission?dry_run=true", {"erase_disks": False})["plan"]["warning"]
+    )
+
+
+def test_an_owed_erase_in_a_backup_does_not_hit_the_nodes_next_tenant(site):
+    profile, (name,) = site.pool(1)
+    path = site.cluster(profile, 1)
+    fleet().report_fault(path.rpartition("/")[2], name, "it smokes")
+    site.bmcs[name].stop()
+    site.do(path, method="DELETE")
+    site.bring_bmc_back(name)
+    Pause.create(reason="a restore", follows_a_restore=True)
+    comparison = site.do("/v1/pause/compare")
+    site.api.post("/v1/pause/lift", {"comparison_id": comparison["id"]})
+    site[name].is_serving = False  # for all that the records know, it is another cluster's by now
+    let_time_pass(site)
+    assert (site[name].is_on, Erasure.select().count()) == (True, 0)
+
+
+def test_machines_that_wait_to_be_erased_use_up_no_boot_of_a_create(site, monkeypatch):
+    monkeypatch.setattr(core_site, "settings", replace(core_site.settings, parallel_service_boots=1))
+    profile, (erasing, _) = site.pool(2)
+    site.start(f"/v1/nodes/{erasing}/sanitize")
+    site.work_on_nodes()
+    Work.update(due_at=now() + timedelta(days=2)).execute()
+    _, operation_id = site.create(profile, 1)
+    site.run_until(operation_id, "Write and boot the image")
+    site.advance(operation_id)
+    assert site.due_shards()
 
 
 def test_a_detach_undoes_the_ports_that_were_attached(site, monkeypatch):

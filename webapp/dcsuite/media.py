@@ -19,7 +19,14 @@ from .clusters.health.alarms import raise_alarm
 from .core.database import db
 
 LONGEST_SECONDS = 24 * 3600
+NETWORK_BOOT_SECONDS = 900  # anyone can guess such a path, so it ends even if no playbook withdraws it
 STALLED_SECONDS = 300  # after which a download that takes no more bytes loses its place
+
+
+def _is_past_its_window(directory: Path, path: Path) -> bool:
+    """Say whether the path is a machine's known one for network boot, and was offered too long ago."""
+    is_by_known_path = path.parent != directory and path.parent.is_symlink()
+    return is_by_known_path and time.time() - path.parent.lstat().st_mtime > NETWORK_BOOT_SECONDS
 
 
 def create_app(directory: Path, software_dir: str = "", parallel_downloads: int = 32) -> Flask:
@@ -46,6 +53,8 @@ def create_app(directory: Path, software_dir: str = "", parallel_downloads: int 
     def fetch(name: str) -> Response:
         path = Path(safe_join(str(directory), name) or abort(404))
         if not path.is_file() or time.time() - path.parent.stat().st_mtime > LONGEST_SECONDS:
+            abort(404)
+        if _is_past_its_window(directory, path):
             abort(404)
         link = request.environ.get("gunicorn.socket")
         if link:

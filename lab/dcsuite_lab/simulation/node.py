@@ -21,6 +21,7 @@ class SimulatedNode(Chassis):
         self.firmware_seconds = firmware_seconds  # from power-on until the system answers
         self._neighbours = neighbours
         self.powered_on_at = 0.0
+        self.first_powered_on_at = 0.0
         self.held: set[str] = set()  # modules that do not return while they are named here
         self.calls: list[str] = []
         self.port = free_port()
@@ -34,6 +35,7 @@ class SimulatedNode(Chassis):
 
     def power_on(self, boot_target: str | None, boot_url: str | None = None) -> None:
         self.powered_on_at = time.monotonic()
+        self.first_powered_on_at = self.first_powered_on_at or self.powered_on_at
         self.system.boot(from_cd=boot_target == "Cd")
 
     def power_off(self) -> None:

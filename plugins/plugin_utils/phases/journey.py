@@ -18,7 +18,7 @@ Json = dict[str, Any]
 _ANSWERING_SECONDS = 30  # for a login, when the control plane has seen that SSH answers
 
 
-class Pause(Exception):
+class Booting(Exception):
     """The machine is booting, and the control plane will run the playbook again."""
 
 
@@ -87,12 +87,12 @@ class Journey:
     def await_system(self, system: str, command: str = "true") -> str:
         """Wait until the login that the host has now works, and return the command's output.
 
-        With `dcs_pause_for_boots` it waits for no firmware: it raises `Pause`, unless a later run has come back here.
+        With `dcs_pause_for_boots` it waits for no firmware: it raises `Booting`, unless a later run has come back here.
         """
         self.host.begin("Wait for the host to answer")
         pauses = self.host.flag("dcs_pause_for_boots")
         if pauses and self.resumes_at != self.bookmark.phase:
-            raise Pause
+            raise Booting
         seconds = self.bookmark.deadline - time.time()
         if pauses:
             seconds = _ANSWERING_SECONDS if self.host.flag("dcs_ssh_answers") else 0
@@ -100,7 +100,7 @@ class Journey:
             return await_answer(self.host.link.connection, system, command, seconds)
         except NoAnswer as silence:
             if pauses and time.time() < self.bookmark.deadline:
-                raise Pause from None
+                raise Booting from None
             raise silence.as_timeout(system, self.bookmark.timeout_seconds) from None
 
     def as_json(self) -> Json:

@@ -1,4 +1,7 @@
-"""The phases that use a machine's BMC or the service image, by name, and how a list of them is run."""
+"""The phases that use a machine's BMC or the service image, by name, and how a list of them is run.
+
+The control plane stores the name of the phase in which a machine is booting, so those that await a boot keep theirs.
+"""
 
 import time
 from collections.abc import Callable
@@ -7,7 +10,7 @@ from .. import reports
 from ..hosts.failure import HOST_ERRORS, as_failure
 from ..hosts.host import Host
 from . import imaging, pool, power, service_boot
-from .journey import Arrived, Journey, Pause
+from .journey import Arrived, Booting, Journey
 
 Phase = Callable[[Journey], None]
 
@@ -64,7 +67,7 @@ def run(host: Host, names: list[str], on_failure: list[str]) -> Journey:
     first = names.index(journey.resumes_at) if journey.resumes_at else 0
     try:
         _follow(journey, names[first:])
-    except Pause:
+    except Booting:
         seconds_left = journey.bookmark.deadline - time.time()
         host.send(reports.Paused(host.name, journey.bookmark.phase, journey.as_json(), seconds_left))
     except HOST_ERRORS as error:

@@ -84,7 +84,7 @@ def power_off(journey: Journey) -> None:
 
 
 def power_off_if_started(journey: Journey) -> None:
-    """After a failure. A machine that this playbook never started is none of its business."""
+    """Power the machine off after a failure, if it was this playbook that started it."""
     if journey.bookmark.was_started:
         with suppress(MetalError):
             power_off(journey)

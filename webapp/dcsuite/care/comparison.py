@@ -104,7 +104,7 @@ def _doubt(seen: _Seen) -> str | None:
         return "it was in maintenance, and may have been used since" if seen.is_idle else None
     if seen.is_busy:
         return "an operation was at work on it"
-    if node is None or not (node.holder or node.is_idle):  # nothing happens to it by itself
+    if node is None or not (node.holder or node.is_idle or node.erase_due_at):  # nothing happens to it by itself
         return "it has been started" if (machine.power_state, seen.power_state) == ("Off", "On") else None
     if isinstance(seen.status, MetalError):
         return f"its BMC does not answer: {seen.status}"

@@ -15,7 +15,7 @@ from ..core import database, outbound, site
 from ..core.database import db, now
 from ..core.errors import DcsError
 from ..core.settings import Settings
-from ..fleet.models import Machine, Node, Profile
+from ..fleet.models import Allocation, Machine, Node, Profile
 from ..fleet.work.models import Work
 from ..identity import providers
 from ..identity.models import Provider
@@ -149,7 +149,9 @@ def _operations() -> str:
 
 def _node_work() -> str:
     """Released nodes come first, since they may be running a tenant's system."""
-    released = Machine.select().join(Node).where(Machine.is_started_by_us, Node.erase_due_at.is_null(False))
+    metered = Allocation.select(Allocation.machine).where(Allocation.released_at.is_null())
+    is_still_on = Machine.is_started_by_us | Machine.id.in_(metered)
+    released = Machine.select().join(Node).where(is_still_on, Node.erase_due_at.is_null(False))
     if released.exists():
         raise DcsError(f"{released.count()} released nodes could not be powered off, such as {released.first()}")
     waiting = Work.select().where(Work.shard_id.is_null(), Work.due_at < now() - _OVERDUE)

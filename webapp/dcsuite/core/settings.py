@@ -160,7 +160,7 @@ class Settings:
     parallel_nodes: int = 64
     """The nodes in a shard, and how many of a cluster's are configured or checked at once."""
     parallel_service_boots: int = 128
-    """Machines that may be booting the service image at once. Each has a boot medium in `data_dir` meanwhile."""
+    """Machines that may boot the service image at once for creates, and as many for erases. Each has a boot medium."""
     parallel_downloads: int = 32
     """Images that one media server sends at once. Other nodes wait their turn."""
     worker_lease_seconds: int = 25

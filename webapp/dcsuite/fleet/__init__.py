@@ -5,7 +5,8 @@ Who owns what:
 - A `Node` has the facts: its disks, its hardware, its network and its intended power. The state that the API shows
   follows from facts and hold, in `lifecycle.shown`.
 - `Work` is what is being done to a machine now. The package `work` carries it out, a shard of machines at a time.
-- All three change together, and only through a `Standing`, which holds the write lock meanwhile.
+- All three change together through a `Standing`, which holds the write lock meanwhile. Only what has no consequence
+  for the others is written directly: a shard's claim, the image that it stages, and the time of an owed erase.
 - Clusters know none of this. They use the protocol in `driver`, which `native` implements.
 
 What must stay true:
@@ -14,5 +15,5 @@ What must stay true:
 - A release begins with power-off and detach, which need no image and wait behind nothing. A tenant's allocation ends
   when the machine is off. An erase that could not be done stays owed.
 - A machine that is found running without our doing is never erased automatically.
-- Nothing but a forced stop touches a machine in maintenance.
+- Nothing but a forced stop touches a machine in maintenance. Decommissioning one only detaches its switch ports.
 """

@@ -23,6 +23,7 @@ NEVER_ONBOARDED = (
     "To erase it, onboard it with erase_disks first"
 )
 NOT_ASKED = "nothing is erased, because erase_disks is false"
+_MAY_BE_RUNNING = ". It may still run its last cluster's system, and we can no longer stop it. Unplug it first"
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,10 @@ def request_decommissioning(key: str, erase: bool) -> Operation:
         # A machine that was never onboarded holds nothing of ours, and nobody has agreed to erase it.
         operation = DECOMMISSION.start(machine.id, _Arguments(erase=erase and bool(machine.disks)))
         if not _erases(operation):
-            operation.add_to_result("not_erased", {machine.name: NEVER_ONBOARDED if erase else NOT_ASKED})
+            why = NEVER_ONBOARDED if erase else NOT_ASKED
+            if standing.node and standing.node.attachment:
+                why += _MAY_BE_RUNNING
+            operation.add_to_result("not_erased", {machine.name: why})
         return operation
 
 
@@ -80,6 +84,7 @@ def _close(context: Context) -> None:
         MACHINE.assign(standing.machine, DECOMMISSIONED, standing)
         standing.machine.last_error = None if _erases(context.operation) else "decommissioned without an erase"
         standing.node = None
+        standing.machine.maintenance = False
         standing.end_allocation()
         standing.end_hold()
         secrets.forget(standing.machine.id)

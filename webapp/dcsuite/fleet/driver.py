@@ -136,7 +136,8 @@ class FleetDriver(Protocol):
     def places_in_use(self) -> list[NetworkPlace]:
         """Return the place of every node that may still be in a cluster's network, also a deleted cluster's."""
 
-    def lingering(self, tenant_ids: Collection[str]) -> list[Lingering]: ...
+    def lingering(self, tenant_ids: Collection[str]) -> list[Lingering]:
+        """Return the tenants' released nodes that are not known to be off, and so count against their quotas."""
 
     def count_suspects(self, tenant_id: str) -> int:
         """Count the nodes that await a retest because of a sign from one of the tenant's clusters."""
@@ -155,9 +156,11 @@ class FleetDriver(Protocol):
     def attach(self, context: Context, holder: str, names: Collection[str]) -> list[Failure]:
         """Move the nodes' switch ports into their cluster's network."""
 
-    def intend_power(self, holder: str, names: Collection[str], power: str) -> None: ...
+    def intend_power(self, holder: str, names: Collection[str], power: str) -> None:
+        """Record that the nodes are meant to be ON or OFF. It switches nothing."""
 
-    def power(self, context: Context, holder: str, names: Collection[str], power: str) -> list[Failure]: ...
+    def power(self, context: Context, holder: str, names: Collection[str], power: str) -> list[Failure]:
+        """Start the nodes from their disks, or shut them down and then cut their power."""
 
     def call_off(self, context: Context) -> None:
         """End the work that the context's operation has started, and wait until it has ended."""

@@ -161,7 +161,7 @@ class NativeFleet(Pool):
                     standing.end_hold()
             for standing in used:
                 standing.facts.alert = None
-                standing.machine.is_started_by_us = True
+                standing.machine.is_started_by_us = True  # Whoever started it last, it is ours to power off.
             if context:
                 for standing in used:
                     sanitizing.begin_erasing(standing, holder, context)

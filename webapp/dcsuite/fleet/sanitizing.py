@@ -44,7 +44,7 @@ def begin_operations(standings: list[Standing], job: Job) -> dict[str, Operation
 
 
 def _start_what_has_no_work(context: Context, holder: str) -> None:
-    """A node that an earlier release was sanitizing has its hold, and no work yet."""
+    """Start the erases that an upgrade has interrupted. The migration gave those nodes their holds, and no work."""
     workless = Hold.select().where(Hold.holder == holder, Hold.machine.not_in(Work.select(Work.machine)))
     if workless.where(Hold.purpose == Purpose.RELEASE).exists():
         with changing_held(holder, Purpose.RELEASE) as standings:

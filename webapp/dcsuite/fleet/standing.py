@@ -47,7 +47,7 @@ class Effects:
 
 
 class Standing:
-    """One machine, with only the columns that node work needs."""
+    """A machine with its hold, its node's facts and its work, read under the write lock. Bulky columns are left out."""
 
     def __init__(
         self, machine: Machine, node: Node | None, hold: Hold | None, work: Work | None, effects: Effects
@@ -79,19 +79,21 @@ class Standing:
     def take(self, holder: str, purpose: Purpose) -> None:
         HOLD.assign(self.hold, purpose, self)
         self.hold.holder = holder
-        if purpose != Purpose.CLUSTER:  # which carries its reservation on
+        if purpose != Purpose.CLUSTER:  # Handing a node over continues its reservation.
             self.hold.generation += 1
 
     def end_hold(self) -> None:
         """Leave the machine to nobody, or to the operator if it is marked for maintenance."""
+        is_the_operators_choice = self.hold.purpose == Purpose.NONE
         HOLD.assign(self.hold, Purpose.NONE, self)
         self.hold.holder = None
         if not self.machine.maintenance:
             return
         self.take(self.machine.id, Purpose.MAINTENANCE)
-        # Whatever runs on it now is the operator's business, and no longer its tenant's.
-        self.machine.is_started_by_us = False
-        self.end_allocation()
+        self.machine.is_started_by_us = False  # whatever runs on it now is the operator's business
+        # A released node that could not be powered off is metered until an operator takes it over, knowing that.
+        if is_the_operators_choice or self.machine.power_state == "Off":
+            self.end_allocation()
         if self.node:
             self.forget_staged_image()
             self.doubt_hardware("it has been in maintenance")
@@ -198,6 +200,9 @@ class Standing:
         if self.node and (self.machine.is_started_by_us or self.node.disks == Disks.DIRTY):
             self.node.last_reset_time = last_reset_time
         self.machine.is_started_by_us = False
+
+    def end_allocation_if_released(self) -> None:
+        """Stop metering a machine that is off, unless a cluster still has it."""
         if self.hold.purpose not in lifecycle.FOR_A_CLUSTER:
             self.end_allocation()
 

@@ -30,6 +30,7 @@ from .work.models import Job, Work
 MISSES_UNTIL_GONE = 3
 BREAKER_SHARE = 0.25  # of the BMCs that answered before, and at least two
 _MACHINES_IN_A_TRANSACTION = 200
+_RUNS_AGAIN = "it runs again, and still has its last cluster's system"
 
 
 @dataclass(frozen=True)
@@ -112,14 +113,18 @@ def _judge_clean_disks(standing: Standing, reading: _Reading) -> None:
         facts.unexplained_starts = 0
 
 
-def _judge_idle(standing: Standing, reading: _Reading, had_been_silent: bool) -> bool:
+def _judge_unheld(standing: Standing, reading: _Reading, had_been_silent: bool) -> bool:
     """Return whether the node is ready for the validation that brings it back."""
     facts = standing.facts
     if facts.disks != Disks.DIRTY:
         _judge_clean_disks(standing, reading)
     if facts.disks == Disks.DIRTY:
         if reading.is_off:
-            standing.record_power_off(reading.answer["last_reset_time"])  # which ends a tenant's allocation
+            standing.record_power_off(reading.answer["last_reset_time"])
+            standing.end_allocation_if_released()
+        is_unattended = not (standing.machine.is_started_by_us or facts.erase_due_at)
+        if reading.is_running and is_unattended and facts.attachment and _RUNS_AGAIN not in str(facts.disks_note):
+            facts.disks_note = f"{facts.disks_note}; {_RUNS_AGAIN}"
         if facts.erase_due_at and had_been_silent and not reading.is_missed:
             facts.erase_due_at = now()
         return False
@@ -141,7 +146,7 @@ def _judge(standings: list[Standing], readings: dict[str, _Reading], silent_befo
             _judge_member(standing, reading)
             continue
         state_before = standing.facts.state
-        if _judge_idle(standing, reading, standing.machine.id in silent_before):
+        if _judge_unheld(standing, reading, standing.machine.id in silent_before):
             returning.append(standing)
         shown = standing.derive()
         if shown.state != state_before:

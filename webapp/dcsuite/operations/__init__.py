@@ -11,6 +11,7 @@ What must stay true:
 - Every step can run twice, since a restart repeats the one that was in progress.
 - A step that waits holds no thread and no slot. It raises `Waiting`, and runs again when the operation is woken.
 - A step whose length a tenant can choose runs in the lane that has no limit, so that no tenant can hold up another.
-- A step's key never changes, and nothing reads its title. No code reads the words of a failure either.
+- A step's key never changes, and nothing reads its title. Nor does code read the words of a failure, except
+  the system's own for a full disk, which is all that tools pass on.
 - A node has finished only if the playbook said so, or ended well.
 """

@@ -103,13 +103,13 @@ def _adopt_orphans() -> NoReturn:
 
 
 def forget_ended_workflows() -> None:
-    """The operations' own rows are the record."""
+    """Delete what DBOS keeps of ended tickets. The operations' own rows are the record."""
     while ended := DBOS.list_workflows(status="SUCCESS", limit=500, load_input=False, load_output=False):
         DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
 
 
 def _forget_earlier_versions() -> None:
-    """What an earlier release had under way is enqueued anew from the records."""
+    """Delete an earlier version's workflows and queues. What was under way is enqueued anew from the records."""
     while old := DBOS.list_workflows(name="operation", limit=500, load_input=False, load_output=False):
         DBOS.delete_workflows([workflow.workflow_id for workflow in old])
     for queue in DBOS.list_queues():

@@ -59,7 +59,7 @@ def advance(operation_id: str, lane: Lane | None) -> bool:
         OPERATION.move(operation, RUNNING, started_at=now())
     workflow = WORKFLOWS.get(operation.kind)
     if workflow is None:
-        operation.change(reason=f"this release does not know operations of the kind {operation.kind!r}")
+        operation.change(reason=f"this version does not know operations of the kind {operation.kind!r}")
     step_kind = workflow.next_step(operation) if workflow else None
     if workflow is None or step_kind is None:
         OPERATION.move(operation, FAILED if operation.reason else COMPLETED, finished_at=now())

@@ -72,7 +72,7 @@ class StepKind:
 
 @dataclass(frozen=True)
 class Workflow:
-    """A step that is among `on_failure` cannot be cancelled, and is tried several times."""
+    """The steps of one kind of operation. One that is among `on_failure` cannot be cancelled, and is tried again."""
 
     kind: str
     steps: Sequence[StepKind]

@@ -13,7 +13,7 @@ How a job moves:
 
 What must stay true:
 - At most one shard works on a machine. New work waits until the shard that was called off has let go of it.
-- Work is for one generation of the hold, and is refused in any other.
+- Work is for one generation of the hold, and boots nothing in any other. Powering off is always allowed.
 - A job that fails powers off what it started, before it ends.
 - After a crash, a phase that was under way begins again from the last point at which the machine's state was known.
 """

@@ -7,7 +7,7 @@ from contextlib import suppress
 from ...core import site
 from ...core.database import batches, tuples
 from ..models import Machine, login_host
-from ..standing import changing
+from ..standing import changing, withdraw_media
 from . import jobs
 from .models import BOOTING, Phase, Work
 
@@ -38,6 +38,7 @@ def _make_due(machine_ids: list[str]) -> None:
         for standing in standings:
             if standing.work and standing.work.phase in BOOTING and standing.work.shard_id is None:
                 jobs.note_answer(standing)
+                withdraw_media(standing.machine.id)  # it holds this boot's keys, and the next shard may be a while
 
 
 def look_for_answers() -> int:
@@ -58,7 +59,7 @@ def look_for_answers() -> int:
 
 
 def start_service_boots_again() -> None:
-    """After a restart of the whole control plane. A BMC that lost the media server in mid-boot does not try again."""
+    """Start the boots again that a restart of the control plane has cut off. A BMC does not fetch a medium twice."""
     shutil.rmtree(site.settings.media_dir, ignore_errors=True)
     booting = Work.select(Work.machine).where(Work.phase == Phase.AWAIT_SERVICE_IMAGE, Work.shard_id.is_null())
     with changing(machine_id for (machine_id,) in tuples(booting)) as standings:

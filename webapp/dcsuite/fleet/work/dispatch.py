@@ -48,6 +48,7 @@ class _Group:
         return max(_BMC_ONLY_SHARD_SIZE if is_bmc_only else 0, site.settings.parallel_nodes)
 
     def is_alike(self) -> Condition:
+        """A shard has the nodes of one tenant only, since its playbook gets their clusters' keys."""
         same_tenant = Work.tenant_id.is_null() if self.tenant_id is None else Work.tenant_id == self.tenant_id
         return (Work.job == self.job) & same_tenant
 
@@ -88,10 +89,11 @@ def _share(total: int, priority: Priority) -> int:
 
 
 def _room_for_service_boots(group: _Group) -> int:
-    """Return how many more machines may be given a boot medium."""
+    """Return how many more machines may be given a boot medium. Creates count apart, so erases never use theirs up."""
     is_being_started = (Work.phase == Phase.START) & Work.shard_id.is_null(False) & ~Work.is_staged
     is_booting = (Work.phase == Phase.AWAIT_SERVICE_IMAGE) & Work.shard_id.is_null()
-    in_use = Work.select().where(is_being_started | is_booting).count()
+    is_of_its_kind = Work.job == Job.PROVISION if group.job == Job.PROVISION else Work.job != Job.PROVISION
+    in_use = Work.select().where(is_being_started | is_booting, is_of_its_kind).count()
     return int(_share(site.settings.parallel_service_boots, group.priority) - in_use)
 
 

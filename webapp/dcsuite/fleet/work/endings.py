@@ -145,7 +145,8 @@ def _end_an_operators_power_command(standing: Standing, work: Work, stop: Stop |
     if standing.hold.purpose == Purpose.POWER:
         standing.end_hold()
     if stop and node and standing.hold.purpose == Purpose.NONE and standing.machine.is_started_by_us:
-        retry_erase_later(standing, stop)  # which a forced stop has interrupted, and the machine is still on
+        # A forced stop has interrupted the erase, and has then failed to power the machine off.
+        retry_erase_later(standing, stop)
     return stop
 
 

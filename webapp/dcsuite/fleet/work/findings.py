@@ -11,7 +11,7 @@ from .models import Work
 
 
 def record_power(standing: Standing, work: Work, findings: Findings) -> None:
-    """These hold even if the job that found them has been called off."""
+    """Record what a playbook has seen of the power. That counts even if its job has been called off."""
     if findings.get("powered_on"):
         work.has_booted = True
         standing.record_start()
@@ -34,6 +34,8 @@ def record(standing: Standing, work: Work, findings: Findings) -> None:
     was_running = findings.get("switched") and findings.get("power_state") == "Off"
     is_a_strangers_start = was_running and not standing.machine.is_started_by_us
     record_power(standing, work, findings)
+    if findings.get("power_state") == "Off":  # Called-off work does not get here, since it may have started it again.
+        standing.end_allocation_if_released()
     if is_a_strangers_start and standing.node and standing.node.disks != Disks.DIRTY:
         standing.leave_to_an_operator(FOUND_RUNNING)
     if "hardware" in findings:

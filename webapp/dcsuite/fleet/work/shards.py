@@ -42,7 +42,7 @@ class _ShardListener:
         claimed = Work.select(Machine.name, Machine.id).join(Machine).where(Work.shard_id == shard.id)
         self.machine_ids: dict[str, str] = dict(tuples(claimed))  # by name, of those that it still has
 
-    def _let_go(self, standing: Standing, work: Work) -> bool:
+    def let_go(self, standing: Standing, work: Work) -> bool:
         """End the shard's claim on a machine. Return whether what the shard did was still wanted."""
         was_wanted = not work.is_called_off
         work.shard_id = None
@@ -71,15 +71,15 @@ class _ShardListener:
             case Said(_, text) if not work.is_called_off:
                 journal.log_output(place, text)
             case Paused(_, phase, bookmark, seconds_left):
-                if self._let_go(standing, work):
+                if self.let_go(standing, work):
                     jobs.await_boot(standing, Phase(phase), seconds_left)
                     journal.show_task(place, jobs.BOOTING_TITLE)
                     bookmarks[standing.machine.id] = json.dumps(bookmark)
             case Done():
-                if self._let_go(standing, work):
+                if self.let_go(standing, work):
                     jobs.finish_phase(standing)
             case Failed(_, cause, text):
-                if self._let_go(standing, work):
+                if self.let_go(standing, work):
                     self._fail(standing, Stop(cause, text))
 
     def _is_ours(self, standing: Standing) -> bool:
@@ -115,7 +115,7 @@ class _ShardListener:
         for some in batches(list(self.machine_ids.values()), _MACHINES_IN_A_TRANSACTION):
             with changing(some) as standings:
                 for standing in standings:
-                    if standing.work and self._is_ours(standing) and self._let_go(standing, standing.work):
+                    if standing.work and self._is_ours(standing) and self.let_go(standing, standing.work):
                         self._end_unfinished(standing, stop)
 
     def _end_unfinished(self, standing: Standing, stop: Stop | None) -> None:
@@ -135,7 +135,7 @@ class _ShardListener:
         with changing(list(self.machine_ids.values())) as standings:
             for standing in standings:
                 if standing.work and self._is_ours(standing):
-                    self._let_go(standing, standing.work)
+                    self.let_go(standing, standing.work)
 
 
 class _BuildListener:
@@ -175,19 +175,19 @@ def _prepare_service_image(listener: _ShardListener) -> Stop | None:
 
 
 def _refuse_what_may_not_be_touched(shard: Shard, listener: _ShardListener) -> None:
-    """The last look before a machine is changed."""
+    """Drop the machines that were called off, put in maintenance or given away since the shard was formed."""
     with changing(list(listener.machine_ids.values())) as standings:
         for standing in standings:
             work = standing.work
             assert work
             is_exempt = work.job in (Job.FORCED_STOP, Job.DETACH)
             if work.is_called_off:
-                listener._let_go(standing, work)
+                listener.let_go(standing, work)
             elif standing.machine.maintenance and not is_exempt:
-                listener._let_go(standing, work)
+                listener.let_go(standing, work)
                 jobs.fail(standing, jobs.IN_MAINTENANCE)
             elif work.generation != standing.hold.generation and shard.phase in (Phase.START, *BOOTING):
-                listener._let_go(standing, work)
+                listener.let_go(standing, work)
                 jobs.call_off(standing, "the machine has another holder now")
 
 
@@ -216,6 +216,8 @@ def _play(shard: Shard, listener: _ShardListener) -> Stop | None:
     except DcsError as error:
         return Stop(Cause.TASK_FAILED, str(error))
     except Exception as error:
+        if listener.hosts_to_call_off():  # A delete has just taken keys away. The other machines start again.
+            return _ALL_CALLED_OFF
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise  # the shard is taken up again when there is room
         logging.getLogger(__name__).exception("the shard failed")
