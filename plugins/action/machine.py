@@ -9,7 +9,7 @@ from ..plugin_utils.declared import Declared, Plan
 
 BUSY = ("ONBOARDING", "VALIDATING", "DECOMMISSIONING")
 SPELLINGS: dict[str, Callable[[str], object]] = {field.name: field.clean for field in FIELDS if field.clean}
-SPELLINGS["profile"] = str.lower
+SPELLINGS |= {"profile": str.lower}
 
 
 def _spelled(name: str, text: str | list[str]) -> object:
