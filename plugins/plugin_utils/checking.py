@@ -103,8 +103,14 @@ class _Node:
             "gpu_count": self.wanted.gpu_count,
             "interconnect": self.wanted.interconnect,
             "expected": self.wanted.expected,
-            "is_bystander": self.is_bystander,
+            "is_bystander": self.is_bystander or self.is_kept_from_jobs,  # so it is reached by SSH, and not by Slurm
         }
+
+    @property
+    def is_kept_from_jobs(self) -> bool:
+        """Say whether it has failed for a GPU. Slurm drains such a node, so a job that asks for it never starts."""
+        failed = merging.failing(merging.merged_checks([self.own_checks], self.wanted.required_checks))
+        return failed.get("gpu", {}).get("verdict") == HARDWARE_FAULT
 
     @property
     def own_nccl(self) -> Json:
@@ -237,6 +243,8 @@ class ClusterCheck:
             check.raw["srun"] = "\n".join(lines[-50:])
             if f"ran on {node.name} with {node.wanted.gpu_count} GPUs" in said:
                 check.measured["job_nodes"] = sizes[node.partition]
+            elif node.is_kept_from_jobs:
+                check.fail(NOT_MEASURED, "job", "it takes no job while a GPU is faulty")
             else:
                 check.fail(IMAGE_FAULT, "job", f"the job did not run here: {' '.join(lines[-5:])}")
             node.parts.append({"scheduler": check.result()})

@@ -75,3 +75,11 @@ def test_best_effort_fails_below_min_nodes(site):
     assert reason.startswith(f"{bad}: Wait for the host to answer: the service image did not boot")
     assert reason.endswith("too few nodes and spares are left")
     assert site.states(bad, good) == ["QUARANTINE", "AVAILABLE"]
+
+
+def test_a_node_that_slurm_drains_for_its_gpu_fails_no_other_nodes_check(site):
+    profile, (head, faulty) = site.pool(2)
+    site[faulty].faults.add("gpu")
+    failed = site.finish(site.create(profile, 2)[1], "FAILED")
+    assert [failure["node"] for failure in failed["failures"]] == [faulty]
+    assert site.states(head, faulty) == ["AVAILABLE", "QUARANTINE"]

@@ -153,6 +153,8 @@ class System:
         for partition, asked in re.findall(r"--partition=(\S+) --nodelist=(\S+)", script):
             (names,) = re.findall(rf"PartitionName={partition} Nodes=(\S+)", self.files["/etc/slurm/slurm.conf"])
             ran = set(asked.split(",")) & set(names.split(",")) & peers.keys()
+            if any("gpu" in peers[name].faults for name in ran):  # The prolog drains it, and the job never starts.
+                continue
             lines += [f"ran on {name} with {peers[name].spec.gpu_count} GPUs" for name in ran]
             started |= ran
         ring = re.findall(r"(?m)^ring=(\S+)", script)[0].split(",")
