@@ -251,7 +251,7 @@ def test_ping_reaches_a_node_and_no_other_host_at_its_address(site, run, sshd):
     assert (done.returncode, f"{site.head} | SUCCESS" in done.stdout) == (0, True), done.stdout + done.stderr
     assert list(sshd.directory.glob("sockets/*")), "no shared connection stays open"
     # The address now belongs to a node with another key, while the old host and that connection live on.
-    Member.get(machine=Machine.get(name=site.head)).change(host_public_key=keys.public_half(keys.new_ssh_key()))
+    Member.get(name=site.head).change(host_public_key=keys.public_half(keys.new_ssh_key()))
     done = ping()
     assert (done.returncode, "Host key verification failed" in done.stdout) == (4, True), done.stdout + done.stderr
 

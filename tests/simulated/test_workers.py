@@ -155,6 +155,9 @@ def test_on_postgresql_a_frozen_worker_and_then_a_dead_one_are_taken_over(tmp_pa
         (pid,) = set(map(parent_pid, pids)) - set(pids)
         return pid
 
+    def current_task():
+        return site.api.get(f"/v1/operations/{operation_id}")["steps"][-1]["nodes"][0]["task"]
+
     def touches():
         return len(site.nodes[name].calls), len(
             [one for one in site.bmcs[name].service.requests if one.method != "GET"]
@@ -181,6 +184,7 @@ def test_on_postgresql_a_frozen_worker_and_then_a_dead_one_are_taken_over(tmp_pa
             assert not old & set(playbook_pids())
             site.nodes[name].held = {"node_check"}
             hold(site, name, "node_check")
+            wait_until(lambda: current_task() == "Check the node")
             before = touches(), site.api.get(f"/v1/operations/{operation_id}")
         finally:
             os.kill(frozen, signal.SIGCONT)
