@@ -1,7 +1,8 @@
 """A rack of virtual machines, each behind its BMC, on one switch. Disks and ports outlast a restart."""
 
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -41,6 +42,18 @@ class Machine:
         return body
 
 
+@contextmanager
+def _remembering_its_last_start(service: Service, file: Path) -> Iterator[None]:
+    """Keep the BMC's time of the last start while the lab is down. Another time would mean that the machine has run."""
+    if file.exists():
+        service.system["LastResetTime"] = file.read_text()
+    try:
+        yield
+    finally:
+        if "LastResetTime" in service.system:
+            file.write_text(service.system["LastResetTime"])
+
+
 class Rack(ExitStack):
     def __init__(self, directory: Path, specs: list[Spec]) -> None:
         super().__init__()
@@ -63,6 +76,7 @@ class Rack(ExitStack):
                 stack.callback(vm.unplug)
                 vm.plug_in()
                 service = Service(trees.generate(spec), vm, "admin", self.memory.password(spec.name))
+                stack.enter_context(_remembering_its_last_start(service, vm.directory / "last-reset-time"))
                 self.machines[spec.name] = Machine(vm, BmcServer(service, self.certificates.context, bmc_port))
                 stack.callback(self.machines[spec.name].bmc.stop)
             self.push(stack.pop_all())
