@@ -22,6 +22,8 @@ action_groups:
     - ssh_key_info
     - stack
     - stack_info
+    - switch
+    - switch_info
     - tenant
     - tenant_info
   bmc: [bmc_boot, bmc_boot_info, bmc_info, bmc_media, bmc_power]

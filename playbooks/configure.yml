@@ -78,7 +78,7 @@
         slurm_partition: "{{ node_group }}"
         slurm_gpu_count: "{{ machine_profile.gpu_count | default(0) }}"
         slurm_gpu_model: "{{ machine_profile.gpu_model | default('', true) }}"
-        slurm_rack: "{{ machine_rack | default('', true) }}"
+        slurm_rack: "{{ machine_rack | default(machine_leaf, true) | default('', true) }}"
         slurm_fabric_domain: "{{ machine_fabric_domain | default('', true) }}"
         slurm_absent_nodes: "{{ __absent | selectattr('slurm_node', 'defined') | map(attribute='slurm_node') }}"
         slurm_munge_key: "{{ lookup('dcsuite.metal.stored_key', __keys ~ '/munge', kind='munge') }}"

@@ -2,6 +2,9 @@
 - name: Write the image to each node and boot it
   ansible.builtin.import_playbook: provision.yml
 
+- name: Put the nodes' ports into the cluster's network
+  ansible.builtin.import_playbook: attach.yml
+
 - name: Join the nodes into a cluster
   ansible.builtin.import_playbook: configure.yml
 

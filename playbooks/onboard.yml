@@ -12,6 +12,7 @@
           - start_service_image
           - await_service_image
           - validate_hardware
+          - learn_wiring
           - erase_disks
           - record_onboarding
           - stage_image_if_wanted

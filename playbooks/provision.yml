@@ -21,6 +21,7 @@
           - write_image
           - start_installed_system
           - await_installed_system
+          - require_unmoved_cables
           - record_provisioning
       register: __outcome
 

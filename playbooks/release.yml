@@ -14,6 +14,7 @@
           - await_service_image
           - erase_disks
           - validate_hardware
+          - validate_wiring
           - record_release
           - stage_image_if_wanted
           - power_off

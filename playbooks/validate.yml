@@ -12,6 +12,7 @@
           - start_service_image
           - await_service_image
           - validate_hardware
+          - validate_wiring
           - require_recorded_disks
           - power_off
           - record_what_is_staged

@@ -16,6 +16,17 @@ HOST = "10.77.0.1"
 _CLONE_NEWNET = 0x40000000
 
 
+def ip(*commands: str) -> None:
+    run("ip", "-batch", "-", stdin="".join(f"{command}\n" for command in commands))
+
+
+def enter_new_namespace() -> None:
+    """The calling thread, and all that it starts later, get a network of their own with only loopback in it."""
+    if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNET):
+        raise OSError(f"no network namespace can be made: {os.strerror(ctypes.get_errno())}")
+    ip("link set lo up")
+
+
 class Segment(ExitStack):
     """Enter it before any other part of the lab. The calling thread, and all that it starts later, stay inside."""
 
@@ -24,18 +35,14 @@ class Segment(ExitStack):
         self.log = directory / "dnsmasq.log"
 
     def __enter__(self) -> Self:
-        if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNET):
-            raise OSError(f"no network namespace can be made: {os.strerror(ctypes.get_errno())}")
-        self._ip("link set lo up", "link add name segment up type bridge", f"address add {HOST}/24 dev segment")
+        enter_new_namespace()
+        ip("link add name segment up type bridge", f"address add {HOST}/24 dev segment")
         return self
-
-    def _ip(self, *commands: str) -> None:
-        run("ip", "-batch", "-", stdin="".join(f"{command}\n" for command in commands))
 
     def attach(self, vm: VirtualMachine) -> str:
         """Return the machine's address."""
-        vm.tap = f"tap{vm.spec.number}"
-        self._ip(f"tuntap add dev {vm.tap} mode tap", f"link set {vm.tap} up master segment")
+        tap = vm.taps[0] = f"tap{vm.spec.number}"
+        ip(f"tuntap add dev {tap} mode tap", f"link set {tap} up master segment")
         return f"10.77.0.{10 + vm.spec.number}/24"
 
     def serve(self, configuration: str) -> None:

@@ -1,6 +1,6 @@
-"""The rack's Ethernet switch. It learns addresses, passes any VLAN tag and any frame size, and needs no root.
+"""The rack's Ethernet switch. It learns addresses, passes any VLAN tag and any frame size, and speaks LLDP.
 
-QEMU sends each frame over a stream socket, behind its length in four bytes.
+It needs no root: QEMU sends each frame over a stream socket, behind its length in four bytes.
 
 Each machine also has a gateway of its own: QEMU's user-mode network, which serves DHCP and leads to the lab's servers.
 It resets every connection that is not meant for it, so it must not hear what guests say to each other. The switch
@@ -14,12 +14,14 @@ import threading
 from dataclasses import dataclass, field
 from typing import Self, cast
 
+from . import lldp
 from .lacp import Bundle, is_lacp
 
 _LENGTH_BYTES = 4
 _GATEWAY_MAC_PREFIX = b"\x52\x55"
 _BRIDGE_CONTROL_MAC_PREFIX = b"\x01\x80\xc2"  # no switch passes these on
 _MAX_WAITING_BYTES = 4 << 20
+_LLDP_SECONDS = 3  # a real switch speaks this often only just after a link has come up
 
 
 class _Outlet(asyncio.Protocol):
@@ -31,6 +33,11 @@ class _Outlet(asyncio.Protocol):
     def send(self, frame: bytes) -> None:
         if not self._transport.is_closing() and self._transport.get_write_buffer_size() < _MAX_WAITING_BYTES:
             self._transport.write(len(frame).to_bytes(_LENGTH_BYTES) + frame)
+
+    def keep_announcing(self, frame: bytes) -> None:
+        if not self._transport.is_closing():
+            self.send(frame)
+            asyncio.get_running_loop().call_later(_LLDP_SECONDS, self.keep_announcing, frame)
 
 
 @dataclass(eq=False)
@@ -127,14 +134,16 @@ class Switch:
         self._thread.join()
         self._loop.close()
 
-    def plug(self, segment: str, bundle: Bundle | None = None, with_gateway: bool = False) -> Cable:
+    def plug(self, segment: str, port_name: str, bundle: Bundle | None = None, with_gateway: bool = False) -> Cable:
         """Add a cable to the segment of this name. Frames never pass from one segment to another."""
-        return asyncio.run_coroutine_threadsafe(self._plug(segment, bundle, with_gateway), self._loop).result()
+        plugging = self._plug(segment, port_name, bundle, with_gateway)
+        return asyncio.run_coroutine_threadsafe(plugging, self._loop).result()
 
-    async def _plug(self, name: str, bundle: Bundle | None, with_gateway: bool) -> Cable:
+    async def _plug(self, name: str, port_name: str, bundle: Bundle | None, with_gateway: bool) -> Cable:
         segment = self._segments.setdefault(name, _Segment())
         outlet = _Outlet()
         to_guest = await self._connect(outlet)
+        outlet.keep_announcing(lldp.announcement(name.replace(" ", "-"), port_name))
         port = next((port for port in segment.ports if port.guest is bundle), _Port(bundle or outlet))
         to_gateway = None
         if with_gateway:

@@ -63,7 +63,7 @@ class VirtualMachine(Chassis):
         self.spec = spec
         self.directory = directory
         self.ssh_port = ssh_port
-        self.tap: str | None = None  # on a segment, it takes the place of the switch for the provisioning NIC
+        self.taps: dict[int, str] = {}  # by the NIC's number; each takes the place of the lab's own switch
         # Loopback ports, by the URL that guests know.
         self._sockets = sockets
         self._forwards = forwards
@@ -190,17 +190,14 @@ class VirtualMachine(Chassis):
     def _nics(self, boot_target: str | None) -> list[str]:
         spec = self.spec
         bundle = Bundle(spec.number) if spec.has_lacp else None
-        if self.tap:
-            options = ["-netdev", f"tap,id=nic0,ifname={self.tap},script=no,downscript=no"]
-        else:
-            options = self._gateway("nic0") + self._plug("nic0", _FRONT_SEGMENT, bundle, with_gateway=True)
+        options = self._tap(0) or self._gateway("nic0") + self._plug("nic0", _FRONT_SEGMENT, bundle, with_gateway=True)
         device = self._nic(0, spec.mac(0), spec.nic_pci_address(0))
         if boot_target in ("Pxe", "UefiHttp"):
             device += ",bootindex=0"
         options += ["-device", device]
 
         for port in range(1, spec.nic_count):
-            options += self._without_gateway(port, _FRONT_SEGMENT, bundle)
+            options += self._tap(port) or self._without_gateway(port, _FRONT_SEGMENT, bundle)
             options += ["-device", self._nic(port, spec.mac(port), spec.nic_pci_address(port))]
         for rail in range(spec.rail_count):
             index = spec.nic_count + rail
@@ -215,12 +212,18 @@ class VirtualMachine(Chassis):
             device += ",speed=25000,duplex=full"  # Linux bonds no port whose speed it does not know
         return device
 
+    def _tap(self, index: int) -> list[str]:
+        if index not in self.taps:
+            return []
+        # Without vnet_hdr the guest fills in its checksums, which a switch in user space does not.
+        return ["-netdev", f"tap,id=nic{index},ifname={self.taps[index]},script=no,downscript=no,vnet_hdr=off"]
+
     def _without_gateway(self, index: int, segment: str, bundle: Bundle | None) -> list[str]:
         """QEMU's filters need a backend to sit on. This one leads nowhere."""
         return ["-netdev", f"hubport,id=nic{index},hubid={index}", *self._plug(f"nic{index}", segment, bundle)]
 
     def _plug(self, nic: str, segment: str, bundle: Bundle | None, with_gateway: bool = False) -> list[str]:
-        self._cables.append(self._switch.plug(segment, bundle, with_gateway))
+        self._cables.append(self._switch.plug(segment, f"swp{self.spec.number}-{nic}", bundle, with_gateway))
         return _wiring(nic, self._cables[-1])
 
     def _gateway(self, nic: str) -> list[str]:

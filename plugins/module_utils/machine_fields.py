@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from . import fabrics
+from . import fabrics, wiring
 from .addresses import normalize_mac
 from .bmc.access import normalize_fingerprint, origin
 
@@ -307,6 +307,16 @@ _PLACE = [
         item_name="switch_port",
         other_headings="switchport",
         changes_in_service=True,
+    ),
+    MachineField(
+        "cables",
+        "Cables",
+        "Where its NICs are plugged in, as MAC=SWITCH:PORT. They are needed only where LLDP does not tell.",
+        Kind.LIST,
+        clean=wiring.cable_text,
+        max_items=64,
+        item_name="cable",
+        is_host_variable=True,
     ),
 ]
 

@@ -56,12 +56,16 @@ class Port:
         return "SW_MNG" in sysfs.read(self._device_path / "device/vpd")
 
     @property
+    def guid(self) -> str:
+        """The port GUID, as ibstat spells it."""
+        return "0x" + self.read("gids/0")[-19:].replace(":", "")
+
+    @property
     def guids(self) -> set[str]:
-        """The node GUID and the port GUID, as ibstat spells them."""
-        groups = [sysfs.read(self._device_path / "node_guid"), self.read("gids/0")[-19:]]
-        found = {"0x" + text.replace(":", "") for text in groups}
+        """The node GUID and the port GUID."""
+        found = {"0x" + sysfs.read(self._device_path / "node_guid").replace(":", ""), self.guid}
         # A RoCE port shows no GID while its link is down, which it is until it has been configured.
-        found |= {_guid_of_mac(sysfs.permanent_mac(link)) for link in sysfs.links_at(self.pci_address, self.sys)}
+        found |= {guid_of_mac(sysfs.permanent_mac(link)) for link in sysfs.links_at(self.pci_address, self.sys)}
         return found
 
     def has_roce_v2_gid(self, address: IPv4Address) -> bool:
@@ -73,7 +77,7 @@ class Port:
         return False
 
 
-def _guid_of_mac(mac: str) -> str:
+def guid_of_mac(mac: str) -> str:
     """Return the modified EUI-64 of an Ethernet address, or nothing for another kind of address."""
     octets = mac.split(":")
     if len(octets) != 6:
@@ -85,6 +89,11 @@ def _guid_of_mac(mac: str) -> str:
 def ports(sys: Path = sysfs.SYS) -> list[Port]:
     paths = sorted(sys.glob("class/infiniband/*/ports/*"))
     return [Port(sys, device=path.parent.parent.name, number=path.name) for path in paths]
+
+
+def cabled_infiniband_ports(sys: Path = sysfs.SYS) -> list[Port]:
+    on_infiniband = [port for port in ports(sys) if port.read("link_layer") == INFINIBAND_LAYER]
+    return [port for port in on_infiniband if port.read("phys_state").endswith("LinkUp") and not port.is_for_management]
 
 
 def port_of(rail: Rail, among: list[Port]) -> Port | None:

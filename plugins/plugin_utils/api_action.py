@@ -72,12 +72,14 @@ class InfoAction(ApiAction):
 
     listing: tuple[str, ...]
     filters: tuple[str, ...] = ("name",)
+    plural = ""  # where an s does not make it
 
     def read(self) -> Iterable[Json]:
         return self.api.every(path(*self.listing))
 
     def act(self) -> None:
-        self.result[f"{self.module.removesuffix('_info')}s"] = matching(self.read(), self.pick(*self.filters))
+        plural = self.plural or f"{self.module.removesuffix('_info')}s"
+        self.result[plural] = matching(self.read(), self.pick(*self.filters))
 
 
 def matching(items: Iterable[Json], wanted: dict[str, Any]) -> list[Json]:

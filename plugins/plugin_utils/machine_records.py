@@ -8,7 +8,15 @@ from typing import Any
 from .state_directory import write_private
 
 Json = dict[str, Any]
-UNKNOWN: Json = {"disks": None, "cluster": None, "provisioned": False, "baseline": None, "staged": None}
+UNKNOWN: Json = {
+    "disks": None,
+    "cluster": None,
+    "provisioned": False,
+    "baseline": None,
+    "staged": None,
+    "wiring": None,
+    "bindings": None,
+}
 
 
 def _path(state_dir: Path, name: str) -> Path:
@@ -18,6 +26,10 @@ def _path(state_dir: Path, name: str) -> Path:
 def read(state_dir: Path, name: str) -> Json:
     path = _path(state_dir, name)
     return UNKNOWN | (json.loads(path.read_text()) if path.exists() else {})
+
+
+def read_all(state_dir: Path) -> list[Json]:
+    return [read(state_dir, path.stem) for path in state_dir.glob("machines/*.json")]
 
 
 def _forget_keys(cluster: Path, name: str) -> None:

@@ -32,6 +32,7 @@ class Cause(StrEnum):
     ERASE_FAILED = "erase_failed"
     HARDWARE_MISMATCH = "hardware_mismatch"
     DRIFT = "drift"
+    MISWIRED = "miswired"  # a cable has moved, or leads to a port that cannot be isolated
     NOT_STAGED = "not_staged"
     CHECK_FAILED = "check_failed"
     TASK_FAILED = "task_failed"  # anything else that went wrong on the host
@@ -43,7 +44,8 @@ class Cause(StrEnum):
     DEADLINE = "deadline"
     PLAYBOOK_DIED = "playbook_died"
     NO_SERVICE_IMAGE = "no_service_image"
-    SWITCH_FAILED = "switch_failed"
+    SWITCH_FAILED = "switch_failed"  # the operator's own playbook
+    NOT_READ_BACK = "not_read_back"  # a switch is down, or does not have what it was told
     IN_MAINTENANCE = "in_maintenance"
 
 
@@ -57,6 +59,8 @@ class Findings(TypedDict, total=False):
     hardware: Json  # the views of "bmc" and "host"
     baseline: Json
     mismatches: list[str]  # how the hardware differs from its profile
+    wiring: Json  # as the service image heard it
+    ports: list[Json]  # each as it was wanted, with what its switch read back
     erased_disks: list[Json]
     staged_sha256: str | None
     slurm_node: Json

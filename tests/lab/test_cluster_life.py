@@ -1,21 +1,17 @@
 """Two clusters of virtual machines on one flat network, through the API. It needs root, and the tests run in order."""
 
-import json
 import os
-import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.state_directory import stored_ssh_key
-from dcsuite.images.models import Image
 from dcsuite_lab import recipes
 from dcsuite_lab.hardware import Disk, Spec
 from dcsuite_lab.login import Login
 from dcsuite_lab.story import CPU_PROFILE, IMAGE, Story
 from support.processes import part_pid, playbook_pids
-from support.segment_site import segment_site
+from support.segment_site import make_stable, segment_site
 from support.site import wait_until
 from support.static_site import built
 
@@ -60,13 +56,9 @@ class Lab:
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
-    directory, golden = tmp_path_factory.mktemp("lab"), Path(built(recipes.lean()))
+    directory, golden = tmp_path_factory.mktemp("lab"), built(recipes.lean())
     with segment_site(directory, SPECS, sweep_interval_seconds=10) as parts:
-        manifest = json.loads((golden / "manifest.json").read_text())
-        measured = {key: manifest[key] for key in ("sha256", "size_bytes")}
-        shutil.copytree(
-            golden, Image.create(name=IMAGE, version="1", state="STABLE", plain_recipe={}, **measured).directory
-        )
+        make_stable(IMAGE, golden)
         yield Lab(directory, *parts)
 
 

@@ -12,10 +12,11 @@ from .core import site
 from .core.database import db
 from .core.guarding import guarded
 from .fleet import sanitizing
+from .fleet.isolation.sweeping import sweep_switches
 from .fleet.sweep import sweep
 from .fleet.work import boots, dispatch, shards
 from .images.building import encrypt_stored_recipes
-from .operations import engine, lease, pause, turns
+from .operations import engine, lease, pause, sandbox, turns
 
 _TENDING_SECONDS = 3
 _PRUNING_SECONDS = 3600
@@ -60,6 +61,7 @@ def _watch_boots() -> NoReturn:
 
 def work() -> NoReturn:
     catalogue.load_workflows()
+    sandbox.require_it_works()
     encrypt_stored_recipes()
     settings = site.settings
     engine.work(
@@ -70,6 +72,7 @@ def work() -> NoReturn:
         loops=[
             _watch_boots,
             _repeat(settings.sweep_interval_seconds, [sweep, *AFTER_A_SWEEP]),
+            _repeat(settings.sweep_interval_seconds, [sweep_switches]),
             _repeat(min(settings.health_interval_seconds, _TENDING_SECONDS), DUE_WORK),
             _repeat(_PRUNING_SECONDS, [pruning.prune, engine.forget_ended_workflows]),
         ],

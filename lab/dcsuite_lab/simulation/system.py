@@ -57,6 +57,7 @@ class System:
     faults: set[str] = field(default_factory=set)  # boot, gpu, memory, nvlink, cable, script, exchange, or a module
     has_job: bool = False
     is_alarmed: bool = False  # the control plane has heard from it that it has a problem
+    wiring: Json = field(default_factory=dict)  # as wiring_info would hear it
     drained: dict[str, str] = field(default_factory=dict)  # with the reasons, as a head node's scheduler has it
 
     @property
@@ -69,6 +70,15 @@ class System:
             {"serial": f"{self.spec.serial}D{number}", "size_bytes": size, "sector_bytes": 512, "rotational": False}
             for number, size in enumerate((1024 * GIB, 4096 * GIB))
         ]
+
+    def plug(self, nic: int, switch: str, port: str) -> None:
+        neighbour = {"chassis_id": f"chassis of {switch}", "system_name": f"{switch}.example.com", "port": port}
+        found = {"kind": "ethernet", "pci_address": self.spec.nic_pci_address(nic), "guids": [], "neighbour": neighbour}
+        self.wiring[self.spec.mac(nic)] = found
+
+    def plug_infiniband(self, rail: int, guid: str) -> None:
+        place = {"pci_address": self.spec.rail_pci_address(rail), "guids": [guid]}
+        self.wiring[guid] = {"kind": "infiniband", "neighbour": None} | place
 
     def boot(self, from_cd: bool) -> None:
         self.is_on = True
@@ -201,6 +211,8 @@ class System:
             case "hardware_info":
                 own = {"memory_gib": self.spec.memory_gib, "gpu_count": self.spec.gpu_count, "disks": self.disks}
                 return {"hardware": own | {"macs": self.spec.macs}}
+            case "wiring_info":
+                return {"wiring": self.wiring}
             case "disk_erase":
                 self.erase()
                 return {"changed": True, "disks": [{"serial": one["serial"], "result": "erased"} for one in self.disks]}

@@ -12,7 +12,7 @@ from ..hosts.host import Host, Json
 from ..hosts.login import Login
 from ..reports import Cause
 from ..state_directory import stored_ssh_key
-from . import power
+from . import cabling, power
 from .journey import Arrived, Journey
 
 _FIRST_BOOT = "first boot"
@@ -170,6 +170,7 @@ def await_staged_system(journey: Journey) -> None:
     journey.bookmark.is_starting_staged = False
     if not is_untouched:
         return
+    cabling.require_unmoved_cables(journey)
     host.begin("Give the staged system its name and keys")
     commands = [["hostname", "--file", "/etc/hostname"], ["systemctl", "restart", "ssh.service"]]
     host.run_module("node_config", name="identity", files=_identity_files(host), commands=commands)

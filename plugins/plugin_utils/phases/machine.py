@@ -9,7 +9,7 @@ from collections.abc import Callable
 from .. import reports
 from ..hosts.failure import HOST_ERRORS, as_failure
 from ..hosts.host import Host
-from . import imaging, pool, power, service_boot
+from . import cabling, imaging, pool, power, service_boot
 from .journey import Arrived, Booting, Journey
 
 Phase = Callable[[Journey], None]
@@ -29,6 +29,9 @@ _OTHERS: list[Phase] = [
     service_boot.start_service_image,
     service_boot.await_service_image,
     pool.validate_hardware,
+    cabling.learn_wiring,
+    cabling.validate_wiring,
+    cabling.require_unmoved_cables,
     pool.require_recorded_disks,
     pool.erase_disks,
     pool.record_onboarding,

@@ -38,6 +38,8 @@ def require_consent_to_release(journey: Journey) -> None:
         raise MetalError("This machine is not onboarded, so its disks are not known.")
     if not journey.host.flag("sanitize_erase_disks"):
         raise MetalError("Releasing erases every local disk. Set erase_disks to true to go ahead.")
+    if journey.record["bindings"]:
+        raise MetalError("Its ports are still in its cluster's network. Run the detach playbook first.")
 
 
 def require_idle(journey: Journey) -> None:

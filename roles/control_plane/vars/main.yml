@@ -1,7 +1,7 @@
 ---
 __control_plane_packages: [
-  ca-certificates, cpio, debian-archive-keyring, dosfstools, e2fsprogs, fdisk, git, ipmitool, kmod, mmdebstrap, mtools,
-  openssh-client, python3-venv, qemu-utils, uidmap, util-linux, xorriso, zstd,
+  bubblewrap, ca-certificates, cpio, debian-archive-keyring, dosfstools, e2fsprogs, fdisk, git, ipmitool, kmod,
+  mmdebstrap, mtools, openssh-client, python3-venv, qemu-utils, uidmap, util-linux, xorriso, zstd,
 ]
 __control_plane_has_server: "{{ control_plane_database == 'postgresql' }}"
 __control_plane_is_wheel: "{{ control_plane_package is match('[^:]*[.]whl$') }}"

@@ -34,6 +34,7 @@ from . import (
     service_accounts,
     sign_in,
     stacks,
+    switches,
     telemetry,
     tenancy,
 )
@@ -51,6 +52,7 @@ _AREAS = (
     machine_import,
     machines,
     nodes,
+    switches,
     images,
     inventory,
     clusters,

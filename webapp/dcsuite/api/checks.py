@@ -9,6 +9,7 @@ from ..clusters.models import CheckRun
 from ..fleet.driver import ErasureAfter
 from .fields import RecordSchema, choice_shown
 from .guard import caller
+from .isolation import IsolationSchema
 from .routing import Routes
 
 routes = Routes("checks", __name__, url_prefix="/v1/checks")
@@ -57,6 +58,7 @@ class ReportSchema(Schema):
     cluster_id = fields.String()
     nodes = fields.List(fields.Nested(NodeReportSchema), metadata={"description": "If it holds none, all that it had."})
     former_nodes = fields.List(fields.Nested(NodeReportSchema), metadata={"description": "Those that have left it."})
+    isolation = fields.Nested(IsolationSchema)
 
 
 @routes.on("GET", "/<run_id>", "cluster:read|baremetal:read")

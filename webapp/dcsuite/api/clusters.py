@@ -7,6 +7,7 @@ from flask import g
 from ..clusters import requests
 from ..clusters.changing import power, reconciling, replacing, resizing, ssh_keys
 from ..clusters.health import evidence, passive
+from ..clusters.isolation import isolation_of
 from ..clusters.lifecycle import CLUSTER, DELETED
 from ..clusters.models import Cluster
 from ..clusters.software.inventory import init_script
@@ -19,6 +20,7 @@ from . import cluster_schemas as schemas
 from . import operation_views, versions
 from .checks import ReportSchema
 from .guard import caller, note, note_changes, permit
+from .isolation import IsolationSchema
 from .operations import BriefSchema, OperationSchema
 from .routing import Routes, having, require_known
 
@@ -214,9 +216,16 @@ def get_init_script(cluster_id: str) -> Any:
 @routes.on("GET", "/<cluster_id>/report", "cluster:read")
 @routes.response(200, ReportSchema)
 def get_report(cluster_id: str) -> Any:
-    """Show each node's checks, and the erases before and after its use"""
+    """Show each node's checks and ports, and the erases before and after its use"""
     cluster = find_cluster(cluster_id)
-    return {"cluster_id": cluster.id, **evidence.report(cluster)._asdict()}
+    return {"cluster_id": cluster.id, "isolation": isolation_of(cluster), **evidence.report(cluster)._asdict()}
+
+
+@routes.on("GET", "/<cluster_id>/isolation", "cluster:read")
+@routes.response(200, IsolationSchema)
+def get_isolation(cluster_id: str) -> Any:
+    """Show each port's segment as its switch read it back, and when"""
+    return isolation_of(find_cluster(cluster_id))
 
 
 @routes.on("GET", "/<cluster_id>/operations", "cluster:read")

@@ -86,6 +86,8 @@ class MachineSchema(_Settings):
     warnings = fields.List(fields.String(), dump_only=True)
     last_erasure = fields.Nested(ErasureSchema, dump_only=True, allow_none=True)
     hardware = fields.Dict(dump_only=True, allow_none=True)
+    wiring = fields.Dict(dump_only=True, allow_none=True, metadata={"description": "As wiring_info last heard it."})
+    leaf = fields.String(dump_only=True, allow_none=True, metadata={"description": "The switch that its jobs use."})
     disks = fields.List(fields.Dict(), dump_only=True, allow_none=True)
 
     @pre_load

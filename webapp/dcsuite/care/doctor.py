@@ -21,8 +21,10 @@ from ..identity import providers
 from ..identity.models import Provider
 from ..images import store
 from ..images.models import STABLE, Image
-from ..operations import pause, turns
+from ..operations import pause, sandbox, turns
 from ..operations.models import PENDING, Operation, open_operations
+from . import isolation
+from .concern import Concern
 
 OK = "ok"
 WARNING = "warning"
@@ -44,10 +46,6 @@ PACKAGES = {
     "ipmitool": "ipmitool",
     "qemu-img": "qemu-utils",
 }
-
-
-class Concern(DcsError):
-    """The site works, and somebody should look."""
 
 
 def _database() -> str:
@@ -105,6 +103,13 @@ def _tools() -> str:
         if not (ranges.exists() and f"\n{user}:" in f"\n{ranges.read_text()}"):
             raise DcsError(f"{user} has no range in {ranges}, so it cannot build images")
     return f"all {len(PACKAGES)} are there"
+
+
+def _sandbox() -> str:
+    if not site.settings.sandbox:
+        raise Concern("it is turned off, so playbooks that log in to tenants' nodes can read the site's secrets")
+    sandbox.require_it_works()
+    return "playbooks that log in to tenants' nodes are confined"
 
 
 def _network_pools() -> str:
@@ -181,8 +186,9 @@ def examine(settings: Settings) -> Iterator[dict[str, str]]:
 
     opened = _verdict("database", open_database)
     yield opened
-    checks = {"disk": _disk, "provider": _provider, "artifact URL": _artifacts, "tools": _tools}
+    checks = {"disk": _disk, "provider": _provider, "artifact URL": _artifacts, "tools": _tools, "sandbox": _sandbox}
     if opened["result"] == OK:
         checks |= {"other providers": _own_providers, "network pools": _network_pools}
         checks |= {"node pools": _node_pools, "operations": _operations, "node work": _node_work}
+        checks |= {"switches": isolation.switches, "isolation": isolation.ports}
     yield from (_verdict(name, check) for name, check in checks.items())

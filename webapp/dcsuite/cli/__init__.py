@@ -32,6 +32,7 @@ SECTIONS = {
         "profile": ("profile", "Classes of machine, and how many are available."),
         "machine": ("machine", "Register, onboard and decommission servers."),
         "node": ("node", "The pool, and its quarantine."),
+        "switch": ("switch", "Switches and subnet managers, which isolate clusters."),
         "image": ("image", "Build, burn in and promote disk images."),
         "mount": ("mount", "External storage for a tenant's clusters."),
         "pause": ("pause", "Hold all operations, for an upgrade or after a restore."),
@@ -56,7 +57,7 @@ SECTIONS = {
     "Server": {
         "serve": ("server", "Run the API, the media server and the worker."),
         "worker": ("server", "Run only the worker."),
-        "doctor": ("care", "Check database, provider, artifact URL, tools and pools."),
+        "doctor": ("care", "Check database, provider, artifact URL, tools, pools and switches."),
         "backup": ("care", "Write the records, the key and the images to one file."),
         "restore": ("care", "Make a paused site from a backup."),
         "rotate-key": ("care", "Encrypt the stored secrets with a new key."),

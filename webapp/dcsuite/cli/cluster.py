@@ -258,11 +258,30 @@ def reboot(cluster: str, node: str | None, drain: bool, drain_timeout_seconds: i
     return _power(cluster, node, action="reboot", drain=drain or None, drain_timeout_seconds=drain_timeout_seconds)
 
 
+def _isolation_view(isolation: Json) -> None:
+    click.echo(f"Isolation: {isolation['level']}")
+    rows = [
+        port | {"hostname": node["hostname"], "pkey": port["pkey"] and hex(port["pkey"])}
+        for node in isolation["nodes"]
+        for port in node["ports"]
+    ]
+    columns = "hostname nic purpose switch port status vlan_id pkey is_filtered read_at restored_at"
+    table(columns, "No port is read back from a switch.")(rows)
+
+
+@cluster.command()
+@named
+@shows(_isolation_view)
+def isolation(cluster: str) -> Any:
+    """Show each port's segment as its switch read it back, and when."""
+    return api().get(in_cluster(cluster, "isolation"))
+
+
 @cluster.command()
 @named
 @with_output
 def report(cluster: str, output: Output) -> None:
-    """Show each node's checks, and the erases before and after its use."""
+    """Show each node's checks and ports, and the erases before and after its use."""
     answer = api().get(path("clusters", cluster_id(cluster), "report"))
     rows = [
         node | result | {"stage": stage, "check": name, "run": run["id"]}
@@ -282,5 +301,8 @@ def report(cluster: str, output: Output) -> None:
             table("hostname name after_release erased_at disks", after_release="release_erasure_state", **after)(gone)
         click.echo()
         table("hostname stage check verdict required run findings", "No checks have run.")(rows)
+        if answer.get("isolation", {}).get("nodes"):
+            click.echo()
+            _isolation_view(answer["isolation"])
 
     output.show(answer, view)

@@ -76,6 +76,7 @@ def _start(config: Path, part: str | None, check: bool = False) -> None:
         logs.start(chosen := settings.load(config))
         if check:
             return
+        site.config_file = config.resolve()
         site.open_site(chosen)
         _run_part(part) if part else _supervise(config)
     except database.GONE as error:

@@ -54,7 +54,11 @@ class Summary:
 
     @property
     def isolation(self) -> str:
-        return "switch" if self.nodes and all(node.is_on_switch for node in self.nodes) else "host"
+        return level_of_isolation(self.nodes)
+
+
+def level_of_isolation(nodes: list[HeldNode]) -> str:
+    return "switch" if nodes and all(node.is_on_switch for node in nodes) else "host"
 
 
 def _group_summaries(groups: dict[int, NodeGroup]) -> dict[str, list[GroupSummary]]:

@@ -98,6 +98,11 @@ def report(key: str) -> str:
     return _tab("report", key, lambda _: {"report": get("clusters", key, "report")})
 
 
+@pages.get("/<key>/isolation")
+def isolation(key: str) -> str:
+    return _tab("isolation", key, lambda _: {"isolation": get("clusters", key, "isolation")})
+
+
 def _window() -> dict[str, Any]:
     hours = min(max(request.args.get("hours", 1, type=int), 1), 720)
     return {"hours": hours, "start": (end := datetime.now(UTC)) - timedelta(hours=hours), "end": end}

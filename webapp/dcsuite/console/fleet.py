@@ -59,6 +59,16 @@ def check_run(key: str) -> str:
     return render_template("fleet/check_run.html", run=get("checks", key))
 
 
+@pages.get("/switches")
+def switches() -> str:
+    return render_template("fleet/switches.html", switches=every("switches"))
+
+
+@pages.get("/switches/<key>")
+def switch(key: str) -> str:
+    return render_template("fleet/switch.html", switch=get("switches", key), ports=page("switches", key, "ports"))
+
+
 @pages.get("/profiles")
 def profiles() -> str:
     return render_template("fleet/profiles.html", profiles=every("profiles"))

@@ -11,12 +11,12 @@ from flask import request, url_for
 from .sessions import may
 
 _TONES = {
-    "good": "READY AVAILABLE STABLE COMPLETED APPLIED PASSED pass succeeded rated converted OK On erased",
+    "good": "READY AVAILABLE STABLE COMPLETED APPLIED PASSED pass succeeded rated converted OK On erased confirmed",
     "busy": "PENDING ALLOCATING PROVISIONING CONFIGURING DELETING RUNNING ONBOARDING VALIDATING DECOMMISSIONING "
     "SANITIZING RESERVED IMAGED JOINING LEAVING APPLYING REMOVING",
-    "warn": "READY_DEGRADED CANARY not_measured Warning unrated not_converted stopped maintenance",
+    "warn": "READY_DEGRADED CANARY not_measured Warning unrated not_converted stopped maintenance owed not_managed",
     "bad": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied Critical TIMEOUT NODE_FAIL "
-    "OUT_OF_MEMORY BOOT_FAIL DEADLINE LOST",
+    "OUT_OF_MEMORY BOOT_FAIL DEADLINE LOST differs",
     "used": "IN_CLUSTER ACTIVE",
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}

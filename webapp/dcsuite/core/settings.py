@@ -80,7 +80,7 @@ class Settings:
     erase_full_read_back: bool = False
     """Verify an erase by reading everything, not samples."""
     sweep_interval_seconds: int = 60
-    """The pause between two readings of all BMCs."""
+    """The pause between two readings of all BMCs, and of all switches."""
     sweep_timeout_seconds: int = 10
     """A sweep's wait for one BMC."""
     rack_power_on_interval_seconds: int = 2
@@ -101,10 +101,6 @@ class Settings:
     """The size of a cluster's subnet, which limits its nodes."""
     mtu: int = 1500
     """Of the cluster network."""
-    switch_attach_file: str = ""
-    """Your playbook that moves a node's switch ports into its cluster's network."""
-    switch_detach_file: str = ""
-    """Your playbook that takes them out again."""
     init_script_timeout_seconds: int = 3600
     """For a cluster's init script."""
     health_interval_seconds: int = 300
@@ -115,6 +111,34 @@ class Settings:
     """From a suspect node's erase to its retest."""
     suspects_per_tenant: int = 16
     """While so many of its nodes await a retest, a tenant gets no more."""
+
+    # Isolation
+    provisioning_vlan_id: int = 0
+    """The nodes' untagged VLAN. It turns on isolation at Ethernet switches, which needs the next three too."""
+    parking_vlan_id: int = 0
+    """A VLAN that nothing uses and no uplink carries, for ports that no cluster has."""
+    gateway_macs: list[str] = field(default_factory=list)
+    """The routers and servers on the provisioning VLAN, this host among them. Nodes can send to no other."""
+    closed_networks: list[str] = field(default_factory=list)
+    """The provisioning and BMC networks, and any other that tenants must not reach."""
+    open_addresses: list[str] = field(default_factory=list)
+    """Exceptions in them, such as name and time servers. The address in `node_media_url` is one anyway."""
+    first_pkey: int = 256
+    """The lowest P_Key that a cluster gets."""
+    last_pkey: int = 4095
+    """The highest."""
+    switch_ca_path: str = ""
+    """Verifies switches that have no `fingerprint`. By default the host's CAs do."""
+    lldp_seconds: int = 45
+    """How long a machine listens for a switch that is silent."""
+    switch_attach_file: str = ""
+    """Your own playbook that moves a node's switch ports into its cluster's network."""
+    switch_detach_file: str = ""
+    """Your playbook that takes them out again."""
+    sandbox: bool = True
+    """Run the playbooks that log in to tenants' nodes in bubblewrap, away from the site's secrets."""
+    sandbox_paths: list[str] = field(default_factory=list)
+    """Further files and directories that they may read, such as those that `ansible_config_file` names."""
 
     # Images and templates
     package_mirrors: list[str] = field(default_factory=list)
@@ -207,10 +231,25 @@ class Settings:
         return f"{self.media_url_for_nodes}/software" if self.software_dir else self.software_url
 
     @property
-    def scrapers(self) -> list[str]:
-        """By default this host, if nodes know it by an address."""
+    def _own_addresses(self) -> list[str]:
+        """Return this host's, if nodes know it by an address."""
         host = str(urlsplit(self.media_url_for_nodes).hostname)
-        return self.scraper_networks or [host] * bool(re.fullmatch(r"[0-9.]+", host))
+        return [host] if re.fullmatch(r"[0-9.]+", host) else []
+
+    @property
+    def scrapers(self) -> list[str]:
+        return self.scraper_networks or self._own_addresses
+
+    @property
+    def isolates_ethernet(self) -> bool:
+        return bool(self.provisioning_vlan_id)
+
+    @property
+    def isolation_networks(self) -> dict[str, Any]:
+        """Return the settings that the Ethernet drivers take, or none if they are not in use."""
+        names = ("provisioning_vlan_id", "parking_vlan_id", "gateway_macs", "closed_networks")
+        given = {name: getattr(self, name) or None for name in names}
+        return given | {"open_addresses": self._own_addresses + self.open_addresses} if self.isolates_ethernet else {}
 
     def __post_init__(self) -> None:
         settings_rules.check(self)

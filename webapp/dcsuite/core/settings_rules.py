@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
+from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.switches import LAST_PKEY, networks_from
+
 from .errors import Invalid
 
 if TYPE_CHECKING:
@@ -72,6 +75,28 @@ def _check_telemetry(settings: "Settings") -> None:
         raise Invalid("log_stream_selector", 'must be one selector, such as {job="nodes", cluster="$cluster"}')
 
 
+def _check_isolation(settings: "Settings") -> None:
+    if not settings.first_pkey <= settings.last_pkey <= LAST_PKEY:
+        raise Invalid("first_pkey", f"and last_pkey must be a range within 1 to {LAST_PKEY}")
+    for path in settings.sandbox_paths:
+        if not (path.startswith("/") and Path(path).exists()):
+            raise Invalid("sandbox_paths", f"{path} is not the absolute path of a file or directory")
+    if not settings.isolates_ethernet:
+        for name in ("parking_vlan_id", "gateway_macs", "closed_networks", "open_addresses"):
+            if getattr(settings, name):
+                raise Invalid(name, "has no effect without provisioning_vlan_id")
+        return
+    try:
+        networks_from(settings.isolation_networks)
+    except MetalError as error:
+        raise Invalid.of([str(error)]) from None
+    if settings.network_mode != "vlan":
+        raise Invalid("network_mode", "must be vlan, since provisioning_vlan_id turns on isolation at the switches")
+    for name in ("provisioning_vlan_id", "parking_vlan_id"):
+        if settings.first_vlan_id <= getattr(settings, name) <= settings.last_vlan_id:
+            raise Invalid(name, "lies between first_vlan_id and last_vlan_id, so a cluster would get it")
+
+
 def check(settings: "Settings") -> None:
     for name in ("url", "media_url", "oidc_issuer"):
         url = urlsplit(getattr(settings, name))
@@ -108,6 +133,7 @@ def check(settings: "Settings") -> None:
         raise Invalid("subnet_pools", f"must list IPv4 networks ({error})") from None
     if not longest <= settings.subnet_prefix_length <= 29:
         raise Invalid("subnet_prefix_length", f"must be from {longest} to 29")
+    _check_isolation(settings)
     _check_listening(settings)
     if settings.is_production:
         _check_production(settings)

@@ -18,6 +18,7 @@ from .settings import Settings
 LEAST_FREE_BYTES = 256 << 20  # for a step to start: room for a boot medium
 
 settings: Settings
+config_file: Path | None = None  # where a server has read them
 process_id = f"dcsuite-{secrets.token_hex(8)}"
 
 

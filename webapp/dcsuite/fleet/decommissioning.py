@@ -10,6 +10,7 @@ from ..operations.failures import NodesFailed
 from ..operations.lanes import Priority
 from ..operations.models import Operation
 from ..operations.workflows import Context, StepKind, Workflow
+from .isolation.models import Binding
 from .lifecycle import DECOMMISSIONED, DECOMMISSIONING, MACHINE, Purpose
 from .models import Machine
 from .onboarding import RECORD_FAILURE
@@ -84,6 +85,7 @@ def _close(context: Context) -> None:
         MACHINE.assign(standing.machine, DECOMMISSIONED, standing)
         standing.machine.last_error = None if _erases(context.operation) else "decommissioned without an erase"
         standing.node = None
+        Binding.delete().where(Binding.machine == standing.machine.id).execute()
         standing.machine.maintenance = False
         standing.end_allocation()
         standing.end_hold()

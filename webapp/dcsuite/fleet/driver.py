@@ -47,7 +47,7 @@ class Offer:
 
     machine_id: str
     name: str
-    rack: str | None
+    rack: str | None  # or where none was given, the switch that it is cabled to
     fabric_domain: str | None
     staged_image_id: str | None = None
     is_busy: bool = False  # something else must first be stopped on it
@@ -88,6 +88,7 @@ class HeldNode:
     allocation_id: str
     unit: str | None
     rack: str | None
+    leaf: str | None  # the switch that its jobs' traffic enters first
     fabric_domain: str | None
     ssh_host: str
     ssh_port: int
@@ -103,6 +104,23 @@ class HeldNode:
     @property
     def is_stopped(self) -> bool:
         return is_stopped(self.intended_power, self.observed_power)
+
+
+@dataclass(frozen=True)
+class PortProof:
+    """One of a node's ports, as its switch or subnet manager last read it back."""
+
+    nic: str  # its MAC address or GUID
+    purpose: str
+    switch: str | None
+    port: str | None
+    status: str
+    vlan_id: int | None
+    pkey: int | None
+    is_filtered: bool
+    is_absent: bool
+    read_at: datetime | None
+    restored_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -176,7 +194,7 @@ class FleetDriver(Protocol):
         """Boot each node into its image. With `fail_fast`, return at the first failure."""
 
     def attach(self, context: Context, holder: str, names: Collection[str]) -> list[Failure]:
-        """Move the nodes' switch ports into their cluster's network."""
+        """Move the nodes' switch ports into their cluster's network, and read them back."""
 
     def intend_power(self, holder: str, names: Collection[str], power: str) -> None:
         """Record that the nodes are meant to be ON or OFF. It switches nothing."""
@@ -210,6 +228,9 @@ class FleetDriver(Protocol):
 
     def host_variables(self, holder: str, names: Collection[str]) -> dict[str, Json]:
         """Return the playbooks' variables for each node. They hold no BMC credentials."""
+
+    def ports(self, holder: str) -> dict[str, list[PortProof]]:
+        """Return the ports that are bound for the holder, by the machine's id."""
 
     def tenures(self, holder: str) -> list[Tenure]:
         """Return each node that the holder has or had, in the order in which it got them."""

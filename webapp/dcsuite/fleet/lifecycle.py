@@ -156,7 +156,7 @@ def _objections(node: "Node", purpose: Purpose) -> list[str]:
         found.append(node.disks_note or "it has not been erased")
     if found:
         return list(dict.fromkeys(found))
-    if node.network != Network.DETACHED:
+    if node.network != Network.DETACHED or node.has_bindings:
         return ["its switch ports are attached"]
     if node.hardware == Hardware.UNPROVED:
         return [node.hardware_note or "it has not been validated"]

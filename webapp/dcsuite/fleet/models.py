@@ -48,6 +48,9 @@ class Machine(Record):
     fabric_domain = peewee.TextField(null=True)
     unit_id = peewee.TextField(null=True)  # which allocation unit of its profile; by default its rack
     switch_ports = peewee.JSONField(default=list)
+    cables = peewee.JSONField(default=list)
+    wiring = peewee.JSONField(null=True)  # as the service image last heard it
+    leaf = peewee.TextField(null=True)  # the switch that its jobs' traffic enters first
     bmc_address = peewee.TextField(index=True)
     bmc_username = peewee.TextField()
     bmc_validate_certs = peewee.BooleanField(default=True)
@@ -144,7 +147,7 @@ def login_host(name: str, ssh_host: str | None, address: str | None) -> str:
 
 def lean_machine() -> list[Any]:
     """Return a machine's columns without the bulky ones, for reading thousands."""
-    bulky = ("hardware", "baseline", "latest_baseline")
+    bulky = ("hardware", "baseline", "latest_baseline", "wiring")
     return [field for name, field in Machine._meta.fields.items() if name not in bulky]
 
 
@@ -179,7 +182,8 @@ class Node(Table):
     needs_partner = peewee.BooleanField(default=False)  # for the retest, since the sign came from between nodes
     retest_at = UtcField(null=True, index=True)  # it is erased and validated, and awaits just that
 
-    network = EnumField(Network, default=Network.DETACHED)
+    network = EnumField(Network, default=Network.DETACHED)  # as the operator's own playbooks have left it
+    has_bindings = peewee.BooleanField(default=False)  # our drivers may have put its ports into a cluster's segments
     # Its place in a cluster's network, which nothing else gets until it is erased, and the ports that were attached.
     attachment = peewee.JSONField(null=True)
 

@@ -16,6 +16,8 @@ from ..operations.redaction import without_bmc_address
 from ..operations.workflows import Context
 from . import bmcs, sanitizing
 from .driver import OFF, ON, Order
+from .isolation import bindings
+from .isolation.cabling import Cablings, wired_machines
 from .lifecycle import AVAILABLE, FOR_A_CLUSTER, WAITS_FOR_AN_OPERATOR, Disks, Hardware, Network, Purpose
 from .models import Allocation, Erasure, Hold, Machine, Profile, lean_machine
 from .pool import Pool
@@ -82,6 +84,16 @@ def _start_provisioning(standing: Standing, order: Order, context: Context, sha2
     jobs.start(standing, Job.PROVISION, context, orders)
 
 
+def _store_bindings(holder: str, standings: list[Standing], cablings: Cablings) -> None:
+    """A node that starts afresh in its cluster keeps the bindings that it has."""
+    new = [standing for standing in standings if not standing.facts.has_bindings]
+    if new:
+        machines = where_in(wired_machines(), Machine.id, [standing.machine.id for standing in new])
+        bindings.bind(holder, new[0].facts.attachment["cluster_vlan_id"], list(machines), cablings)
+    for standing in new:
+        standing.facts.has_bindings = True
+
+
 class NativeFleet(Pool):
     def reserve(self, holder: str, tenant_id: str | None, machine_ids: Sequence[str]) -> None:
         with changing(machine_ids) as standings:
@@ -122,16 +134,20 @@ class NativeFleet(Pool):
         return following.await_jobs(context, fail_fast)
 
     def attach(self, context: Context, holder: str, names: Collection[str]) -> list[Failure]:
-        if not site.settings.switch_attach_file:
+        cablings = Cablings()
+        if not (cablings.is_in_use or site.settings.switch_attach_file):
             return []
         machines = {machine.name: machine for machine in self.held_machines(holder)}
         for some in batches(following.not_begun(context, names), _NODES_IN_A_TRANSACTION):
             with changing_held(holder, Purpose.CLUSTER, names=some) as standings:
+                if cablings.is_in_use:
+                    _store_bindings(holder, standings, cablings)
                 for standing in standings:
-                    # The ports are kept, so that a detach undoes this even if the machine's settings change.
-                    facts = standing.facts
-                    facts.attachment = switch_variables(machines[standing.machine.name]) | facts.attachment
-                    standing.set_network(Network.ATTACHING)
+                    if site.settings.switch_attach_file:
+                        # The ports are kept, so that a detach undoes this even if the machine's settings change.
+                        facts = standing.facts
+                        facts.attachment = switch_variables(machines[standing.machine.name]) | facts.attachment
+                        standing.set_network(Network.ATTACHING)
                     jobs.start(standing, Job.ATTACH, context)
         return following.await_jobs(context)
 

@@ -5,7 +5,7 @@ from collections import defaultdict, namedtuple
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from peewee import JOIN
+from peewee import JOIN, fn
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import disks
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks.verdicts import PASSIVE
@@ -14,7 +14,9 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import ETHER
 from ..core import typed_json
 from ..core.database import Condition, Query, batches, db, tuples, where_in
 from . import fabrics
-from .driver import HeldNode, Json, Lingering, NetworkPlace, Offer, ProfileSpec, Tenure, Unit
+from .driver import HeldNode, Json, Lingering, NetworkPlace, Offer, PortProof, ProfileSpec, Tenure, Unit
+from .isolation import bindings
+from .isolation.models import Binding, Status
 from .lifecycle import AVAILABLE, FOR_A_CLUSTER, SANITIZING, WAITS_FOR_AN_OPERATOR, Network
 from .models import Allocation, Hold, Machine, Node, Profile, lean_machine, login_host, unit_name
 from .tenures import tenures_of
@@ -37,7 +39,9 @@ def _storage_columns() -> Query:
 
 
 def _held_nodes() -> Query:
+    unconfirmed = Binding.select(Binding.id).where(Binding.machine == Machine.id, Binding.status != Status.CONFIRMED)
     columns = [
+        *(Machine.leaf, (Node.has_bindings & ~fn.EXISTS(unconfirmed)).alias("is_read_back")),
         *(Machine.id, Machine.name, Machine.rack, Machine.fabric_domain, Machine.unit_id, Machine.ssh_host),
         *(Machine.address, Machine.ssh_port, Machine.power_state, Machine.maintenance, Profile.allocation_unit),
         *(Node.intended_power, Node.alert, Node.hardware, Node.suspicion, Node.network),
@@ -67,6 +71,7 @@ def _held_node(row: Any) -> HeldNode:
         allocation_id=row.allocation_id,
         unit=unit_name(row.allocation_unit, row.name, row.unit_id, row.rack),
         rack=row.rack,
+        leaf=row.leaf,
         fabric_domain=row.fabric_domain,
         ssh_host=login_host(row.name, row.ssh_host, row.address),
         ssh_port=row.ssh_port,
@@ -75,7 +80,7 @@ def _held_node(row: Any) -> HeldNode:
         alert=row.alert,
         is_blamed=row.hardware in WAITS_FOR_AN_OPERATOR,
         is_suspect=row.suspicion is not None,
-        is_on_switch=row.network != Network.DETACHED,
+        is_on_switch=row.network != Network.DETACHED or bool(row.is_read_back),
         is_in_maintenance=bool(row.maintenance),
         used_by=row.operation_id,
     )
@@ -102,15 +107,24 @@ class Pool:
 
     def offers(self, profile_id: str) -> list[Unit]:
         unit_size = Profile.get_by_id(profile_id).allocation_unit
-        columns = Machine.id, Machine.name, Machine.rack, Machine.fabric_domain, Node.staged_image, Work.job
+        columns = (
+            Machine.id,
+            Machine.name,
+            Machine.rack,
+            Machine.leaf,
+            Machine.fabric_domain,
+            Node.staged_image,
+            Work.job,
+        )
         nodes = Node.select(Node.state, Machine.unit_id, *columns).join(Machine).join(Work, JOIN.LEFT_OUTER)
         units: dict[str | None, list[Offer]] = defaultdict(list)
         broken_units: set[str | None] = {None}
         for row in db.execute(nodes.where(Machine.profile == profile_id).order_by(Machine.name)):
-            state, unit_id, machine_id, name, rack, fabric_domain, staged_image_id, job = row
+            state, unit_id, machine_id, name, rack, leaf, fabric_domain, staged_image_id, job = row
             unit = unit_name(unit_size, name, unit_id, rack)
             if state == AVAILABLE:
-                units[unit].append(Offer(machine_id, name, rack, fabric_domain, staged_image_id, job is not None))
+                offer = Offer(machine_id, name, rack or leaf, fabric_domain, staged_image_id, job is not None)
+                units[unit].append(offer)
             else:
                 broken_units.add(unit)
         return [
@@ -168,6 +182,9 @@ class Pool:
             machine.profile = profiles[machine.profile_id]
             described[machine.name] = host_variables(machine)
         return described
+
+    def ports(self, holder: str) -> dict[str, list[PortProof]]:
+        return bindings.proofs(holder)
 
     def tenures(self, holder: str) -> list[Tenure]:
         return tenures_of(holder)

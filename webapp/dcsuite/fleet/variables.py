@@ -35,6 +35,7 @@ def host_variables(machine: Machine) -> Json:
         "ansible_host": machine.login_host,
         "ansible_port": machine.ssh_port,
         "machine_profile": profile_variables(machine.profile),
+        "machine_leaf": machine.leaf,
         **{f"machine_{name}": getattr(machine, name) for name in _MACHINE_FIELDS},
     }
 

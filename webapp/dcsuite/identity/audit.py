@@ -19,6 +19,7 @@ SystemAction = Literal[
     "quarantine_node",
     "replace_node",
     "restore",
+    "restore_port",
     "retest_node",
     "rotate_key",
     "validate_node",

@@ -12,7 +12,7 @@ class Lane(StrEnum):
     TENANTS = "tenants"  # they log in to a tenant's nodes, and so take as long as the tenant likes
     # For shards of node work.
     FENCING = "fencing"  # cutting the power
-    SWITCHES = "switches"  # the operator's playbooks for switch ports
+    SWITCHES = "switches"  # changing switch ports
     POWER = "power"  # starts, and shutdowns that a tenant's system can draw out
     BOOTING = "booting"  # telling BMCs what to boot
     WRITING = "writing"  # writing a cluster's image

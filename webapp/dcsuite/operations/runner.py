@@ -21,7 +21,7 @@ from ansible_collections.dcsuite.metal.plugins.plugin_utils import reports
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.reports import Began, Failed, Found, Report, Said
 
 from ..core import site
-from . import guard, lease, scratch
+from . import guard, lease, sandbox, scratch
 from .events import Events
 from .failures import Cause, Stop
 from .redaction import Redactor, storable
@@ -48,6 +48,7 @@ class Run:
     keep_confidential: Callable[[Any], None] = lambda _: None  # gets what is reported as that, in place of the results
     at_once: int | None = None  # by default, the setting parallel_nodes
     check_mode: bool = False
+    is_confined: bool = False  # it logs in to a tenant's nodes
 
     @property
     def is_the_operators(self) -> bool:
@@ -199,7 +200,8 @@ class _Playbook:
             settings={"pexpect_timeout": _LISTEN_SECONDS},
         )
         runner.config.env = _environment(runner.config.env, directory)
-        runner.config.command[:0] = guard.command(directory, self._pid_file)
+        confinement = sandbox.command(directory) if run.is_confined else []
+        runner.config.command[:0] = [*guard.command(directory, self._pid_file), *confinement]
         return runner
 
     def play(self) -> Stop | None:

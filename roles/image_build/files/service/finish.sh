@@ -40,13 +40,14 @@ gconv=usr/lib/x86_64-linux-gnu/gconv
 echo "$gconv/IBM850.so" | keep
 grep -h IBM850 "$gconv"/gconv-modules.d/*.conf >"$ram/$gconv/gconv-modules"
 
-# Drivers for local disks, USB and Ethernet, with what they depend on and their firmware. Fibre Channel,
+# Drivers for local disks, USB, Ethernet and InfiniBand, with what they depend on and their firmware. Fibre Channel,
 # iSCSI and NVMe over fabrics are left out, so that remote disks do not even appear.
 modules=$(find usr/lib/modules -mindepth 1 -maxdepth 1 -print -quit)
 version=${modules##*/}
 depmod -b "$root" "$version"
 wanted='drivers/(nvme/host/nvme\.|ata/|scsi/|message/fusion/mpt(sas|spi)|block/virtio_blk|virtio/virtio_pci|pci/controller/'
-wanted+='|usb/(host/.hci|storage/(usb-storage|uas))|net/(ethernet/|phy/|bonding/|virtio_net)|char/hw_random/virtio)'
+wanted+='|usb/(host/.hci|storage/(usb-storage|uas))|net/(ethernet/|phy/|bonding/|virtio_net)|char/hw_random/virtio'
+wanted+='|infiniband/hw/mlx[45]/)'
 wanted+='|fs/(ext4|efivarfs)/|crc32c'
 remote='scsi/(lpfc|qla[24]xxx|bfa|bnx2[fi]|qed[fi]|csiostor|cxgbi|be2iscsi|fnic|fcoe|libfc|elx|iscsi|libiscsi|scsi_debug)'
 awk -F: -v w="${wanted//\\/\\\\}" -v r="$remote" '$1 ~ w && $1 !~ r { print $1, $2 }' "$modules/modules.dep" |

@@ -51,7 +51,8 @@ def _give_network(cluster: Cluster) -> None:
 
 
 def _as_placed(member: Member) -> Placed:
-    return Placed(member.group, Offer(member.machine_id, member.name, member.node.rack, member.node.fabric_domain))
+    node = member.node
+    return Placed(member.group, Offer(member.machine_id, member.name, node.rack or node.leaf, node.fabric_domain))
 
 
 def _limit_to_spares(

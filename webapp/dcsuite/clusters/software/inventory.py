@@ -67,7 +67,7 @@ def place_of(cluster: Cluster, member: Member) -> NetworkPlace:
 
 
 def cluster_run(playbook: str, cluster: Cluster, members: list[Member], **variables: Any) -> Run:
-    """Describe a run against some of the cluster's own nodes. It carries no BMC credentials."""
+    """Describe a run against some of the cluster's own nodes. It is confined, and carries no BMC credentials."""
     names = [member.name for member in members]
     machines = fleet().host_variables(cluster.id, names)
     key_files = cluster_keys(cluster) | secrets.get_named(cluster.id, list(map(host_key_name, names)))
@@ -85,4 +85,5 @@ def cluster_run(playbook: str, cluster: Cluster, members: list[Member], **variab
         },
         head=next((member.name for member in members if member.is_head), None),
         state_files={f"clusters/{cluster.id}/{name}": key for name, key in key_files.items()},
+        is_confined=True,
     )

@@ -18,6 +18,7 @@ _PASSING_CAUSES = (
     Cause.BMC_REFUSED_LOGIN,
     Cause.NO_SERVICE_IMAGE,
     Cause.SWITCH_FAILED,
+    Cause.NOT_READ_BACK,
     Cause.PLAYBOOK_DIED,
     Cause.BUSY,
 )
@@ -129,10 +130,13 @@ def _end_provisioning(standing: Standing, work: Work, stop: Stop | None) -> Stop
 
 
 def _end_attaching(standing: Standing, work: Work, stop: Stop | None) -> Stop | None:
-    """A node whose ports are in doubt does not return to the pool by itself."""
-    if stop is None:
+    """A node whose ports are in doubt does not return to the pool by itself.
+
+    After a failure of our drivers there is no doubt: its release has them read back as parked, however long that takes.
+    """
+    if stop is None and standing.facts.network == Network.ATTACHING:
         standing.set_network(Network.ATTACHED)
-    elif stop.cause == Cause.SWITCH_FAILED:
+    elif stop and stop.cause in (Cause.SWITCH_FAILED, Cause.MISWIRED):
         standing.condemn_hardware(stop.text)
     return stop
 

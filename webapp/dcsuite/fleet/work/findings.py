@@ -4,6 +4,7 @@ from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.reports import Findings
 
+from ..isolation import bindings, cabling
 from ..lifecycle import Disks
 from ..models import Erasure, Machine
 from ..standing import FOUND_RUNNING, Standing
@@ -41,6 +42,10 @@ def record(standing: Standing, work: Work, findings: Findings) -> None:
     if "hardware" in findings:
         inspected = {"hardware": findings["hardware"], "latest_baseline": findings["baseline"], "bmc_refused_at": None}
         Machine.update(**inspected).where(Machine.id == standing.machine.id).execute()
+    if "wiring" in findings:
+        cabling.record_wiring(standing.machine.id, findings["wiring"])
+    if "ports" in findings:
+        bindings.record(standing.machine.id, findings["ports"])
     if findings.get("mismatches") and standing.node:
         standing.set_suspicion("; ".join(findings["mismatches"]))
     if "erased_disks" in findings:

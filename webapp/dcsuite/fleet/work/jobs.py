@@ -8,10 +8,11 @@ from ...core.database import now
 from ...operations.failures import Cause, Stop
 from ...operations.journal import Place
 from ...operations.workflows import Context
+from ..isolation import bindings
 from ..lifecycle import FOR_A_CLUSTER, QUARANTINE, Network
 from ..standing import Standing
 from .endings import ENDINGS
-from .models import BOOTING, JOBS, SERVICE_JOBS, Job, Orders, Phase, Work
+from .models import BOOTING, BY_OUR_DRIVERS, BY_THE_OPERATORS_PLAYBOOKS, JOBS, SERVICE_JOBS, Job, Orders, Phase, Work
 
 WAITING_TITLE = "Wait for its turn"
 BOOTING_TITLE = "Wait for the host to answer"
@@ -35,7 +36,9 @@ def _is_needed(standing: Standing, phase: Phase) -> bool:
     node = standing.node
     if phase == Phase.FENCE:
         return bool(standing.machine.is_started_by_us or (node and node.attachment))
-    if phase == Phase.DETACH:
+    if phase in BY_OUR_DRIVERS:
+        return node is not None and bool(node.has_bindings)
+    if phase in BY_THE_OPERATORS_PLAYBOOKS:
         return node is not None and node.network != Network.DETACHED
     return True
 
@@ -133,6 +136,11 @@ def finish_phase(standing: Standing) -> None:
     if work.phase == Phase.PUT_DOWN:
         _conclude(standing, work, Stop(Cause(str(work.failure_cause)), str(work.failure_text)))
         return
+    if work.phase in BY_OUR_DRIVERS and not bindings.are_confirmed(standing.machine.id):
+        fail(standing, Stop(Cause.NOT_READ_BACK, "not all of its switch ports have been read back"))
+        return
+    if work.phase == Phase.PARK:
+        standing.facts.has_bindings = False
     if work.phase == Phase.DETACH:
         standing.set_network(Network.DETACHED)
     _go_on(standing, work, route[route.index(work.phase) + 1 :] if work.phase in route else ())

@@ -27,7 +27,9 @@ class Job(StrEnum):
 
 class Phase(StrEnum):
     FENCE = "fence"  # cut the power
-    DETACH = "detach"
+    PARK = "park"  # our drivers take its ports out of its cluster's segments
+    BIND = "bind"  # they put them in
+    DETACH = "detach"  # these two are the operator's own playbooks
     ATTACH = "attach"
     SWITCH_POWER = "switch_power"
     START = "start"  # the job's playbook, up to its first boot
@@ -39,6 +41,8 @@ class Phase(StrEnum):
 
 
 BOOTING = (Phase.AWAIT_STAGED_SYSTEM, Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_INSTALLED_SYSTEM)  # in their order
+BY_OUR_DRIVERS = (Phase.BIND, Phase.PARK)
+BY_THE_OPERATORS_PLAYBOOKS = (Phase.ATTACH, Phase.DETACH)
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class JobKind:
     priority: Priority
 
 
-_CLEANING = (Phase.FENCE, Phase.DETACH, Phase.START)
+_CLEANING = (Phase.FENCE, Phase.PARK, Phase.DETACH, Phase.START)
 _VISIT = (Phase.FENCE, Phase.START)
 _POWER = (Phase.SWITCH_POWER,)
 JOBS = {
@@ -58,8 +62,8 @@ JOBS = {
     Job.VALIDATE: JobKind("validate", _VISIT, Priority.BACKGROUND),
     Job.STAGE: JobKind("stage", _VISIT, Priority.BACKGROUND),
     Job.PROVISION: JobKind("provision", (Phase.START,), Priority.ASKED_FOR),
-    Job.ATTACH: JobKind("", (Phase.ATTACH,), Priority.ASKED_FOR),
-    Job.DETACH: JobKind("", (Phase.DETACH,), Priority.ASKED_FOR),
+    Job.ATTACH: JobKind("", (Phase.BIND, Phase.ATTACH), Priority.ASKED_FOR),
+    Job.DETACH: JobKind("", (Phase.PARK, Phase.DETACH), Priority.ASKED_FOR),
     Job.POWER_ON: JobKind("power_on", _POWER, Priority.ASKED_FOR),
     Job.POWER_OFF: JobKind("power_off", _POWER, Priority.ASKED_FOR),
     Job.SET_POWER: JobKind("power", _POWER, Priority.ASKED_FOR),
@@ -72,7 +76,7 @@ SERVICE_JOBS = (Job.RELEASE, Job.ONBOARD, Job.LAST_ERASE, Job.VALIDATE, Job.STAG
 def lane_of(job: Job, phase: Phase) -> Lane:
     if phase in (Phase.FENCE, Phase.PUT_DOWN) or job == Job.FORCED_STOP:
         return Lane.FENCING
-    if phase in (Phase.ATTACH, Phase.DETACH):
+    if phase in (*BY_OUR_DRIVERS, *BY_THE_OPERATORS_PLAYBOOKS):
         return Lane.SWITCHES
     if phase == Phase.SWITCH_POWER:
         return Lane.POWER

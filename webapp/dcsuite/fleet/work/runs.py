@@ -16,11 +16,12 @@ from ...images.models import Image
 from ...images.service_image import service_image_dir
 from ...operations.runner import Run
 from .. import bmcs, staging
+from ..isolation import bindings, cabling
 from ..models import Hold, Machine, Node, Profile
 from ..standing import BOOKMARK, STAGED_KEYS, media_dir_of
 from ..variables import host_variables, switch_variables
 from .jobs import orders_of
-from .models import BOOTING, JOBS, Job, Phase, Shard, Work
+from .models import BOOTING, BY_THE_OPERATORS_PLAYBOOKS, JOBS, Job, Phase, Shard, Work
 
 Json = dict[str, Any]
 WRITING_SECONDS = 3600
@@ -52,6 +53,8 @@ def _site_variables(shard: Shard) -> Json:
         "dcs_rack_power_on_interval_seconds": settings.rack_power_on_interval_seconds,
         "power_timeout_seconds": settings.shutdown_timeout_seconds,
     }
+    if shard.phase in BOOTING:
+        variables |= cabling.site_variables()
     if shard.job in (Job.RELEASE, Job.ONBOARD, Job.LAST_ERASE):
         variables["erase_disks"] = True
         variables["sanitize_timeout_seconds"] = settings.erase_timeout_seconds
@@ -92,7 +95,11 @@ class _Description:
                 "power_state": orders.power_state,
                 "power_graceful": orders.graceful,
             }
-            self.records[machine.name] = {"disks": machine.disks, "baseline": machine.baseline}
+            self.records[machine.name] = {
+                "disks": machine.disks,
+                "baseline": machine.baseline,
+                "wiring": machine.wiring,
+            }
 
     def add_proof_of_rest(self) -> None:
         """A job that takes the disks for clean must first see that nothing has run."""
@@ -180,8 +187,14 @@ def _switch_run(described: _Description) -> Run:
 
 
 def run_for(shard: Shard, works: list[Work]) -> Run:
+    machine_ids = [work.get_id() for work in works]
+    if shard.phase == Phase.BIND:
+        return bindings.run_for(machine_ids, "attach")
+    if shard.phase == Phase.PARK:
+        bindings.leave(machine_ids, is_for_good=shard.job == Job.DETACH)
+        return bindings.run_for(machine_ids, "detach")
     described = _Description(shard, works)
-    if shard.phase in (Phase.ATTACH, Phase.DETACH):
+    if shard.phase in BY_THE_OPERATORS_PLAYBOOKS:
         return _switch_run(described)
     described.add_machines()
     if shard.phase in (Phase.FENCE, Phase.PUT_DOWN):

@@ -6,6 +6,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import nullcontext
 
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.reports import (
     Began,
@@ -24,10 +25,11 @@ from ...images import service_image
 from ...operations import pause, runner
 from ...operations.failures import Cause, Stop
 from ...operations.runner import Run
+from ..isolation import switches
 from ..models import Machine
 from ..standing import BOOKMARK, Standing, changing, withdraw_media
 from . import findings, jobs, runs
-from .models import BOOTING, SERVICE_JOBS, Job, Phase, Shard, Work
+from .models import BOOTING, BY_OUR_DRIVERS, BY_THE_OPERATORS_PLAYBOOKS, SERVICE_JOBS, Job, Phase, Shard, Work
 
 _LET_GO_SECONDS = 10  # for a machine that was called off; then the whole playbook is stopped
 _ALL_CALLED_OFF = Stop(Cause.CALLED_OFF, "the work was called off")
@@ -53,8 +55,11 @@ class _ShardListener:
         return was_wanted
 
     def _fail(self, standing: Standing, stop: Stop) -> None:
-        if self._shard.phase in (Phase.ATTACH, Phase.DETACH):
+        phase = self._shard.phase
+        if phase in BY_THE_OPERATORS_PLAYBOOKS:
             stop = Stop(Cause.SWITCH_FAILED, stop.text)
+        elif phase == Phase.PARK or (phase == Phase.BIND and stop.cause != Cause.MISWIRED):
+            stop = Stop(Cause.NOT_READ_BACK, stop.text)
         jobs.fail(standing, stop)
 
     def _apply(self, standing: Standing, work: Work, report: Report, bookmarks: dict[str, str]) -> None:
@@ -119,7 +124,7 @@ class _ShardListener:
                         self._end_unfinished(standing, stop)
 
     def _end_unfinished(self, standing: Standing, stop: Stop | None) -> None:
-        is_the_operators = self._shard.phase in (Phase.ATTACH, Phase.DETACH)
+        is_the_operators = self._shard.phase in BY_THE_OPERATORS_PLAYBOOKS
         if stop is None and is_the_operators:
             jobs.finish_phase(standing)
         elif stop and (stop.cause == Cause.CALLED_OFF or (stop.cause == Cause.BYSTANDER and is_the_operators)):
@@ -209,8 +214,9 @@ def _play(shard: Shard, listener: _ShardListener) -> Stop | None:
     if not listener.machine_ids:
         return None
     try:
-        run = _describe(shard)
-        return runner.launch(run, listener) if run.hosts else _ALL_CALLED_OFF
+        with switches.locked(listener.machine_ids.values()) if shard.phase in BY_OUR_DRIVERS else nullcontext():
+            run = _describe(shard)
+            return runner.launch(run, listener) if run.hosts else _ALL_CALLED_OFF
     except GONE:
         raise
     except DcsError as error:

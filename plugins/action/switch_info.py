@@ -1,0 +1,8 @@
+"""The switch_info module."""
+
+from ..plugin_utils.api_action import InfoAction
+
+
+class ActionModule(InfoAction):
+    listing = ("switches",)
+    plural = "switches"

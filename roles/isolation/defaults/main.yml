@@ -1,0 +1,4 @@
+---
+isolation_state: attached
+isolation_switches: {}
+isolation_requires_links: true
