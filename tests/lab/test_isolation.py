@@ -117,7 +117,7 @@ class Lab:
         try:
             yield
         finally:
-            self.api.delete("/v1/pause")
+            self.api.post("/v1/pause/lift")
 
 
 @pytest.fixture(scope="module")

@@ -108,7 +108,12 @@ def test_every_modules_examples_do_something(applied, tmp_path):
             is_documented = f"{result}.keys() | difference(['changed', 'failed', 'diff']) | sort == {sorted(returned)}"
             tasks += [task | {"register": result}, {"assert": {"that": [worked, is_documented], "quiet": True}}]
     variables = {"bmc_address": rack_up(applied, "gpu-09"), "bmc_password": "{{ lookup('env', 'BMC_PASSWORD') }}"}
-    play = {"hosts": "localhost", "gather_facts": False, "vars": variables | {"public_key": KEY}, "tasks": tasks}
+    play = {
+        "hosts": "localhost",
+        "gather_facts": False,
+        "vars": variables | {"public_key": KEY, "switch_password": "unused"},
+        "tasks": tasks,
+    }
     (tmp_path / "play.json").write_text(json.dumps([play]))
     run(applied, tmp_path / "play.json")
     assert applied.api.get("/v1/machines/gpu-09")["state"] == "DECOMMISSIONED"

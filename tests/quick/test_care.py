@@ -108,5 +108,7 @@ def test_a_stored_database_of_each_format_opens_whole(tmp_path, version):
         records.executescript(Path(formats.DIRECTORY, f"{version}.sql").read_text())
     with control_plane:
         api = control_plane.client()
+        for machine in stored["answers"]["/v1/machines"]:
+            machine.pop("version", None)  # a digest of its fields, of which a later release may have more
         assert [path for path, answer in stored["answers"].items() if not holds(api.get(path), answer)] == []
         assert {secrets.get(machine.id, "bmc_password") for machine in Machine.select()} == {PASSWORD}

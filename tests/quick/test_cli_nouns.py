@@ -11,9 +11,11 @@ import click
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.api import Api
+from ansible_collections.dcsuite.metal.plugins.module_utils.keys import new_ssh_key, public_half
 from dcsuite.cli import main
 from dcsuite.cli.telemetry import METRICS
 from dcsuite.clusters.jobs import head_node
+from dcsuite.core import secrets
 from dcsuite.fleet import sweep
 from dcsuite.fleet.models import Machine
 from dcsuite.telemetry.metrics import QUERIES
@@ -147,6 +149,21 @@ def templates(dcs, site, directory):
     assert dcs.json("template applied c --query \"[?name=='jupyterlab'].inputs.packages\"") == [["a", "b"]]
     dcs("template remove c jupyterlab --yes")
     assert dcs.json("template applied c --query [].name") == ["slurm"]
+
+
+def switches(dcs, site, directory):
+    (directory / "key").write_text(key := new_ssh_key())
+    (directory / "key.pub").write_text(f"{public_half(key)} root@sm\r\n")
+    login = f"--address 127.0.0.1:1 --username dcs --private-key {directory}/key --host-key {directory}/key.pub"
+    assert dcs.json(f"switch add sm --driver opensm {login}")["host_key"] == public_half(key)
+    dcs("switch remove sm --force --yes")
+    dcs("switch add leaf --driver eapi --address 127.0.0.1:1 --username dcs", DCS_SWITCH_PASSWORD="first")
+    dcs("switch update leaf --uplink Ethernet49/1 --password-stdin", stdin="second\n")
+    assert secrets.get(dcs.json("switch show leaf")["id"], "password") == "second"
+    assert dcs.json("switch list --query [].uplinks") == [["Ethernet49/1"]]
+    assert "No machine is cabled to it" in dcs("switch ports leaf").output
+    dcs("switch remove leaf --yes")
+    assert "Isolation: host" in dcs(f"cluster isolation {site.cluster(site.pool(1)[0], 1).rpartition('/')[2]}").output
 
 
 def fleet(dcs, site, directory):
@@ -288,7 +305,7 @@ def test_a_sites_whole_life_by_commands_reaches_every_route(site, tmp_path, monk
         return real(api, method, target, *more, **query)
 
     monkeypatch.setattr(Api, "open", recording)
-    for story in (clusters, jobs, templates, fleet, access, costs):
+    for story in (clusters, jobs, templates, fleet, access, costs, switches):
         story(Dcs(site, tmp_path), site, tmp_path)
 
     paths = site.api.get("/openapi.json")["paths"]

@@ -82,7 +82,11 @@ def test_signing_out_ends_a_copied_cookie_too(site):
     ("role", "sections", "changes"),
     [
         (None, "", "ssh-keys tokens"),
-        ("fleet_operator", "operations fleet profiles images", "ssh-keys tokens machines profiles images"),
+        (
+            "fleet_operator",
+            "operations fleet switches profiles images",
+            "ssh-keys tokens switches machines profiles images",
+        ),
         (
             "read_only",
             "clusters templates mounts operations costs profiles images tenants people grants roles audit",

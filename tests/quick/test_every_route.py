@@ -17,7 +17,7 @@ CATALOGUE = r"GET /v1/(profiles|images)(?!.*burnin).*"
 USE = r".* /v1/(clusters|inventory|operations|checks|stacks).*"
 USE += r"|GET /v1/(mounts|tenants|billing/.*|obs/(metrics|logs|usage)|orgs(?!.*provider).*)"
 SCRAPE = r"GET /(metrics|v1/obs/targets)"
-FLEET = rf".* /v1/(profiles|images|inventory|machines|nodes|racks|sweep|pause|operations|checks).*|{SCRAPE}"
+FLEET = rf".* /v1/(profiles|images|inventory|machines|nodes|switches|racks|sweep|pause|operations|checks).*|{SCRAPE}"
 RUN_AN_ORGANIZATION = r".* /v1/(grants|users|service-accounts|audit|billing|roles|orgs(?!.*quota)).*"
 READING = r"GET (?!.*/init-script)"  # which may hold secrets
 SEE_A_TENANT = rf"(?={READING})({CATALOGUE}|{USE}|{RUN_AN_ORGANIZATION})"

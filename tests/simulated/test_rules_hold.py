@@ -4,7 +4,7 @@ import pytest
 
 from dcsuite.operations.workflows import WORKFLOWS
 from support import every_step, state_machine
-from support.simulated import simulated_site
+from support.simulated import isolated_site, simulated_site
 from support.stand_in import replace_playbooks
 
 
@@ -19,6 +19,18 @@ def test_each_step_of_each_workflow_can_fail_or_run_twice(site):
     every_step.arrange(site)
     for kind in WORKFLOWS:
         list(every_step.check_every_step(site, kind))
+
+
+def test_a_failing_switch_leaves_work_owed_and_no_leak(tmp_path, certificates, monkeypatch):
+    with isolated_site(tmp_path, certificates) as site:
+        replace_playbooks(site, monkeypatch)
+        every_step.arrange(site)
+        for kind in ("create_cluster", "grow_cluster", "replace_node", "shrink_cluster", "delete_cluster"):
+            if kind in ("create_cluster", "delete_cluster"):
+                list(every_step.check_every_step(site, kind))
+            outcomes = every_step.check_a_failing_switch(site, kind)
+            gives_back = kind in ("shrink_cluster", "delete_cluster")
+            assert ("COMPLETED" if gives_back else "FAILED", True) in outcomes, kind
 
 
 def test_the_rules_hold_whatever_happens(site):

@@ -3,16 +3,19 @@
 import json
 from dataclasses import dataclass
 from functools import partial
-from itertools import takewhile
+from itertools import product, takewhile
+from unittest import mock
 
 import pytest
 
+from dcsuite.core.database import now
 from dcsuite.core.errors import DcsError
-from dcsuite.fleet.models import Allocation
+from dcsuite.fleet.models import Allocation, Node
+from dcsuite.fleet.sanitizing import start_owed_erases
 from dcsuite.fleet.work.models import Job
 from dcsuite.operations.models import NodeProgress, Operation
 from dcsuite.operations.workflows import WORKFLOWS, Waiting
-from support.rules import admitted, check_rules
+from support.rules import admitted, check_rules, vlans_of
 from support.simulated import Crash, instead, simulated_site
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB"
@@ -160,6 +163,31 @@ def check_every_step(site, kind):
             site.restore(snapshot)
             assert (_fail_and_settle(site, operation_id).reason, _nodes(site)) == ("injected", ended), name
             yield
+
+
+def check_a_failing_switch(site, kind):
+    """From each step on, the switch is down or applies nothing. What is left undone must be owed, and then be done."""
+    site.restore(site.arranged)
+    operation_id = _start(site, kind)
+    before = []
+    while site.next_step(operation_id):
+        before.append(site.snapshot())
+        site.step(operation_id)
+    all_ports = set(site.leaf.state["running"]["interface"])
+    outcomes = set()
+    for snapshot, fault in product(before, ({"is_down": True}, {"stuck_ports": all_ports})):
+        site.restore(snapshot)
+        with mock.patch.multiple(site.leaf, **fault):
+            site.settle()
+        owed = [node for node in site.api.get("/v1/nodes") if node["state"] == "QUARANTINE" and node["may_return"]]
+        outcomes.add((Operation.get_by_id(operation_id).status, bool(owed)))
+        Node.update(erase_due_at=now()).where(Node.erase_due_at.is_null(False)).execute()
+        start_owed_erases()
+        site.settle()
+        for node in (site.api.get(f"/v1/nodes/{node['name']}") for node in owed):
+            assert node["state"] == "AVAILABLE" or "waits for a retest" in node["reason"], node["reason"]
+        assert not [name for name in site.names if vlans_of(site, name) - {None} and not site[name].is_serving]
+    return outcomes
 
 
 def through_the_playbooks(directory, certificates, kind):

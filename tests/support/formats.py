@@ -13,8 +13,9 @@ from support.stand_in import replace_playbooks
 from support.world import populate
 
 DIRECTORY = Path(__file__).parents[1] / "formats"
-SHOWN = """profiles machines nodes images clusters operations mounts tenants billing/rates clusters/{cluster_id}/nodes
-clusters/{cluster_id}/report clusters/{cluster_id}/stacks operations/{operation_id}/log checks/{run_id}"""
+SHOWN = """profiles machines nodes images clusters operations mounts switches tenants billing/rates
+clusters/{cluster_id}/nodes clusters/{cluster_id}/report clusters/{cluster_id}/stacks
+operations/{operation_id}/log checks/{run_id}"""
 
 
 def store(directory):

@@ -1,7 +1,7 @@
 """The rules that always hold, checked against the records and against the simulated machines themselves."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 from dcsuite.clusters.models import Cluster
 from dcsuite.core import secrets
@@ -9,6 +9,7 @@ from dcsuite.fleet.models import Allocation, Hold, Machine, Node
 from dcsuite.fleet.work.models import Work
 from dcsuite.operations.models import OPEN, Operation
 from dcsuite_lab.simulation.system import LOGIN_KEY_FILE
+from support.switches import nvue_vlans
 
 IN_USE = ("READY", "READY_DEGRADED")
 STRANGER = "a stranger"  # on a second disk, for somebody who used the machine without us
@@ -59,7 +60,34 @@ def _check_cluster_in_use(site, cluster, members):
         assert files["image"] == member.group.image.sha256
 
 
+def vlans_of(site, name):
+    """Return the clusters' VLANs that the switch lets a node into. A port that was never set has None among them."""
+    found = set()
+    for neighbour in filter(None, (cable["neighbour"] for cable in site[name].wiring.values())):
+        _, tagged = nvue_vlans(site.leaf, neighbour["port"])
+        found |= {None} if len(tagged) > 1 else tagged
+    return found
+
+
+def _check_isolation(site):
+    """It goes by the switch and by what the nodes run, and asks the records only who has which VLAN."""
+    vlan_ids = {cluster.id: cluster.vlan_id for cluster in Cluster.select()}
+    tenants_by_vlan = defaultdict(set)
+    for node in Node.select(Node, Machine).join(Machine):
+        vlans = vlans_of(site, str(node))
+        place = node.attachment or {}
+        assert vlans - {None} <= {place.get("cluster_vlan_id")}, f"{node} is in a VLAN that is not on its record"
+        if site[str(node)].is_serving:
+            assert vlans == {place["cluster_vlan_id"]}, f"{node} was handed to its tenant before it was isolated"
+        for vlan_id in vlans - {None}:
+            tenants_by_vlan[vlan_id].add(place["cluster_id"])
+    for cluster_id, vlan_id in vlan_ids.items():
+        assert tenants_by_vlan[vlan_id] <= {cluster_id}, f"the VLAN {vlan_id} was given out with ports still in it"
+
+
 def check_rules(site):
+    if site.leaf:
+        _check_isolation(site)
     open_ones = Operation.select(Operation.id, Operation.subject).where(Operation.status.in_(OPEN)).tuples()
     busy = {key for pair in open_ones for key in pair}
     held, membership = _check_nodes(site, busy), []

@@ -27,8 +27,10 @@ from dcsuite_lab.memory import Memory
 from dcsuite_lab.redfish import trees
 from dcsuite_lab.simulation import ANSIBLE_CONFIG
 from dcsuite_lab.simulation.node import SimulatedNode
+from dcsuite_lab.switches.nvue import NvueFront
 from support.rules import STRANGER, check_rules
 from support.site import PASSWORD, Site, start_bmc
+from support.switches import NETWORKS
 
 _numbers = count(1000)
 catalogue.load_workflows()
@@ -94,6 +96,7 @@ class SimulatedSite(Site):
         super().__init__(control_plane, certificates)
         self.nodes, self.neighbours = {}, []
         self.switch = control_plane.config.with_name("switch")
+        self.leaf = None  # a front, if the site isolates through our drivers
 
     def registered(self, profile, **values):
         number = next(_numbers)
@@ -102,6 +105,11 @@ class SimulatedSite(Site):
         bmc = self.bmcs[spec.name] = start_bmc(self.certificates, trees.generate(spec), chassis=node)
         login = {"bmc_address": bmc.address, "bmc_username": "admin", "bmc_password": PASSWORD}
         place = {"mac": spec.mac(0), "ssh_host": "127.0.0.1", "ssh_port": node.port}
+        if self.leaf:
+            place["cluster_mac"] = spec.mac(1)
+            for nic in (0, 1):
+                self.leaf.add_port(f"swp{number}s{nic}")
+                node.system.plug(nic, "leaf", f"swp{number}s{nic}")
         return self.api.post("/v1/machines", {"name": spec.name, "profile": profile} | login | place | values)["name"]
 
     def pool(self, size, profile=None, **values):
@@ -110,7 +118,7 @@ class SimulatedSite(Site):
         names = [self.registered(profile, **values) for _ in range(size)]
         for name in names:
             machine = Machine.get(name=name)
-            machine.change(state="READY", disks=self[name].disks)
+            machine.change(state="READY", disks=self[name].disks, wiring=self[name].wiring or None)
             Node.create(machine=machine, state="AVAILABLE", disks="clean", last_reset_time=self.last_reset_time(name))
         return profile, names
 
@@ -215,10 +223,13 @@ class SimulatedSite(Site):
         records = sqlite3.connect(":memory:")
         db.connection().backup(records)
         ports = {path: path.read_text() for path in self.switch.glob("*")}
-        return records, {name: (copy.deepcopy(self[name]), self.last_reset_time(name)) for name in self.nodes}, ports
+        systems = {name: (copy.deepcopy(self[name]), self.last_reset_time(name)) for name in self.nodes}
+        return records, systems, (ports, self.leaf and copy.deepcopy(self.leaf.state))
 
     def restore(self, snapshot):
-        records, systems, ports = snapshot
+        records, systems, (ports, leaf_state) = snapshot
+        if self.leaf:
+            self.leaf.state = copy.deepcopy(leaf_state)
         with closing(sqlite3.connect(self.control_plane.data_dir / "dcsuite.db", timeout=60)) as live:
             records.backup(live)
         for name in self.nodes.keys() - systems:
@@ -268,3 +279,13 @@ def simulated_site(directory, certificates, kind=NoWorker, switch=False, **more)
         finally:
             for part in (*opened.bmcs.values(), *opened.nodes.values()):
                 part.stop()
+
+
+@contextmanager
+def isolated_site(directory, certificates, **more):
+    """Each machine's two NICs are cabled to `site.leaf`, a front for NVUE."""
+    settings = NETWORKS | {"switch_ca_path": str(certificates.ca_path)} | more
+    with NvueFront(certificates.context, []) as leaf, simulated_site(directory, certificates, **settings) as opened:
+        opened.leaf = leaf
+        opened.api.post("/v1/switches", leaf.settings | {"name": "leaf", "uplinks": ["swp49"]})
+        yield opened

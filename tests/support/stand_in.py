@@ -4,9 +4,13 @@ The tests that use it also run, more briefly, through the real playbooks.
 """
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks.merging import merged_checks
+from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
+from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.converging import converge, port_from
+from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.switches import networks_from, switch_from
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.reports import Cause, Done, Failed, Found, Paused
 from dcsuite.operations import runner
 from dcsuite.operations.failures import Stop
@@ -77,7 +81,7 @@ class _Visit:
             self.system.erase()
             self.found(erased_disks=[{"result": "erased"}])
         if self.run.playbook != "stage":
-            self.found(hardware={"host": {"disks": self.system.disks}}, baseline={})
+            self.found(hardware={"host": {"disks": self.system.disks}}, baseline={}, wiring=self.system.wiring)
         is_staged = self.host.get("stage_image") and "disk_image" not in self.system.faults
         if is_staged:
             self.system.files = {"image": self.image(), "/etc/hostname": "staged"}
@@ -124,6 +128,19 @@ class _Visit:
         else:
             port.unlink(missing_ok=True)
 
+    def set_ports(self):
+        """The real driver, against the site's front."""
+        wanted = self.host["isolation_ports"]
+        switch = switch_from(self.run.variables["isolation_switches"]["leaf"] | {"name": "leaf"})
+        ports = [port_from(port, switch) for port in wanted]
+        try:
+            outcomes = converge(switch, networks_from(self.run.variables["isolation_networks"]), ports)
+        except MetalError as error:
+            raise _Failure(Cause.NOT_READ_BACK, str(error)) from None
+        self.found(ports=[{"switch": "leaf", "wanted": asdict(port)} | asdict(outcomes[port.name]) for port in ports])
+        if any(outcome.problem for outcome in outcomes.values()):
+            raise _Failure(Cause.NOT_READ_BACK, FAULT)
+
     def check(self):
         is_faulty = "gpu" in self.system.faults or FORGED_TOOL in self.system.files
         self.found(checks=merged_checks([{"gpu": {"verdict": "hardware_fault" if is_faulty else "pass"}}]))
@@ -157,6 +174,8 @@ class _Visit:
             self.provision()
         elif playbook.startswith("power"):
             self.switch_power()
+        elif playbook in ("attach", "detach"):
+            self.set_ports()
         elif self.run.is_the_operators:
             self.switch_port()
         else:

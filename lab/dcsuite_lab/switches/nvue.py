@@ -24,17 +24,23 @@ class NvueFront(Front):
     driver = "nvue"
 
     def __init__(self, context: ssl.SSLContext, ports: list[str]) -> None:
-        """Each port starts as a trunk of every VLAN of the bridge."""
         super().__init__(context)
-        self._ports = ports
-        interfaces = {port: {"type": "swp", "bridge": {"domain": {"br_default": {}}}} for port in ports}
-        tree = {"bridge": {"domain": {"br_default": {"vlan": {"1": {}}}}}, "interface": interfaces}
+        self._ports: list[str] = []
+        tree: Json = {"bridge": {"domain": {"br_default": {"vlan": {"1": {}}}}}, "interface": {}}
         self.state = {"running": tree, "saved": copy.deepcopy(tree)}
+        for port in ports:
+            self.add_port(port)
         self._pending: dict[str, Json] = {}
         self._states: dict[str, list[Json]] = {}  # what a revision will say of itself, one answer after another
         self.app.add_url_rule("/nvue_v1/", view_func=self._root, methods=["GET", "PATCH"])
         self.app.add_url_rule("/nvue_v1/revision", view_func=self._new_revision, methods=["POST"])
         self.app.add_url_rule("/nvue_v1/revision/<path:key>", view_func=self._revision, methods=["GET", "PATCH"])
+
+    def add_port(self, port: str) -> None:
+        """It starts as a trunk of every VLAN of the bridge."""
+        self._ports.append(port)
+        for tree in self.state.values():
+            tree["interface"][port] = {"type": "swp", "bridge": {"domain": {"br_default": {}}}}
 
     def _new_revision(self) -> Json:
         key = f"changeset/cumulus/{len(self._states) + 1}"

@@ -8,7 +8,7 @@ from ..fleet.isolation.models import Status
 from .fields import choice_shown
 
 
-class PortSchema(Schema):
+class IsolatedPortSchema(Schema):
     nic = fields.String(metadata={"description": "Its MAC address or GUID."})
     purpose = choice_shown(Purpose, "With both, it carries the provisioning and the cluster network.")
     switch = fields.String(allow_none=True)
@@ -25,7 +25,9 @@ class PortSchema(Schema):
 class NodeIsolationSchema(Schema):
     name = fields.String()
     hostname = fields.String()
-    ports = fields.List(fields.Nested(PortSchema), metadata={"description": "None, unless the site uses our drivers."})
+    ports = fields.List(
+        fields.Nested(IsolatedPortSchema), metadata={"description": "None, unless the site uses our drivers."}
+    )
 
 
 class IsolationSchema(Schema):

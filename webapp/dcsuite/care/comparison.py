@@ -19,6 +19,7 @@ from ..core import site
 from ..core.database import db, tuples
 from ..core.errors import Conflict
 from ..fleet import bmcs, sanitizing
+from ..fleet.isolation import bindings
 from ..fleet.lifecycle import DECOMMISSIONED, Purpose
 from ..fleet.models import Hold, Machine, Node, lean_machine
 from ..fleet.standing import Standing, changing_one
@@ -153,6 +154,8 @@ def _leave_alone(standing: Standing, reason: str) -> None:
     if standing.node:
         standing.condemn_hardware(reason)
         standing.leave_to_an_operator(reason)
+    # It may be another tenant's by now, so it must never be put back into the segments that the backup knows.
+    bindings.leave([standing.machine.id], is_for_good=False)
     if standing.work:
         jobs.fail(standing, jobs.IN_MAINTENANCE)
     if standing.hold.purpose == Purpose.NONE:

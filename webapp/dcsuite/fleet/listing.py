@@ -2,19 +2,30 @@
 
 from typing import Any
 
+from peewee import Case
+
 from peewee import fn
 
 from ..core.database import db, tuples
 from ..images.models import Image
-from .lifecycle import DECOMMISSIONED, Purpose
+from .lifecycle import DECOMMISSIONED, Network, Purpose
 from .models import Erasure, Hold, Machine, Node, Profile
-from .work.models import Work
+from .work.models import Phase, Work
 
 Json = dict[str, Any]
+_HAS_ONLY_BINDINGS = Node.has_bindings & (Node.network == Network.DETACHED)
+_NETWORK = Case(
+    None,
+    [
+        (_HAS_ONLY_BINDINGS & (Work.phase == Phase.BIND), Network.ATTACHING.value),
+        (_HAS_ONLY_BINDINGS, Network.ATTACHED.value),
+    ],
+    Node.network,
+)
 _SHOWN = (
     *(Machine.id, Machine.name, Profile.name.alias("profile"), Machine.rack, Machine.maintenance),
     *(Node.state, Node.reason, Node.may_return, Node.holder, Node.alert),
-    *(Node.disks, Node.erase_due_at, Node.hardware, Node.suspicion, Node.retest_at, Node.network),
+    *(Node.disks, Node.erase_due_at, Node.hardware, Node.suspicion, Node.retest_at, _NETWORK.alias("network")),
     *(Hold.purpose, Work.job, Work.phase),
     Image.name.concat("/").concat(Image.version).alias("staged_image"),
 )

@@ -39,7 +39,8 @@ def _storage_columns() -> Query:
 
 
 def _held_nodes() -> Query:
-    unconfirmed = Binding.select(Binding.id).where(Binding.machine == Machine.id, Binding.status != Status.CONFIRMED)
+    is_unconfirmed = (Binding.status != Status.CONFIRMED) | Binding.holder.is_null() | Binding.is_leaving
+    unconfirmed = Binding.select(Binding.id).where(Binding.machine == Machine.id, is_unconfirmed)
     columns = [
         *(Machine.leaf, (Node.has_bindings & ~fn.EXISTS(unconfirmed)).alias("is_read_back")),
         *(Machine.id, Machine.name, Machine.rack, Machine.fabric_domain, Machine.unit_id, Machine.ssh_host),

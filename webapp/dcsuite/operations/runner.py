@@ -28,6 +28,7 @@ from .redaction import Redactor, storable
 
 Json = dict[str, Any]
 _INHERITED = ("HOME", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "PYTHONPATH", "http_proxy", "https_proxy", "no_proxy")
+_WRITTEN_BY_A_RUN = ("state", "tmp", "ssh")
 _LISTEN_SECONDS = 0.5
 _STATUSES_OF_FAILED_HOSTS = (2, 4)  # of ansible-playbook: some host failed, or was unreachable
 _SECONDS_TO_END = 30  # after SIGTERM, before ansible-runner kills what is left
@@ -85,6 +86,8 @@ def _write_inputs(run: Run, directory: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)  # which SSH demands of a key
         path.write_text(content)
+    for name in _WRITTEN_BY_A_RUN:
+        (directory / name).mkdir(mode=0o700, exist_ok=True)
     reports.call_off_folder(directory).mkdir()
     reports.report_file(directory).touch()
 
@@ -200,7 +203,9 @@ class _Playbook:
             settings={"pexpect_timeout": _LISTEN_SECONDS},
         )
         runner.config.env = _environment(runner.config.env, directory)
-        confinement = sandbox.command(directory) if run.is_confined else []
+        writable = [directory / name for name in _WRITTEN_BY_A_RUN]
+        writable += [reports.report_file(directory), Path(runner.config.artifact_dir, "job_events")]
+        confinement = sandbox.command(directory, writable) if run.is_confined else []
         runner.config.command[:0] = [*guard.command(directory, self._pid_file), *confinement]
         return runner
 

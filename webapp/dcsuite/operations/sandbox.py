@@ -6,6 +6,7 @@ which it needs, so a database that trusts connections from this host without a p
 """
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import commands, errors
@@ -62,14 +63,22 @@ def _covers(readable: list[Path]) -> list[str]:
     return options
 
 
-def command(directory: Path) -> list[str]:
-    """Return what goes in front of a command to confine it to this directory."""
+def _binding(option: str, paths: Sequence[Path]) -> list[str]:
+    return [word for path in paths for word in (option, str(path), str(path))]
+
+
+def command(directory: Path, writable: Sequence[Path] = ()) -> list[str]:
+    """Return what goes in front of a command to confine it to this directory.
+
+    It can write only to the places that are named. Elsewhere in the directory it could leave a link, through which the
+    worker would then write.
+    """
     if not site.settings.sandbox:
         return []
     readable = _readable()
-    binds = [word for path in map(str, readable) for word in ("--ro-bind", path, path)]
-    own = ["--bind", str(directory), str(directory), "--chdir", str(directory), "--unsetenv", "TMPDIR"]
-    return ["bwrap", *_CONFINEMENT, "--dir", str(Path.home()), *binds, *_covers(readable), *own, "--"]
+    options = [*_CONFINEMENT, "--dir", str(Path.home()), *_binding("--ro-bind", readable), *_covers(readable)]
+    options += [*_binding("--ro-bind", [directory]), *_binding("--bind", writable)]
+    return ["bwrap", *options, "--chdir", str(directory), "--setenv", "TMPDIR", str(directory / "tmp"), "--"]
 
 
 def require_it_works() -> None:

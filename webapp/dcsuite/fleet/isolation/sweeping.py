@@ -88,17 +88,20 @@ def _read(switch: described.Switch, ports: list[Port]) -> dict[str, Outcome] | M
 
 
 def _record_readings(switch: Switch, asked: dict[str, Port], outcomes: dict[str, Outcome]) -> set[str]:
-    """Return the machines that have a port which is not as wanted.
+    """Return the machines that have a port which is to be set.
 
-    The switch was read without its lock. So a difference is not recorded yet, nor is a port that work is changing.
+    The switch was read without its lock, so a difference counts only once the playbook has seen it too. Nothing changes
+    the ports of a machine in maintenance, so theirs count at once.
     """
     stale = set()
+    left_alone = {machine_id for (machine_id,) in tuples(Machine.select(Machine.id).where(Machine.maintenance))}
     for some in batches(asked):
         with db.atomic():
             rows = [row for row in Binding.select().where(Binding.id.in_(some)) if row.wanted == asked[row.id]]
             for row in rows:
                 outcome = outcomes[str(row.port)]
-                if outcome.after.differences or (row.holder and row.status != Status.CONFIRMED):
+                is_unsettled = outcome.after.differences or (row.holder and row.status != Status.CONFIRMED)
+                if is_unsettled and row.machine_id not in left_alone:
                     stale.add(row.machine_id)
                 else:
                     bindings.note_reading(row, outcome)
@@ -146,10 +149,9 @@ class _Restoration:
 
 
 def _restore(machine_ids: Collection[str]) -> None:
-    """Ports that node work is changing are left to it, and those of a free machine in maintenance to the operator."""
+    """Ports that node work is changing are left to it."""
     at_work = Work.select(Work.machine).where(Work.phase.in_(BY_OUR_DRIVERS))
-    bound = Binding.select(Binding.machine).where(Binding.holder.is_null(False))
-    ours = Machine.select(Machine.id).where(Machine.id.not_in(at_work), ~Machine.maintenance | Machine.id.in_(bound))
+    ours = Machine.select(Machine.id).where(Machine.id.not_in(at_work))
     for some in batches([key for (key,) in where_in(tuples(ours), Machine.id, machine_ids)], _MACHINES_AT_ONCE):
         with switches.locked(some):
             run = bindings.run_for(some, "attach", isolation_requires_links=False)
