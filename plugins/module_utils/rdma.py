@@ -36,6 +36,10 @@ class Port:
         return self.read("state").endswith("ACTIVE")
 
     @property
+    def has_link(self) -> bool:
+        return self.read("phys_state").endswith("LinkUp")
+
+    @property
     def awaits_subnet_manager(self) -> bool:
         return self.read("state").endswith(("INIT", "ARMED"))
 
@@ -91,9 +95,8 @@ def ports(sys: Path = sysfs.SYS) -> list[Port]:
     return [Port(sys, device=path.parent.parent.name, number=path.name) for path in paths]
 
 
-def cabled_infiniband_ports(sys: Path = sysfs.SYS) -> list[Port]:
-    on_infiniband = [port for port in ports(sys) if port.read("link_layer") == INFINIBAND_LAYER]
-    return [port for port in on_infiniband if port.read("phys_state").endswith("LinkUp") and not port.is_for_management]
+def infiniband_ports(sys: Path = sysfs.SYS) -> list[Port]:
+    return [port for port in ports(sys) if port.read("link_layer") == INFINIBAND_LAYER and not port.is_for_management]
 
 
 def port_of(rail: Rail, among: list[Port]) -> Port | None:

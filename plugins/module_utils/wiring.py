@@ -133,6 +133,11 @@ class Cabling:
             return f"{nic} is cabled to {place}, and no such switch is registered"
         if switch.is_uplink(place.port):
             return f"{nic} is cabled to {place}, which is an uplink"
+        try:
+            if switch.is_ethernet:
+                port_name(place.port)
+        except ValueError:
+            return f"{nic} hears its port as {place.port!r}, which is no port's name. Have LLDP send the name"
         return None
 
     @property
@@ -148,9 +153,11 @@ class Cabling:
     def faults(self) -> list[str]:
         """Return why the machine cannot be isolated as the site wants."""
         found = [self._fault(nic) for nic in self._nics if self._is_managed(nic)]
-        has_rails = any(self._purpose(nic) == Purpose.RAIL for nic in self._nics)
-        if self.interconnect == fabrics.INFINIBAND and self._managers and not has_rails:
-            found.append("none of its InfiniBand ports is known to have a cable")
+        rail_count = sum(self._purpose(nic) == Purpose.RAIL for nic in self._nics)
+        is_infiniband = self.interconnect == fabrics.INFINIBAND
+        needed = len(self.fabric.get("rails", [])) or int(is_infiniband)
+        if rail_count < needed and (self._managers if is_infiniband else self.isolates_ethernet):
+            found.append(f"{rail_count} of its rails are known to have a link, and it needs {needed}")
         return [fault for fault in found if fault]
 
     def leaf(self) -> str | None:
@@ -172,11 +179,8 @@ class Cabling:
                 yield f"the cable of the NIC {nic} has moved from {self._place_of(before)} to {place}"
         ports = [found for nic, found in self.wiring.items() if self._is_infiniband(nic)]
         guids = {guid for port in ports for guid in port["guids"]}
-        for guid in self.rail_guids if self.interconnect == fabrics.INFINIBAND and ports else ():
+        # With fewer ports, a link that is down explains a missing GUID, and the checks of a cluster judge that.
+        are_all_up = self.interconnect == fabrics.INFINIBAND and len(ports) >= len(self.rail_guids)
+        for guid in self.rail_guids if are_all_up else ():
             if guid not in guids:
                 yield f"no InfiniBand port with a cable has the GUID {guid}; there are {', '.join(sorted(guids))}"
-
-
-def remembering(heard: Wiring, recorded: Wiring) -> Wiring:
-    """Keep the ports whose link is down just now, so that they are still parked, and a move is still noticed."""
-    return {**recorded, **heard}

@@ -39,7 +39,7 @@ options:
         description: On the provisioning network, the only MAC address that may send on it.
         type: str
       address:
-        description: Likewise the only IPv4 address.
+        description: Likewise its static IPv4 address. Without one, the port lets DHCP through.
         type: str
 notes:
   - Runs on the controller, whatever the task's host is, and supports check and diff mode.

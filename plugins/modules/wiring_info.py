@@ -33,8 +33,10 @@ from typing import Any
 from ..module_utils import lldp, rdma, sysfs
 from ..module_utils.fabrics import ETHERNET, INFINIBAND
 from ..module_utils.node_module import run_module
+from ..module_utils.waiting import attempts
 
 _ETHERNET_TYPE = "1"
+_TRAINING_SECONDS = 30  # for an InfiniBand link; a port without a cable looks the same for ever
 
 
 def act(given: dict[str, Any], check_mode: bool) -> dict[str, Any]:
@@ -47,7 +49,10 @@ def act(given: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         address = sysfs.pci_address_of(link)
         guids = {rdma.guid_of_mac(mac)}.union(*(port.guids for port in rdma.ports() if port.pci_address == address))
         wiring[mac] = {"kind": ETHERNET, "pci_address": address, "guids": sorted(guids), "neighbour": neighbour}
-    for port in rdma.cabled_infiniband_ports():
+    for _ in attempts(min(given["timeout_seconds"], _TRAINING_SECONDS)):
+        if all(port.has_link for port in rdma.infiniband_ports()):
+            break
+    for port in filter(lambda port: port.has_link, rdma.infiniband_ports()):
         wiring[port.guid] = {
             "kind": INFINIBAND,
             "pci_address": port.pci_address,

@@ -90,5 +90,5 @@ def test_a_host_that_cannot_confine_says_what_to_do(site, monkeypatch, tmp_path)
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1")
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    with pytest.raises(DcsError, match=r"\(No permissions to create new namespace\). Install bubblewrap"):
+    with pytest.raises(DcsError, match=r"\(bwrap: No permissions to create new namespace\). Install bubblewrap"):
         sandbox.require_it_works()

@@ -12,6 +12,7 @@ from dcsuite.core.errors import Invalid
 from dcsuite.fleet.isolation.sweeping import sweep_switches
 from dcsuite.fleet.models import Machine
 from dcsuite.operations.models import Pause
+from support.every_step import KEY
 from support.rules import vlans_of
 from support.simulated import isolated_site
 from support.stand_in import replace_playbooks
@@ -102,6 +103,12 @@ def test_a_switch_that_was_renamed_or_replaced_is_no_moved_cable(before, has_mov
     assert bool(list(cabling().contradictions({FRONT: before}))) == has_moved
 
 
+def test_a_port_that_no_driver_could_name_and_a_missing_rail_are_faults():
+    assert "is no port's name" in cabling(wiring={FRONT: nic(10, "1/1/3")}).faults()[0]
+    lacking = cabling(wiring={FRONT: nic(10, "swp1")}, fabric=ROCE)
+    assert lacking.faults() == ["0 of its rails are known to have a link, and it needs 1"]
+
+
 def test_typed_guids_are_checked_against_the_ports():
     port = {"kind": "infiniband", "pci_address": "0000:19:00.0", "guids": [GUID], "neighbour": None}
     wired = cabling(wiring={FRONT: nic(10, "swp1"), GUID: port}, interconnect="infiniband", fabric={"rails": [{}]})
@@ -146,9 +153,34 @@ def test_after_a_restore_a_node_that_is_not_believed_is_not_put_back_into_its_vl
     site.restore(before)
 
 
-def test_a_machine_that_closed_networks_leaves_open_is_not_handed_over(site):
-    profile, _ = site.pool(1, address="203.0.113.5/24")
-    assert "closed_networks do not hold its address" in site.finish(site.create(profile, 1)[1], "FAILED")["reason"]
+def test_a_machine_that_closed_networks_leaves_open_gives_way_to_a_spare(site):
+    profile, (exposed,) = site.pool(1, address="203.0.113.5/24")
+    _, (spare,) = site.pool(1, profile)
+    assert list(site.members(site.cluster(profile, 1, failure_policy="best_effort"))) == [spare]
+    assert "closed_networks do not hold its address" in site.api.get(f"/v1/nodes/{exposed}")["reason"]
+
+
+def test_a_port_that_has_become_routed_is_recorded_and_holds_up_no_erase(site):
+    profile, (name,) = site.pool(1)
+    path = site.cluster(profile, 1)
+    port = site[name].wiring[site[name].spec.mac(1)]["neighbour"]["port"]
+    routed = {"ip": {"address": {"192.0.2.99/31": {}}}, "bridge": {"domain": {"br_default": {"access": 1}}}}
+    site.leaf.state["running"]["interface"][port] = routed
+    sweep_switches()
+    (event,) = site.api.get("/v1/audit?action=restore_port")
+    assert (event["details"]["is_restored"], site.api.get(path)["isolation"]) == (False, "host")
+    site.do(path, method="DELETE")
+    site.do(f"/v1/nodes/{name}/sanitize")
+    assert site.states(name) == ["AVAILABLE"]
+
+
+def test_opensm_is_not_registered_while_clusters_use_the_default_partition(site):
+    before = site.snapshot()
+    site.cluster(site.pool(1, site.profile(interconnect="infiniband"))[0], 1)
+    manager = {"name": "sm", "driver": "opensm", "address": "127.0.0.1:1", "username": "root", "private_key": "key"}
+    refusal = site.refusal("POST", "/v1/switches", manager | {"host_key": KEY}, 409)
+    assert "1 nodes in clusters use the default partition" in refusal
+    site.restore(before)
 
 
 @pytest.mark.parametrize(

@@ -231,20 +231,19 @@ def test_eos_gets_the_two_access_lists_in_its_own_words(bench):
         f"30 permit {own} {gateway} ip",
         f"40 permit {own} {gateway} arp",
         f"50 permit {own} {everyone} arp",
-        f"60 permit {own} {everyone} ip",
-        "70 deny any any",
+        "60 deny any any",
     ]
-    assert running["ip access-list dcs_Ethernet2_1"] == [
-        "10 permit vlan 1000 0x000 ip any any",
-        "20 permit udp any host 255.255.255.255 eq bootps",
-        "30 deny udp any any eq bootpc",
-        "40 permit ip host 192.0.2.11 host 192.0.2.1",
-        "50 deny ip any 192.0.2.0/24",
-        "60 deny ip any 198.51.100.0/24",
-        "70 deny ip any 224.0.0.0/3",
-        "80 permit ip host 192.0.2.11 any",
-        "90 deny ip any any",
-    ]
+    rules = [line.partition(" ")[2] for line in running["ip access-list dcs_Ethernet2_1"]]
+    assert rules[:3] == ["permit vlan 1000 0x000 ip any any", "deny udp any any eq bootpc", "deny ip 192.0.2.0/29 any"]
+    assert {"deny ip host 192.0.2.10 any", "deny ip any host 192.0.2.0", "deny ip any 192.0.2.2/31"} < set(rules)
+    assert rules[-3:] == ["deny ip any 198.51.100.0/24", "deny ip any 224.0.0.0/4", "permit ip any any"]
+
+
+@pytest.mark.parametrize("bench", ["nvue"], indirect=True)
+def test_on_cumulus_no_rule_for_packets_lets_a_frame_past_those_for_frames(bench):
+    assert not set_ports(bench.settings, one_of_each_purpose(bench.ports, 1000)[1])
+    rules = bench.switch.state["running"]["acl"]["dcs_swp2_ipv4"]["rule"].values()
+    assert [rule["match"].get("vlan") for rule in rules if "permit" in rule["action"]] == [1000]
 
 
 def packet(destination_mac, destination, source="192.0.2.11", source_mac=MACS[0], protocol="tcp"):
@@ -276,7 +275,7 @@ def test_the_real_switch_passes_only_what_a_node_needs(bench):
     assert all(switch.receivers(own, frame) for frame in ATTEMPTS.values()), "without the driver, each gets through"
     ports = [
         {"name": own, "purpose": "both", "segment": 1000, "mac": MACS[0], "address": "192.0.2.11"},
-        {"name": neighbours, "purpose": "provisioning", "segment": 1001, "mac": MACS[1], "address": "192.0.2.12"},
+        {"name": neighbours, "purpose": "provisioning", "segment": 1001, "mac": MACS[1]},
         {"name": mates, "segment": 1000},
         {"name": theirs, "segment": 1001},
         {"name": parked},
@@ -287,10 +286,12 @@ def test_the_real_switch_passes_only_what_a_node_needs(bench):
     needed = [
         packet(GATEWAY, "192.0.2.1"),
         packet(GATEWAY, "203.0.113.1"),
-        packet(EVERYONE, "255.255.255.255", source="0.0.0.0", protocol="udp,udp_src=68,udp_dst=67"),
         f"dl_src={MACS[0]},dl_dst={EVERYONE},arp,arp_spa=192.0.2.11",
     ]
     assert all(bench.uplink in switch.receivers(own, frame) for frame in needed)
+    asking = packet(EVERYONE, "255.255.255.255", "0.0.0.0", MACS[1], protocol="udp,udp_src=68,udp_dst=67")
+    assert bench.uplink in switch.receivers(neighbours, asking)
+    assert not switch.receivers(neighbours, asking.replace("udp_dst=67", "udp_dst=68"))
     assert switch.receivers(own, "dl_vlan=1000," + packet(EVERYONE, "10.128.0.2")) == {mates, bench.uplink}
     for tag in ("", "dl_vlan=20,", "dl_vlan=999,", "dl_vlan=1001,"):
         assert not switch.receivers(mates, tag + packet(EVERYONE, "10.128.4.1"))

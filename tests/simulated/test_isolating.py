@@ -168,3 +168,13 @@ def test_a_node_from_before_the_isolation_is_held_back_until_its_wiring_is_learn
     sweep.sweep()
     site.settle()
     assert (site.states(name), site.api.get(f"/v1/machines/{name}")["leaf"]) == (["AVAILABLE"], "leaf")
+
+
+def test_a_cable_that_was_taken_from_an_idle_node_does_not_put_its_old_port_into_a_cluster(site):
+    profile, (name,) = site.pool(1)
+    site.leaf.add_port("swp7")
+    site[name].plug(2, "leaf", "swp7")
+    Machine.get(name=name).change(wiring=site[name].wiring)
+    del site[name].wiring[site[name].spec.mac(2)]
+    assert "has come or gone since it was recorded" in site.finish(site.create(profile, 1)[1], "FAILED")["reason"]
+    assert (site.states(name), site.api.get(f"/v1/machines/{name}")["wiring"]) == (["AVAILABLE"], site[name].wiring)

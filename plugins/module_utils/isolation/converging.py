@@ -37,7 +37,7 @@ class Outcome:
         listed = ", ".join(map(str, segments[:_MAX_LISTED_SEGMENTS])) or "none"
         if len(segments) > _MAX_LISTED_SEGMENTS:
             listed += f" and {len(segments) - _MAX_LISTED_SEGMENTS} more"
-        return "; ".join([f"segments: {listed}", *self.before.differences])
+        return "; ".join([f"segments: {listed}", *filter(None, [self.before.refusal]), *self.before.differences])
 
     @property
     def problem(self) -> str | None:

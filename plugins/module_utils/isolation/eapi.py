@@ -16,7 +16,7 @@ Sections = dict[str, list[str]]
 Lists = dict[str, list[str]]  # the rules of the kinds "mac" and "ip"
 _KINDS = ("mac", "ip")
 _PROTOCOLS = {ARP: "arp", IPV4: "ip"}
-_UDP_PORTS = {67: "bootps", 68: "bootpc"}  # EOS shows these by name
+_UDP_PORTS = {68: "bootpc"}  # EOS shows it by name
 _VXLAN = "interface Vxlan1"
 
 
@@ -151,7 +151,8 @@ class Eapi:
 
     def spell(self, link: Link, wanted: Filter) -> Lists:
         lists: Lists = {}
-        for kind, rules, words_of in (("mac", wanted.frames, _frame_rule), ("ip", wanted.packets, _packet_rule)):
+        packets = (*wanted.packets, Rule(permits=True)) if wanted.packets else ()  # EOS denies what matches no rule
+        for kind, rules, words_of in (("mac", wanted.frames, _frame_rule), ("ip", packets, _packet_rule)):
             for number, rule in enumerate(rules, start=1):
                 words = [str(number * 10), "permit" if rule.permits else "deny", *words_of(rule)]
                 lists.setdefault(kind, []).append(" ".join(words))

@@ -124,7 +124,7 @@ class EthernetDriver:
             link = self._running.links.get(port.name)
             refusal = self._refusal(link, alike[port.purpose, port.segment, port.mac])
             if refusal or link is None:
-                readings[port.name] = Reading(refusal=refusal)
+                readings[port.name] = Reading(sorted(_vlans_of(link)) if link else [], refusal=refusal)
                 continue
             wanted = self._wanted[port.name] = self._as_wanted(port, link)
             differences = self._differences(port, wanted, self._running)

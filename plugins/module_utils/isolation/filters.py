@@ -4,10 +4,14 @@ All nodes share the provisioning VLAN, so there a VLAN isolates nothing. Instead
 which the first rule that matches decides. The first lets a node speak to the gateways only, and so to no neighbour.
 The second keeps it from having a gateway route it back to a neighbour, or on to a BMC. Both act where the frame
 enters the fabric, so they hold across any number of switches.
+
+The second list only denies, but for the cluster's own VLAN. Cumulus reads it first and stops at any rule that matches,
+so a frame that it permitted would never meet the first list.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from ipaddress import IPv4Network
+from ipaddress import IPv4Address, IPv4Network, collapse_addresses
 
 from .ports import ON_PROVISIONING, Port, Purpose
 from .switches import Networks
@@ -17,7 +21,7 @@ IPV4 = "ipv4"
 _BROADCAST_MAC = "ff:ff:ff:ff:ff:ff"
 _LACP_MAC = "01:80:c2:00:00:02"
 _BROADCAST = IPv4Network("255.255.255.255/32")
-_MULTICAST_AND_BROADCAST = IPv4Network("224.0.0.0/3")
+_MULTICAST = IPv4Network("224.0.0.0/4")
 _DHCP_SERVER_PORT = 67
 _DHCP_CLIENT_PORT = 68
 
@@ -38,7 +42,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Filter:
-    """An empty list lets everything pass."""
+    """What matches no rule of a list passes that list."""
 
     frames: tuple[Rule, ...] = ()
     packets: tuple[Rule, ...] = ()  # for IPv4
@@ -64,18 +68,27 @@ def _frame_rules(port: Port, own: IPv4Network | None, networks: Networks) -> lis
         destination=_BROADCAST,
         udp_port=_DHCP_SERVER_PORT,
     )
-    return [*rules, dhcp, _DENY]
+    return [*rules, _DENY] if own else [*rules, dhcp, _DENY]
+
+
+def _without(networks: Sequence[IPv4Network], addresses: Sequence[IPv4Address]) -> list[IPv4Network]:
+    """Return the fewest networks that hold all of these but the addresses."""
+    remaining = list(collapse_addresses(networks))
+    for address in addresses:
+        holding = [network for network in remaining if address in network]
+        for network in holding:
+            remaining.remove(network)
+            remaining += network.address_exclude(IPv4Network(address))
+    return sorted(remaining)
 
 
 def _packet_rules(own: IPv4Network | None, networks: Networks) -> list[Rule]:
-    closed = (*networks.closed_networks, _MULTICAST_AND_BROADCAST)
+    others = _without(networks.closed_networks, [own.network_address]) if own else []
+    closed = [*_without(networks.closed_networks, networks.open_addresses), _MULTICAST]
     return [
-        Rule(permits=True, destination=_BROADCAST, udp_port=_DHCP_SERVER_PORT),
         Rule(permits=False, udp_port=_DHCP_CLIENT_PORT),  # a DHCP client hears offers to any address
-        *(Rule(permits=True, source=own, destination=IPv4Network(address)) for address in networks.open_addresses),
+        *(Rule(permits=False, source=network) for network in others),
         *(Rule(permits=False, destination=network) for network in closed),
-        Rule(permits=True, source=own),
-        _DENY,
     ]
 
 

@@ -30,7 +30,7 @@ class Port:
     segment: int | None = None  # its cluster's VLAN or P_Key; without one it is parked
     # The only sender that a provisioning port accepts, while a cluster has the machine.
     mac: str | None = None
-    address: str | None = None
+    address: str | None = None  # a static one; without it the port lets DHCP through
 
     @property
     def joined_segment(self) -> int | None:

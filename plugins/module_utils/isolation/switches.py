@@ -25,6 +25,7 @@ SECRETS = ("password", "private_key")
 LAST_VLAN_ID = 4094
 LAST_PKEY = 0x7FFE  # the next is the default partition
 _LAST_VNI = (1 << 24) - 1
+_MAX_LISTED = 12
 _OVER_SSH = (OVS, OPENSM)
 _NEEDED = {
     NVUE: ("username", "password"),
@@ -214,6 +215,9 @@ def networks_from(given: Json) -> Networks:
     for name in _NETWORK_READERS:
         if name != "open_addresses" and not values.get(name):
             raise MetalError(f"{name}: is required for isolation at Ethernet switches")
+    for name in ("gateway_macs", "closed_networks", "open_addresses"):
+        if len(values.get(name, ())) > _MAX_LISTED:
+            raise MetalError(f"{name}: may have up to {_MAX_LISTED} entries, since each costs rules on every port")
     networks = Networks(**values)
     if networks.parking_vlan_id == networks.provisioning_vlan_id:
         raise MetalError("parking_vlan_id: must be a VLAN that nothing else uses")

@@ -31,11 +31,11 @@ def _listen(journey: Journey, recorded: Wiring) -> Wiring:
     host.begin("Listen for the switches")
     heard = host.run_module("wiring_info", timeout_seconds=int(host.value("dcs_lldp_seconds", 45)))["wiring"]
     host.begin("Compare the wiring with the record")
-    known = wiring.remembering(heard, recorded)
-    problems = [*cabling_of(host, heard).contradictions(recorded), *cabling_of(host, known).faults()]
+    cabling = cabling_of(host, heard)
+    problems = [*cabling.contradictions(recorded), *cabling.faults()]
     if problems:
         raise HostFailure(Cause.MISWIRED, "; ".join(problems))
-    return known
+    return heard
 
 
 def _record(journey: Journey, known: Wiring) -> None:
@@ -60,8 +60,10 @@ def require_unmoved_cables(journey: Journey) -> None:
     if not journey.host.value("isolation_networks", None):
         return
     recorded = journey.record["wiring"] or {}
-    known = _listen(journey, recorded)
-    typed = cabling_of(journey.host, known).typed
-    unknown = sorted(nic for nic in known.keys() - recorded.keys() - typed.keys() if known[nic]["neighbour"])
-    if unknown:
-        raise HostFailure(Cause.MISWIRED, f"the cable of {', '.join(unknown)} is not on record")
+    heard = _listen(journey, recorded)
+    typed = cabling_of(journey.host, heard).typed
+    # An image need not have drivers for InfiniBand ports that its jobs do not use.
+    unplugged = {nic for nic in recorded.keys() - heard.keys() if recorded[nic]["kind"] == fabrics.ETHERNET}
+    differing = sorted((unplugged | (heard.keys() - recorded.keys())) - typed.keys())
+    if differing:
+        raise HostFailure(Cause.MISWIRED, f"the link of {', '.join(differing)} has come or gone since it was recorded")

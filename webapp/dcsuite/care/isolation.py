@@ -56,12 +56,12 @@ def _problems(machines: list[Machine]) -> list[str]:
 def _concerns(machines: list[Machine], cablings: Cablings) -> list[str]:
     faults = [f"{machine}: {fault}" for machine in machines for fault in cablings.of(machine).faults()[:1]]
     concerns = _such_as(faults, "machines cannot be isolated as they are wired")
-    if not site.settings.isolates_ethernet:
-        return [*concerns, "Ethernet is not isolated until provisioning_vlan_id is set"]
-    unpinned = [machine.name for machine in machines if not bindings.sender_address(machine)]
-    concerns += _such_as(unpinned, "machines have no address on record, so they can send from any")
     unbound = Machine.select(Machine.name).join(Node).where(Node.state == IN_CLUSTER, ~Node.has_bindings)
     concerns += _such_as(list(map(str, unbound)), "nodes are in clusters and not isolated")
+    if not site.settings.isolates_ethernet:
+        return [*concerns, "Ethernet is not isolated until provisioning_vlan_id is set"]
+    unpinned = [machine.name for machine in machines if not machine.address]
+    concerns += _such_as(unpinned, "machines have no static address, so they can send from any")
     has_a_manager = any(not switch.is_ethernet for switch in cablings.switches.values())
     if not has_a_manager and Profile.select().where(Profile.interconnect == INFINIBAND).exists():
         concerns.append("InfiniBand is not isolated, since no subnet manager is registered")

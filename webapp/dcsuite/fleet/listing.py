@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from peewee import Case
-
-from peewee import fn
+from peewee import Case, fn
 
 from ..core.database import db, tuples
 from ..images.models import Image

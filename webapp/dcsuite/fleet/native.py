@@ -11,7 +11,7 @@ from ..core.bulk import insert_all
 from ..core.database import batches, tuples, where_in
 from ..core.errors import Conflict
 from ..images.models import Image
-from ..operations.failures import Cause, Failure
+from ..operations.failures import Cause, Failure, Stop
 from ..operations.redaction import without_bmc_address
 from ..operations.workflows import Context
 from . import bmcs, sanitizing
@@ -84,14 +84,15 @@ def _start_provisioning(standing: Standing, order: Order, context: Context, sha2
     jobs.start(standing, Job.PROVISION, context, orders)
 
 
-def _store_bindings(holder: str, standings: list[Standing], cablings: Cablings) -> None:
-    """A node that starts afresh in its cluster keeps the bindings that it has."""
+def _store_bindings(holder: str, standings: list[Standing], cablings: Cablings) -> dict[str, str]:
+    """Return why not, by machine, for those that cannot be isolated. One that starts afresh keeps its bindings."""
     new = [standing for standing in standings if not standing.facts.has_bindings]
-    if new:
-        machines = where_in(wired_machines(), Machine.id, [standing.machine.id for standing in new])
-        bindings.bind(holder, new[0].facts.attachment["cluster_vlan_id"], list(machines), cablings)
+    if not new:
+        return {}
     for standing in new:
         standing.facts.has_bindings = True
+    machines = where_in(wired_machines(), Machine.id, [standing.machine.id for standing in new])
+    return bindings.bind(holder, new[0].facts.attachment["cluster_vlan_id"], list(machines), cablings)
 
 
 class NativeFleet(Pool):
@@ -140,8 +141,7 @@ class NativeFleet(Pool):
         machines = {machine.name: machine for machine in self.held_machines(holder)}
         for some in batches(following.not_begun(context, names), _NODES_IN_A_TRANSACTION):
             with changing_held(holder, Purpose.CLUSTER, names=some) as standings:
-                if cablings.is_in_use:
-                    _store_bindings(holder, standings, cablings)
+                refusals = _store_bindings(holder, standings, cablings) if cablings.is_in_use else {}
                 for standing in standings:
                     if site.settings.switch_attach_file:
                         # The ports are kept, so that a detach undoes this even if the machine's settings change.
@@ -149,6 +149,8 @@ class NativeFleet(Pool):
                         facts.attachment = switch_variables(machines[standing.machine.name]) | facts.attachment
                         standing.set_network(Network.ATTACHING)
                     jobs.start(standing, Job.ATTACH, context)
+                    if standing.machine.id in refusals and standing.work and standing.work.job == Job.ATTACH:
+                        jobs.fail(standing, Stop(Cause.MISWIRED, refusals[standing.machine.id]))
         return following.await_jobs(context)
 
     def intend_power(self, holder: str, names: Collection[str], power: str) -> None:

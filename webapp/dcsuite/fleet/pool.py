@@ -39,13 +39,16 @@ def _storage_columns() -> Query:
 
 
 def _held_nodes() -> Query:
-    is_unconfirmed = (Binding.status != Status.CONFIRMED) | Binding.holder.is_null() | Binding.is_leaving
-    unconfirmed = Binding.select(Binding.id).where(Binding.machine == Machine.id, is_unconfirmed)
+    own = Binding.select(Binding.id).where(Binding.machine == Machine.id)
+    is_astray = Binding.status.in_([Status.OWED, Status.DIFFERS]) | Binding.holder.is_null() | Binding.is_leaving
+    is_read_back = Node.has_bindings & ~fn.EXISTS(own.where(Binding.status == Status.NOT_MANAGED))
+    is_attached = (Node.network != Network.DETACHED) | is_read_back
+    is_on_switch = is_attached & ~(Node.has_bindings & fn.EXISTS(own.where(is_astray)))
     columns = [
-        *(Machine.leaf, (Node.has_bindings & ~fn.EXISTS(unconfirmed)).alias("is_read_back")),
+        *(Machine.leaf, is_on_switch.alias("is_on_switch")),
         *(Machine.id, Machine.name, Machine.rack, Machine.fabric_domain, Machine.unit_id, Machine.ssh_host),
         *(Machine.address, Machine.ssh_port, Machine.power_state, Machine.maintenance, Profile.allocation_unit),
-        *(Node.intended_power, Node.alert, Node.hardware, Node.suspicion, Node.network),
+        *(Node.intended_power, Node.alert, Node.hardware, Node.suspicion),
         *(Allocation.id.alias("allocation_id"), Work.operation_id, Hold.holder),
     ]
     held = Hold.select(*columns).join(Allocation, on=_IS_THIS_HOLDS).switch(Hold).join(Machine)
@@ -81,7 +84,7 @@ def _held_node(row: Any) -> HeldNode:
         alert=row.alert,
         is_blamed=row.hardware in WAITS_FOR_AN_OPERATOR,
         is_suspect=row.suspicion is not None,
-        is_on_switch=row.network != Network.DETACHED or bool(row.is_read_back),
+        is_on_switch=bool(row.is_on_switch),
         is_in_maintenance=bool(row.maintenance),
         used_by=row.operation_id,
     )

@@ -5,8 +5,10 @@ the system's programs, Python, the collection and the run's own directory, and n
 which it needs, so a database that trusts connections from this host without a password is not protected.
 """
 
+import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import commands, errors
@@ -20,8 +22,9 @@ _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
 _OF_ETC = (
     *("alternatives", "ansible", "ld.so.cache", "localtime", "os-release"),
     *("passwd", "group", "nsswitch.conf", "hosts", "resolv.conf", "services"),
-    *("ssh/ssh_config", "ssh/ssh_config.d", "ssh/ssh_known_hosts", "ssl/certs", "ssl/openssl.cnf"),
+    *("ssh/ssh_config", "ssh/ssh_known_hosts", "ssl/certs", "ssl/openssl.cnf"),
 )
+_SSH_DROP_INS = Path("/etc/ssh/ssh_config.d")
 _CONFINEMENT = (
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
     *("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"),
@@ -31,7 +34,7 @@ _CONFINEMENT = (
 def _readable() -> list[Path]:
     """Python's own path may begin with the directory that the server was started in, which often has its settings."""
     collection = Path(errors.__file__).parents[2]
-    paths = [
+    paths: list[Path | str] = [
         *_SYSTEM,
         *(f"/etc/{name}" for name in _OF_ETC),
         *(sys.prefix, sys.base_prefix, *sys.path[1:]),
@@ -67,6 +70,17 @@ def _binding(option: str, paths: Sequence[Path]) -> list[str]:
     return [word for path in paths for word in (option, str(path), str(path))]
 
 
+def _ssh_drop_ins(directory: Path) -> list[str]:
+    """Return options that show copies. In the sandbox root's files seem to be nobody's, and SSH then refuses to run."""
+    copies = directory / _SSH_DROP_INS.name
+    copies.mkdir()
+    for path in _SSH_DROP_INS.glob("*.conf"):
+        (copies / path.name).touch(mode=0o600)
+        with suppress(OSError):  # which SSH could not read either
+            shutil.copyfile(path, copies / path.name)
+    return ["--ro-bind", str(copies), str(_SSH_DROP_INS)]
+
+
 def command(directory: Path, writable: Sequence[Path] = ()) -> list[str]:
     """Return what goes in front of a command to confine it to this directory.
 
@@ -77,7 +91,7 @@ def command(directory: Path, writable: Sequence[Path] = ()) -> list[str]:
         return []
     readable = _readable()
     options = [*_CONFINEMENT, "--dir", str(Path.home()), *_binding("--ro-bind", readable), *_covers(readable)]
-    options += [*_binding("--ro-bind", [directory]), *_binding("--bind", writable)]
+    options += [*_ssh_drop_ins(directory), *_binding("--ro-bind", [directory]), *_binding("--bind", writable)]
     return ["bwrap", *options, "--chdir", str(directory), "--setenv", "TMPDIR", str(directory / "tmp"), "--"]
 
 
@@ -85,9 +99,9 @@ def require_it_works() -> None:
     """A worker that could not log in to nodes would take them all for dead, so it does not start."""
     with scratch.private_directory() as directory:
         try:
-            commands.run(*command(directory), "true")
+            commands.run(*command(directory), "ssh", "-G", "node")  # which only reads its settings
         except MetalError as error:
-            said = str(error).rpartition(": bwrap: ")[2]
+            said = str(error).partition(" exited with ")[2].partition(": ")[2] or error
             raise DcsError(
                 f"playbooks cannot be confined ({said}). Install bubblewrap and allow it user namespaces, "
                 "or set sandbox to false"

@@ -29,6 +29,7 @@ from .cabling import Cablings
 from .models import Binding, Status, Switch
 
 Json = dict[str, Any]
+Place = tuple[str | None, str | None]  # a switch's id, and a port of it
 _RUN_SECONDS = 1800
 _IS_INFINIBAND = Binding.nic.startswith("0x")
 
@@ -43,20 +44,14 @@ def _is_closed(address: str) -> bool:
     return True
 
 
-def sender_address(machine: Machine) -> str | None:
-    """Return its provisioning address, if that is known. An `ssh_host` outside the closed networks is a NAT's."""
-    if machine.address:
-        return str(machine.address.partition("/")[0])
-    with suppress(ValueError):
-        if not IPv4Address(machine.ssh_host).is_loopback and _is_closed(str(machine.ssh_host)):
-            return str(machine.ssh_host)
-    return None
+def _static_address(machine: Machine) -> str | None:
+    return machine.address and machine.address.partition("/")[0]
 
 
 def is_left_open(machine: Machine) -> bool:
     """Say whether `closed_networks` would let tenants reach the machine or its BMC."""
     bmc_host = machine.bmc_address.partition("//")[2].partition(":")[0]
-    return not all(map(_is_closed, filter(None, [bmc_host, sender_address(machine)])))
+    return not all(map(_is_closed, filter(None, [bmc_host, _static_address(machine)])))
 
 
 def _pkey_for(holder: str) -> int:
@@ -80,48 +75,54 @@ def parked_binding(machine: Machine, cable: Cable, cablings: Cablings) -> Bindin
     return binding
 
 
-def _require_isolable(machine: Machine, cablings: Cablings, vlan_id: int | None) -> None:
-    for fault in cablings.of(machine).faults():
-        raise DcsError(f"{machine}: {fault}")
-    if site.settings.isolates_ethernet and vlan_id is None:
-        raise DcsError("the cluster has no VLAN, since it is older than the site's isolation, so it can get no nodes")
+def _refusal(machine: Machine, new: list[Binding], cablings: Cablings, bound_places: set[Place]) -> str | None:
+    """Say why the machine cannot be isolated."""
+    faults = cablings.of(machine).faults()
     if site.settings.isolates_ethernet and is_left_open(machine):
-        raise DcsError(f"{machine}: the site's closed_networks do not hold its address and its BMC's")
+        faults.append("the site's closed_networks do not hold its address and its BMC's")
+    for binding in new:
+        place = (binding.switch_id, binding.port)
+        if binding.switch_id and place in bound_places:
+            faults.append(f"the switch port {binding.port} is bound for another NIC")
+        bound_places.add(place)
+    return "; ".join(faults) or None
 
 
-def _take_ports(new: list[Binding], machine_ids: list[str]) -> None:
-    """Another machine's parked port is taken over, since this one has just been heard on it."""
+def _take_ports(new: list[Binding]) -> None:
+    """Another machine's parked port is taken over, since this one was heard on it as it was provisioned."""
     places = {(binding.switch_id, binding.port) for binding in new if binding.switch_id}
-    on_those_switches = Binding.select(Binding.id, Binding.switch, Binding.port, Binding.holder)
-    rows = where_in(tuples(on_those_switches), Binding.switch, {switch_id for switch_id, _ in places})
-    taken = {key: (port, holder) for key, switch_id, port, holder in rows if (switch_id, port) in places}
-    for port, holder in taken.values():
-        if holder:
-            raise DcsError(f"the switch port {port} is still bound for another machine")
-    if len(places) < sum(binding.switch_id is not None for binding in new):
-        raise DcsError("two of the nodes' NICs are on record at one switch port")
-    delete_where_in(Binding.id, list(taken))
-    delete_where_in(Binding.machine, machine_ids)
+    parked = tuples(Binding.select(Binding.id, Binding.switch, Binding.port).where(Binding.holder.is_null()))
+    rows = where_in(parked, Binding.switch, {switch_id for switch_id, _ in places})
+    delete_where_in(Binding.id, [key for key, *place in rows if tuple(place) in places])
+    delete_where_in(Binding.machine, {binding.machine_id for binding in new})
     insert_all(new)
 
 
-def bind(holder: str, vlan_id: int | None, machines: list[Machine], cablings: Cablings) -> None:
-    """Store that the machines' ports are to be in the holder's segments. None of them may be bound yet."""
+def bind(holder: str, vlan_id: int | None, machines: list[Machine], cablings: Cablings) -> dict[str, str]:
+    """Store that the machines' ports are to be in the holder's segments. Return why not, for those that cannot be."""
+    if site.settings.isolates_ethernet and vlan_id is None:
+        raise DcsError("the cluster has no VLAN, since it is older than the site's isolation, so it can get no nodes")
+    bound_places = set(tuples(Binding.select(Binding.switch, Binding.port).where(Binding.holder.is_null(False))))
+    refusals = {}
     new = []
     for machine in machines:
-        _require_isolable(machine, cablings, vlan_id)
-        for cable in cablings.of(machine).cables():
-            binding = parked_binding(machine, cable, cablings)
+        own = [parked_binding(machine, cable, cablings) for cable in cablings.of(machine).cables()]
+        refusal = _refusal(machine, own, cablings, bound_places)
+        if refusal:
+            refusals[machine.id] = refusal
+            continue
+        for binding in own:
             binding.holder = holder
-            if cable.place and cable.purpose in ON_PROVISIONING:
+            if binding.switch_id and binding.purpose in ON_PROVISIONING:
                 binding.sender_mac = machine.mac
-                binding.sender_address = sender_address(machine)
-            new.append(binding)
+                binding.sender_address = _static_address(machine)
+        new += own
     managed = [binding for binding in new if binding.switch_id]
     pkey = _pkey_for(holder) if any(binding.is_infiniband for binding in managed) else None
     for binding in managed:
         binding.segment = pkey if binding.is_infiniband else vlan_id
-    _take_ports(new, [machine.id for machine in machines])
+    _take_ports(new)
+    return refusals
 
 
 def leave(machine_ids: Collection[str], is_for_good: bool) -> None:
@@ -192,10 +193,11 @@ def record(machine_id: str, reported: Iterable[Json]) -> None:
     pairs = with_their_outcomes(machine_id, reported)
     for binding, outcome in pairs:
         is_new = binding.read_at is None and not binding.is_leaving
-        was_never_touched = is_new and outcome.after.refusal
+        has_left_anyway = binding.is_leaving and binding.segment not in outcome.after.segments
+        is_beyond_us = outcome.after.refusal and (is_new or has_left_anyway)
         is_in_another_fabric = is_new and outcome.after.is_absent and binding.purpose == Purpose.SPARE
         note_reading(binding, outcome)
-        if was_never_touched or is_in_another_fabric:
+        if is_beyond_us or is_in_another_fabric:
             binding.switch_id = binding.port = binding.segment = None
             binding.status = Status.NOT_MANAGED
     save_all(binding for binding, _ in pairs)

@@ -54,7 +54,7 @@ class Cablings:
 def wired_machines() -> Any:
     """Return a query of machines with just the columns that `Cablings` and the bindings need."""
     columns = ("id", "name", "profile", "wiring", "mac", "cluster_mac", "cables", "rail_guids")
-    return Machine.select(*(getattr(Machine, name) for name in (*columns, "address", "ssh_host", "bmc_address")))
+    return Machine.select(*(getattr(Machine, name) for name in (*columns, "address", "bmc_address")))
 
 
 def record_wiring(machine_id: str, heard: Json) -> None:

@@ -100,7 +100,8 @@ def _record_readings(switch: Switch, asked: dict[str, Port], outcomes: dict[str,
             rows = [row for row in Binding.select().where(Binding.id.in_(some)) if row.wanted == asked[row.id]]
             for row in rows:
                 outcome = outcomes[str(row.port)]
-                is_unsettled = outcome.after.differences or (row.holder and row.status != Status.CONFIRMED)
+                is_news = bool(outcome.problem) == (row.status == Status.CONFIRMED)
+                is_unsettled = outcome.after.differences or (row.holder and is_news)
                 if is_unsettled and row.machine_id not in left_alone:
                     stale.add(row.machine_id)
                 else:
@@ -119,7 +120,9 @@ class _Restoration:
     def _record(self, name: str, reported: list[dict]) -> None:
         pairs = bindings.with_their_outcomes(self._ids[name], reported)
         for binding, outcome in pairs:
-            was_changed_by_somebody = binding.status == Status.CONFIRMED and outcome.before.differences
+            was_changed_by_somebody = binding.status == Status.CONFIRMED and bool(
+                outcome.before.differences or outcome.before.refusal
+            )
             if outcome.before.differences and not outcome.problem and binding.status != Status.OWED:
                 binding.restored_at = now()
             if was_changed_by_somebody:

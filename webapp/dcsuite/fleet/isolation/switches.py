@@ -6,13 +6,16 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
+from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import INFINIBAND
 from ansible_collections.dcsuite.metal.plugins.module_utils.isolation import switches as described
-from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.switches import SECRETS
+from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.switches import OPENSM, SECRETS
 from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attempts
 
 from ...core import secrets, site
 from ...core.database import db
 from ...core.errors import Conflict, DcsError, Invalid
+from ..lifecycle import IN_CLUSTER
+from ..models import Machine, Node, Profile
 from .models import Binding, Status, Switch
 
 Json = dict[str, Any]
@@ -57,8 +60,21 @@ def _require_own_lldp_ids(switch: Switch) -> None:
             raise Conflict(f"the switch {other} is known as {shared} already")
 
 
+def _require_no_cluster_on_the_fabric() -> None:
+    """Our file of partitions would cut such nodes off from each other, since they have no P_Key."""
+    isolated = Binding.select(Binding.machine).where(Binding.nic.startswith("0x"), Binding.segment.is_null(False))
+    members = Node.select().join(Machine).join(Profile).where(Node.state == IN_CLUSTER, Machine.id.not_in(isolated))
+    count = members.where(Profile.interconnect == INFINIBAND).count()
+    if count:
+        raise Conflict(
+            f"{count} nodes in clusters use the default partition, which this closes; wait until they are free"
+        )
+
+
 def add_switch(values: Json) -> Switch:
     with db.atomic():
+        if values["driver"] == OPENSM:
+            _require_no_cluster_on_the_fabric()
         switch = Switch(name=values["name"], driver=values["driver"])
         _store(switch, values)
         _require_own_lldp_ids(switch)
