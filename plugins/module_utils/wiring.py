@@ -6,6 +6,7 @@ A wiring is what the module `wiring_info` returns. Only the service image's is r
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from . import fabrics
@@ -74,11 +75,15 @@ class Cabling:
     switches: Sequence[Switch] = ()
     isolates_ethernet: bool = False
 
+    @cached_property
+    def _names_by_id(self) -> dict[str, str]:
+        return {key: switch.name for switch in self.switches for key in (switch.name.lower(), *switch.lldp_ids)}
+
     def _place_of(self, neighbour: Json) -> Place:
-        """A switch is known by its host name, with or without the domain, or by one of its `lldp_ids`."""
+        """A switch is known by one of its `lldp_ids`, or by its host name with or without the domain."""
         name = neighbour["system_name"].lower()
-        heard_ids = {name, name.partition(".")[0], neighbour["chassis_id"].lower()}
-        known = (switch.name for switch in self.switches if heard_ids & {switch.name.lower(), *switch.lldp_ids})
+        heard_ids = (neighbour["chassis_id"].lower(), name, name.partition(".")[0])
+        known = filter(None, map(self._names_by_id.get, heard_ids))
         return Place(next(known, name.partition(".")[0] or neighbour["chassis_id"]), neighbour["port"])
 
     def _heard_place(self, nic: str) -> Place | None:

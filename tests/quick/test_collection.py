@@ -27,7 +27,9 @@ def test_an_actions_options_are_as_documented(name):
 
     def comparable(options):
         return {
-            name: {"type": "str"} | {k: v for k, v in spec.items() if k not in ("description", "no_log")}
+            name: {"type": "str"}
+            | {k: v for k, v in spec.items() if k not in ("description", "no_log", "options", "suboptions")}
+            | {"options": comparable(spec.get("options") or spec.get("suboptions") or {})}
             for name, spec in options.items()
         }
 

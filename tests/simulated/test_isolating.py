@@ -44,7 +44,10 @@ def on_infiniband(site, fabric):
 def test_clusters_get_a_vlan_and_a_partition_and_a_node_that_moves_loses_both(site):
     with InfinibandFabric(["h1", "h2", "h3"]) as fabric:
         profile, hosts = on_infiniband(site, fabric)
+        for number, name in enumerate(hosts.values()):
+            Machine.get(name=name).change(leaf=f"leaf{number}")
         first = site.cluster(profile, 2)
+        assert f"-leaf1 Nodes={profile}-2" in site[hosts["h1"]].files["/etc/slurm/topology.conf"]
         second = site.cluster(profile, 1)
         assert [vlans_of(site, name) for name in hosts.values()] == [{1000}, {1000}, {1001}]
         assert (fabric.has_path("h1", "h2"), fabric.has_path("h2", "h3")) == (True, False)

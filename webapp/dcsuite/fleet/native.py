@@ -27,6 +27,7 @@ from .work import following, jobs
 from .work.models import Job, Orders, Work
 
 _NODES_IN_A_TRANSACTION = 250
+_NODES_BOUND_IN_A_TRANSACTION = 100  # each may have a dozen ports
 
 
 def _allocations(holder: str, tenant_id: str | None, standings: list[Standing]) -> list[Allocation]:
@@ -139,7 +140,7 @@ class NativeFleet(Pool):
         if not (cablings.is_in_use or site.settings.switch_attach_file):
             return []
         machines = {machine.name: machine for machine in self.held_machines(holder)}
-        for some in batches(following.not_begun(context, names), _NODES_IN_A_TRANSACTION):
+        for some in batches(following.not_begun(context, names), _NODES_BOUND_IN_A_TRANSACTION):
             with changing_held(holder, Purpose.CLUSTER, names=some) as standings:
                 refusals = _store_bindings(holder, standings, cablings) if cablings.is_in_use else {}
                 for standing in standings:

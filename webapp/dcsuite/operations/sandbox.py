@@ -27,7 +27,7 @@ _OF_ETC = (
 _SSH_DROP_INS = Path("/etc/ssh/ssh_config.d")
 _CONFINEMENT = (
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
-    *("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"),
+    *("--dev", "/dev", "--tmpfs", "/tmp"),  # and no /proc, which could not be mounted inside a container
 )
 
 

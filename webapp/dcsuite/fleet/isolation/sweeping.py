@@ -13,7 +13,7 @@ from ansible_collections.dcsuite.metal.plugins.plugin_utils.reports import Faile
 
 from ...core import site
 from ...core.bulk import insert_all, save_all
-from ...core.database import batches, db, delete_where_in, now, tuples, where_in
+from ...core.database import Query, batches, db, delete_where_in, now, tuples, where_in
 from ...identity import audit
 from ...operations import runner
 from ...operations.failures import Stop
@@ -29,30 +29,29 @@ _SWITCHES_AT_ONCE = 16
 _MACHINES_AT_ONCE = 100
 
 
-def _free_machines() -> list[Machine]:
+def _free_machines() -> Query:
     """Return those that are in no cluster's network. A cluster from before the isolation is not cut off."""
     placed = Node.select(Node.machine).where(Node.attachment.is_null(False) | Node.has_bindings)
     is_in_the_fleet = Machine.state.not_in([DECOMMISSIONING, DECOMMISSIONED])
-    return list(wired_machines().where(is_in_the_fleet, ~Machine.maintenance, Machine.id.not_in(placed)))
+    return wired_machines().where(is_in_the_fleet, ~Machine.maintenance, Machine.id.not_in(placed))
 
 
-def _parked_rows_to_change(cablings: Cablings) -> tuple[list[Binding], list[str]]:
-    """Return the rows that the free machines lack, and the ids of those that they should no longer have."""
+def _parked_rows_to_change(machines: list[Machine], cablings: Cablings) -> tuple[list[Binding], dict[str, str]]:
+    """Return the rows that these free machines lack, and those that they should no longer have, with whose each is."""
     wanted = {}
-    machines = _free_machines()
     for machine in machines:
         for cable in cablings.of(machine).cables():
             if cable.place:
                 row = bindings.parked_binding(machine, cable, cablings)
                 wanted[machine.id, row.purpose, row.switch_id, row.port] = row
     free = {machine.id for machine in machines}
-    stale = []
+    stale = {}
     taken = set()
     columns = Binding.id, Binding.machine, Binding.purpose, Binding.switch, Binding.port
     for row_id, *key in tuples(Binding.select(*columns)):
         machine_id, _, switch_id, port = key
         if machine_id in free and wanted.pop(tuple(key), None) is None:
-            stale.append(row_id)
+            stale[row_id] = machine_id
         else:
             taken.add((switch_id, port))
     by_place = {(row.switch_id, row.port): row for row in wanted.values()}
@@ -61,9 +60,10 @@ def _parked_rows_to_change(cablings: Cablings) -> tuple[list[Binding], list[str]
 
 def _follow_the_wiring(cablings: Cablings) -> None:
     """It looks first without the write lock, since as a rule nothing has changed."""
-    if any(_parked_rows_to_change(cablings)):
+    missing, stale = _parked_rows_to_change(list(_free_machines()), cablings)
+    for some in batches({*stale.values(), *(row.machine_id for row in missing)}, _MACHINES_AT_ONCE):
         with db.atomic():
-            missing, stale = _parked_rows_to_change(Cablings())
+            missing, stale = _parked_rows_to_change(list(_free_machines().where(Machine.id.in_(some))), Cablings())
             delete_where_in(Binding.id, stale)
             insert_all(missing)
 
