@@ -17,7 +17,7 @@ options:
 EXAMPLES = r"""
 - name: Read the wiring
   dcsuite.metal.wiring_info:
-  register: host
+  register: cabled
 """
 
 RETURN = r"""
