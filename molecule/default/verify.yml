@@ -69,6 +69,16 @@
   hosts: gpu-2
   gather_facts: false
   tasks:
+    # This comes first, since Slurm's health check drains the node by itself once its GPU is broken.
+    - name: Run the example that drains a node
+      ansible.builtin.include_tasks: "{{ examples }}/slurm_drain.yml"
+
+    - name: Ask Slurm
+      ansible.builtin.import_tasks: ../expect.yml
+      vars:
+        expectations:
+          - {name: It is drained, run: sinfo -h -n gpu-2 -o %E, prints: leaving the cluster (DC Suite)}
+
     - name: Require that the burn-in fails a node with a broken GPU
       block:
         - name: Break a GPU
@@ -92,15 +102,6 @@
         - name: Note why it failed
           ansible.builtin.set_fact:
             broken_gpu: "{{ ansible_failed_result.msg }}"
-
-    - name: Run the example that drains a node
-      ansible.builtin.include_tasks: "{{ examples }}/slurm_drain.yml"
-
-    - name: Ask Slurm
-      ansible.builtin.import_tasks: ../expect.yml
-      vars:
-        expectations:
-          - {name: It is drained, run: sinfo -h -n gpu-2 -o %E, prints: leaving the cluster (DC Suite)}
 
     - name: Require that the login refuses a host with another key
       block:
