@@ -17,7 +17,7 @@ from ...core.database import Query, batches, db, delete_where_in, now, tuples, w
 from ...identity import audit
 from ...operations import runner
 from ...operations.failures import Stop
-from ..lifecycle import AVAILABLE, DECOMMISSIONED, DECOMMISSIONING
+from ..lifecycle import AVAILABLE, DECOMMISSIONED, DECOMMISSIONING, IN_CLUSTER
 from ..models import Machine, Node
 from ..standing import changing
 from ..work.models import BY_OUR_DRIVERS, Work
@@ -31,7 +31,7 @@ _MACHINES_AT_ONCE = 100
 
 def _free_machines() -> Query:
     """Return those that are in no cluster's network. A cluster from before the isolation is not cut off."""
-    placed = Node.select(Node.machine).where(Node.attachment.is_null(False) | Node.has_bindings)
+    placed = Node.select(Node.machine).where((Node.state == IN_CLUSTER) | Node.has_bindings)
     is_in_the_fleet = Machine.state.not_in([DECOMMISSIONING, DECOMMISSIONED])
     return wired_machines().where(is_in_the_fleet, ~Machine.maintenance, Machine.id.not_in(placed))
 
