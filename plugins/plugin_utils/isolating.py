@@ -1,10 +1,10 @@
 """Brings the ports of all hosts of a play to what is wanted, with one change at each switch."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
+from ..module_utils.bmc.connection import ask_all
 from ..module_utils.errors import MetalError
 from ..module_utils.isolation.converging import Outcome, converge, port_from
 from ..module_utils.isolation.ports import ON_PROVISIONING, Port, Purpose
@@ -56,8 +56,9 @@ class Isolating:
         cabling = cabling_of(host, record["wiring"] or {})
         if record["cluster"] != host.value("cluster_id"):
             raise MetalError("This machine is not in the cluster. Run the provision playbook first.")
-        if cabling.faults():
-            raise HostFailure(Cause.MISWIRED, "; ".join(cabling.faults()))
+        faults = cabling.faults()
+        if faults:
+            raise HostFailure(Cause.MISWIRED, "; ".join(faults))
         bindings = []
         for cable in cabling.cables():
             if cable.place:
@@ -98,14 +99,11 @@ class Isolating:
         if wanted:
             host.begin("Set the switch ports and read them back")
 
-    def _converge(self, name: str, ports: list[Port]) -> None:
+    def _converge(self, name: str, ports: list[Port]) -> dict[str, Outcome]:
         switch = self._switches[name]
-        try:
-            others = self._other_ports.get(name)
-            other_ports = None if others is None else [port_from(port, switch) for port in others]
-            self._outcomes[name] = converge(switch, self._networks, ports, self._hosts[0].check_mode, other_ports)
-        except MetalError as error:
-            self._outcomes[name] = error
+        others = self._other_ports.get(name)
+        other_ports = None if others is None else [port_from(port, switch) for port in others]
+        return converge(switch, self._networks, ports, self._hosts[0].check_mode, other_ports)
 
     def _problem(self, host: Host, switch: Switch, port: Port, outcome: Outcome) -> HostFailure | None:
         if outcome.after.refusal:
@@ -148,6 +146,6 @@ class Isolating:
         for wanted in self._wanted.values():
             for switch, port in wanted:
                 by_switch[switch.name].append(port)
-        with ThreadPoolExecutor(_SWITCHES_AT_ONCE) as pool:
-            list(pool.map(self._converge, by_switch, by_switch.values()))
+        answers = ask_all(list(by_switch), lambda name: self._converge(name, by_switch[name]), _SWITCHES_AT_ONCE)
+        self._outcomes = dict(zip(by_switch, answers, strict=True))
         self._crew.for_each(self._hosts, self._conclude)

@@ -1,11 +1,9 @@
 """The doctor's checks of what keeps tenants apart."""
 
-from concurrent.futures import ThreadPoolExecutor
-
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.connection import ask_all
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import INFINIBAND
 from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.converging import concerns_about
-from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.switches import Switch as Described
 
 from ..core import site
 from ..core.errors import DcsError
@@ -20,17 +18,9 @@ from .concern import Concern
 _SWITCHES_AT_ONCE = 16
 
 
-def _ask(switch: Described) -> list[str] | MetalError:
-    try:
-        return concerns_about(switch)
-    except MetalError as error:
-        return error
-
-
 def switches() -> str:
     described = list(map(for_driver, Switch.select().order_by(Switch.name)))
-    with ThreadPoolExecutor(_SWITCHES_AT_ONCE) as pool:
-        answers = dict(zip(map(str, described), pool.map(_ask, described), strict=True))
+    answers = dict(zip(map(str, described), ask_all(described, concerns_about, _SWITCHES_AT_ONCE), strict=True))
     errors = [str(answer) for answer in answers.values() if isinstance(answer, MetalError)]
     concerns = [f"{name}: {text}" for name, answer in answers.items() if isinstance(answer, list) for text in answer]
     if errors:

@@ -26,12 +26,11 @@ from ..driver import PortProof
 from ..models import Machine
 from . import switches
 from .cabling import Cablings
-from .models import Binding, Status, Switch
+from .models import HAS_A_PKEY, Binding, Status, Switch
 
 Json = dict[str, Any]
 Place = tuple[str | None, str | None]  # a switch's id, and a port of it
 _RUN_SECONDS = 1800
-_IS_INFINIBAND = Binding.nic.startswith("0x")
 
 
 def _is_closed(address: str) -> bool:
@@ -56,7 +55,7 @@ def is_left_open(machine: Machine) -> bool:
 
 def _pkey_for(holder: str) -> int:
     """A P_Key is free only when no port is left that may be in it."""
-    in_use = Binding.select(Binding.holder, Binding.segment).where(_IS_INFINIBAND, Binding.segment.is_null(False))
+    in_use = Binding.select(Binding.holder, Binding.segment).where(HAS_A_PKEY)
     holders = {pkey: one for one, pkey in tuples(in_use.distinct())}
     own = [pkey for pkey, one in holders.items() if one == holder]
     free = (pkey for pkey in range(site.settings.first_pkey, site.settings.last_pkey + 1) if pkey not in holders)

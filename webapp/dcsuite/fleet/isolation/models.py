@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import peewee
 
-from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.ports import ON_PROVISIONING, Port, Purpose
+from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.ports import Port, Purpose
 from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.switches import ETHERNET_DRIVERS
 
 from ...core.database import EnumField, Record, UtcField
@@ -67,6 +67,7 @@ class Binding(Record):
         purpose = Purpose(self.purpose)
         if self.holder is None or self.is_leaving:
             return Port(str(self.port), purpose)
-        if purpose in ON_PROVISIONING:
-            return Port(str(self.port), purpose, self.segment, self.sender_mac, self.sender_address)
-        return Port(str(self.port), purpose, self.segment)
+        return Port(str(self.port), purpose, self.segment, self.sender_mac, self.sender_address)
+
+
+HAS_A_PKEY = Binding.nic.startswith("0x") & Binding.segment.is_null(False)

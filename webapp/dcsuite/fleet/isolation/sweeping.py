@@ -3,8 +3,8 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.connection import ask_all
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 from ansible_collections.dcsuite.metal.plugins.module_utils.isolation import switches as described
 from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.converging import Outcome, converge
@@ -79,12 +79,16 @@ def _hold_back_the_unwired(cablings: Cablings) -> None:
                     standing.doubt_hardware(f"its wiring must be learned: {faults[standing.machine.id][0]}")
 
 
-def _read(switch: described.Switch, ports: list[Port]) -> dict[str, Outcome] | MetalError:
+def _read(used: list[Switch], asked: dict[str, dict[str, Port]]) -> list[dict[str, Outcome] | MetalError]:
+    """Return for each switch how its ports read, or why they could not be read."""
     given = site.settings.isolation_networks
-    try:
-        return converge(switch, described.networks_from(given) if given else None, ports, True, other_ports=[])
-    except MetalError as error:
-        return error
+    networks = described.networks_from(given) if given else None
+    drivers = {switch.id: switches.for_driver(switch) for switch in used}
+
+    def read(switch_id: str) -> dict[str, Outcome]:
+        return converge(drivers[switch_id], networks, list(asked[switch_id].values()), check_mode=True, other_ports=[])
+
+    return ask_all(list(drivers), read, _SWITCHES_AT_ONCE)
 
 
 def _record_readings(switch: Switch, asked: dict[str, Port], outcomes: dict[str, Outcome]) -> set[str]:
@@ -171,11 +175,8 @@ def sweep_switches() -> None:
     for row in Binding.select().where(Binding.switch.is_null(False)):
         asked[str(row.switch_id)][row.id] = row.wanted
     used = [switch for switch in cablings.switches.values() if switch.id in asked]
-    drivers = list(map(switches.for_driver, used))
-    with ThreadPoolExecutor(_SWITCHES_AT_ONCE) as pool:
-        answers = list(pool.map(_read, drivers, [list(asked[switch.id].values()) for switch in used]))
     stale: set[str] = set()
-    for switch, answer in zip(used, answers, strict=True):
+    for switch, answer in zip(used, _read(used, asked), strict=True):
         if isinstance(answer, MetalError):
             Switch.update(last_error=str(answer)).where(Switch.id == switch.id).execute()
         else:

@@ -16,7 +16,7 @@ from ...core.database import db
 from ...core.errors import Conflict, DcsError, Invalid
 from ..lifecycle import IN_CLUSTER
 from ..models import Machine, Node, Profile
-from .models import Binding, Status, Switch
+from .models import HAS_A_PKEY, Binding, Status, Switch
 
 Json = dict[str, Any]
 _LOCK_SECONDS = 900
@@ -62,7 +62,7 @@ def _require_own_lldp_ids(switch: Switch) -> None:
 
 def _require_no_cluster_on_the_fabric() -> None:
     """Our file of partitions would cut such nodes off from each other, since they have no P_Key."""
-    isolated = Binding.select(Binding.machine).where(Binding.nic.startswith("0x"), Binding.segment.is_null(False))
+    isolated = Binding.select(Binding.machine).where(HAS_A_PKEY)
     members = Node.select().join(Machine).join(Profile).where(Node.state == IN_CLUSTER, Machine.id.not_in(isolated))
     count = members.where(Profile.interconnect == INFINIBAND).count()
     if count:
