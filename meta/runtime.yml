@@ -8,6 +8,7 @@ action_groups:
     - grant_info
     - image
     - image_info
+    - login_info
     - machine
     - machine_info
     - mount
@@ -22,8 +23,15 @@ action_groups:
     - ssh_key_info
     - stack
     - stack_info
+    - storage_backend
+    - storage_backend_info
+    - storage_rate
     - switch
     - switch_info
     - tenant
     - tenant_info
+    - volume
+    - volume_attachment
+    - volume_info
+    - volume_snapshot
   bmc: [bmc_boot, bmc_boot_info, bmc_info, bmc_media, bmc_power]

@@ -15,6 +15,7 @@
         burn_in_has_slurm: "{{ __has_slurm }}"
         burn_in_head: "{{ groups.head[0] }}"
         burn_in_is_bystander: "{{ inventory_hostname in check_bystanders | default([]) }}"
+        burn_in_is_reserved: "{{ check_is_reserved | default(false) | bool }}"
         burn_in_partition: "{{ node_group }}"
         burn_in_user: "{{ __user }}"
         burn_in_mtu: "{{ cluster_mtu | default(1500, true) | int }}"

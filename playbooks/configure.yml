@@ -13,6 +13,7 @@
       host_public_key: "{{ __host_key.public }}"
       rail_addresses: "{{ fabric_rails | map(attribute='address') }}"
     __absent: "{{ cluster_absent_members | default([]) }}"
+    __lives_on_volumes: "{{ cluster_lives_on_volumes | default(false) | bool }}"
   pre_tasks:
     - name: Require one head node, and all nodes
       ansible.builtin.assert:
@@ -58,13 +59,20 @@
         access_cluster_key: "{{ lookup('dcsuite.metal.stored_key', __keys ~ '/user') }}"
         access_members: "{{ __members }}"
 
+    - role: dcsuite.metal.volumes
+      tags: [storage]
+      when: node_volumes is defined
+      vars:
+        volumes_attached: "{{ node_volumes | default([]) }}"
+
     - role: dcsuite.metal.storage
       tags: [storage]
       vars:
-        storage_is_server: "{{ inventory_hostname in groups.head }}"
+        storage_is_a_volume: "{{ __lives_on_volumes }}"
+        storage_is_server: "{{ inventory_hostname in groups.head and not __lives_on_volumes }}"
         storage_server_address: "{{ __head.address }}"
         storage_client_addresses: "{{ __members | map(attribute='address') }}"
-        storage_quota_gib: "{{ cluster_shared_storage_quota_gib | int }}"
+        storage_quota_gib: "{{ 0 if __lives_on_volumes else cluster_shared_storage_quota_gib | int }}"
         storage_owner: "{{ __user }}"
         storage_local_scratch: "{{ machine_profile.local_scratch | default(false) | bool }}"
         storage_mounts: "{{ cluster_mounts | default([]) }}"
@@ -84,6 +92,15 @@
         slurm_munge_key: "{{ lookup('dcsuite.metal.stored_key', __keys ~ '/munge', kind='munge') }}"
 
   post_tasks:
+    - name: Give each person an account
+      ansible.builtin.include_role:
+        name: dcsuite.metal.people
+      vars:
+        people_members: "{{ __members }}"
+        people_subnet: "{{ cluster_subnet }}"
+        people_follow_jobs: "{{ __has_slurm }}"
+      when: cluster_people is defined
+
     - name: Do without Slurm
       ansible.builtin.import_role:
         name: dcsuite.metal.slurm

@@ -6,6 +6,7 @@
   vars:
     __nodes: "{{ drain_nodes | default([], true) }}"
     __seconds: "{{ drain_timeout_seconds | default(900) | int }}"
+    __may_stay_busy: "{{ 0 if drain_waits_for_all | default(true) | bool else [__nodes | length - 1, 0] | max }}"
     __reason: "{{ drain_reason | default('leaving the cluster', true) }}"
   tasks:
     - name: Log in
@@ -21,7 +22,7 @@
         reason: "{{ __reason }}"
       register: __drain
       until: >-
-        __drain is failed or __drain.busy | intersect(__nodes) | length == 0
+        __drain is failed or __drain.busy | intersect(__nodes) | length <= __may_stay_busy
         or ansible_check_mode or now().timestamp() > __deadline
       retries: "{{ __seconds + 2 }}"
       delay: "{{ 2 if __seconds <= 900 else 15 }}"
@@ -31,7 +32,7 @@
         nodes: "{{ __nodes }}"
         reason: "{{ __reason }}"
         force: true
-      when: __drain.busy | intersect(__nodes) | length > 0 and drain_ends_jobs | default(true) | bool
+      when: __drain.busy | intersect(__nodes) | length > __may_stay_busy and drain_ends_jobs | default(true) | bool
 
     - name: Report the nodes that run jobs
       ansible.builtin.set_stats:

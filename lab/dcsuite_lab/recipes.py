@@ -38,3 +38,9 @@ def training() -> dict[str, Any]:
     """The product's cpu recipe, for containers, which need no drivers."""
     packages = ["busybox-static", "python3-mpi4py"]
     return default_with_gpus() | {"kernel": "linux-image-cloud-amd64", "firmware": [], "packages": packages}
+
+
+def storage_server() -> dict[str, Any]:
+    """The lean recipe with what the role storage_server would install, since guests reach no package mirror."""
+    packages = ["lvm2", "python3-apt", "python3-rtslib-fb", "thin-provisioning-tools", "wireguard-tools", "xfsprogs"]
+    return lean() | {"packages": packages}

@@ -41,6 +41,11 @@ fabric_rails: >-
        addresses=machine_rail_addresses | default([], true), gateways=machine_rail_gateways | default([], true))
      if 'rails' in __fabric else [] }}
 
+people_accounts: "{{ cluster_people }}"
+people_as_of: "{{ cluster_people_as_of | default(none) }}"
+people_shared_user: "{{ __user }}"
+people_is_head: "{{ inventory_hostname in groups.head | default([]) }}"
+
 burn_in_rails: "{{ fabric_rails }}"
 burn_in_gpu_count: "{{ machine_profile.gpu_count | default(0) }}"
 burn_in_gpu_model: "{{ machine_profile.gpu_model | default('', true) }}"

@@ -8,6 +8,16 @@ from ..plugin_utils.stacks import inputs_differ, split_inputs, stacks_of
 
 SHORTHAND = ("profile", "node_count", "image_version")
 POWER = {"started": "start", "stopped": "stop", "rebooted": "reboot"}
+NOT_FOR_A_CREATE = (
+    "allow_shrink",
+    "allow_reimage",
+    "nodes_at_once",
+    "drain",
+    "drain_timeout_seconds",
+    "power",
+    "volumes_at_delete",
+)
+FIXED = ("failure_policy", "min_nodes", "shared_storage_quota_gib", "storage", "logins")
 ANEW = "that takes a new cluster, so delete this one first"
 
 
@@ -45,7 +55,7 @@ class ActionModule(Declared):
         return dict(answer)
 
     def _create(self, plan: Plan) -> None:
-        body = self.pick_but("allow_shrink", "drain", "drain_timeout_seconds", "power")
+        body = self.pick_but(*NOT_FOR_A_CREATE)
         if not all("profile" in group and "node_count" in group for group in body.get("node_groups") or [body]):
             raise MetalError(f"there is no cluster {body['name']}; to create it, give profile and node_count")
         plan.compare(None, body | dict.fromkeys(self.pick("init_script", "scheduler_inputs"), "(not shown)"))
@@ -64,11 +74,12 @@ class ActionModule(Declared):
             plan.refusals.append("it has deletion_protection; set that to false to delete it")
         elif found["deletion_protection"]:
             plan.do(self._send, "PATCH", None, {"deletion_protection": False})
-        plan.remove(self._send, "DELETE")
+        fate = self.args.get("volumes_at_delete")
+        plan.remove(lambda: self.api.call("DELETE", path("clusters", self.id), volumes=fate))
 
     def _change(self, plan: Plan, found: Json) -> None:
         self.id = found["id"]
-        plan.require_same(found, self.pick("failure_policy", "min_nodes", "shared_storage_quota_gib"), ANEW)
+        plan.require_same(found, self.pick(*FIXED), ANEW)
         settings = plan.compare(found, self.pick("deletion_protection", "auto_repair"))
         protects = settings.get("deletion_protection")  # which comes last, since it forbids shrinking
         if settings and not protects:
@@ -80,6 +91,7 @@ class ActionModule(Declared):
         else:
             if power == "started":
                 self._switch(plan, power)
+            self._reimage(plan, found, pairs)
             self._resize(plan, found, pairs)
         if "ssh_keys" in self.args:
             keys = {"ssh_keys": sorted({" ".join(in_openssh_form(key).split()) for key in self.args["ssh_keys"]})}
@@ -121,10 +133,28 @@ class ActionModule(Declared):
                 body["image_version"] = wanted["image_version"]
         plan.do(self._send, "POST", "retry", body)
 
+    def _reimage(self, plan: Plan, found: Json, pairs: list[tuple[Json, Json]]) -> None:
+        """By what each node runs, since a rollout that was cut short leaves some behind."""
+        if not self.args["allow_reimage"]:
+            for group, wanted in pairs:
+                plan.require_same(*_of_group(group, wanted, "image_version"), "that needs allow_reimage")
+            return
+        nodes = self.api.every(path("clusters", self.id, "nodes"))
+        renewable = [node for node in nodes if found["storage"] == "volumes" or not node["is_head"]]
+        for group, wanted in pairs:
+            version = wanted.get("image_version")
+            own = [node for node in renewable if node["node_group"] == group["name"]]
+            behind = [node for node in own if node["image_version"] != version or node["is_reimaging"]]
+            if version and behind:
+                plan.compare(
+                    *_of_group(group | {"image_version": f"{len(behind)} nodes lack it"}, wanted, "image_version")
+                )
+                body = {"node_group": group["name"], "image_version": version}
+                plan.do(self._send, "POST", "reimage", body | self.pick("nodes_at_once", "drain_timeout_seconds"))
+
     def _resize(self, plan: Plan, found: Json, pairs: list[tuple[Json, Json]]) -> None:
         """Shrinking comes first, since it frees quota."""
         for group, wanted in sorted(pairs, key=lambda pair: pair[1].get("node_count", 0) - pair[0]["node_count"]):
-            plan.require_same(*_of_group(group, wanted, "image_version"), ANEW)
             if not plan.compare(*_of_group(group, wanted, "node_count")):
                 continue
             name = group["name"]

@@ -1,37 +1,9 @@
 """The rate module."""
 
-from datetime import UTC, datetime
-from decimal import Decimal
-
-from ..module_utils.api import Json
-from ..module_utils.errors import MetalError
-from ..plugin_utils.declared import Entry
-
-PRICES = ("node_hour_price", "gpu_hour_price")
+from ..plugin_utils.prices import PriceEntry
 
 
-def _moment(text: str) -> str:
-    moment = datetime.fromisoformat(text)
-    return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
-
-
-def _price(text: str) -> str:
-    return f"{Decimal(text).normalize():f}"
-
-
-class ActionModule(Entry):
+class ActionModule(PriceEntry):
     listing = ("billing", "rates")
-    rules = {"required_if": [("state", "present", ["currency"]), ("state", "present", PRICES, True)]}
-
-    def spelled(self, values: Json) -> Json:
-        values = dict(values)
-        for name, spell in {"starts_at": _moment, "currency": str.upper, **dict.fromkeys(PRICES, _price)}.items():
-            try:
-                values |= {name: spell(values[name])} if name in values else {}
-            except (ValueError, ArithmeticError):
-                kind = "a number" if name in PRICES else "a date such as 2026-12-01, or a time in ISO 8601"
-                raise MetalError(f"{name}: must be {kind}") from None
-        return values
-
-    def key(self) -> Json:
-        return self.spelled(self.pick("profile", "starts_at"))
+    prices = ("node_hour_price", "gpu_hour_price")
+    rules = {"required_if": [("state", "present", ["currency"]), ("state", "present", prices, True)]}

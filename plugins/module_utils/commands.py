@@ -29,6 +29,15 @@ class Output(NamedTuple):
         return f"{self.tool} {how}: {' '.join(self.text[-2000:].split())[-300:]}".rstrip(": ")
 
 
+class CommandFailed(MetalError):
+    """The tool ran, and ended with a status that is not a success."""
+
+    def __init__(self, command: str, status: int, words: str) -> None:
+        super().__init__(f"{command} exited with {status}: {words}")
+        self.status = status
+        self.words = words
+
+
 Shell = Callable[[Sequence[str], float], Output]
 
 
@@ -84,5 +93,5 @@ def run(
         raise MetalError(f"{_shown(argv)} did not end within {timeout_seconds:g} s") from None
     if done.returncode not in ok:
         words = " ".join((done.stderr.strip() or done.stdout).split())[-500:]
-        raise MetalError(f"{_shown(argv)} exited with {done.returncode}: {words}")
+        raise CommandFailed(_shown(argv), done.returncode, words)
     return done.stdout

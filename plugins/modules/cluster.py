@@ -6,8 +6,8 @@ module: cluster
 short_description: Create, resize, power or delete a cluster
 description:
   - Makes a cluster match the options. A C(FAILED) cluster is retried, and an operation under way is waited for.
-  - A cluster is never recreated. Its profiles, node groups, image versions, failure policy, O(min_nodes), storage and
-    scheduler are fixed, and another value is refused.
+  - A cluster is never recreated. Its profiles, node groups, failure policy, O(min_nodes), storage, O(logins) and
+    scheduler are fixed, and another value is refused. So is another image version, without O(allow_reimage).
 author: [DC Suite maintainers]
 extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.api.waiting]
 options:
@@ -32,7 +32,7 @@ options:
     description: The size of its only node group.
     type: int
   image_version:
-    description: By default the C(STABLE) one. A retry can change it.
+    description: By default the C(STABLE) one. A retry can change it, and so can O(allow_reimage).
     type: str
   node_groups:
     description: Instead of the shorthand. A group that is not listed is left as it is.
@@ -55,11 +55,20 @@ options:
     description: Allow fewer nodes than it has. Those that leave are erased.
     type: bool
     default: false
+  allow_reimage:
+    description: Allow another image version than it has, which is then rolled through its nodes as their jobs end.
+    type: bool
+    default: false
+  nodes_at_once:
+    description: How many nodes get another image at a time; 2 if not given.
+    type: int
   drain:
     description: With I(power=rebooted), let running jobs end first. By default they end at once.
     type: bool
   drain_timeout_seconds:
-    description: How long jobs may go on running on nodes that leave or are drained; 900 if not given.
+    description:
+      How long jobs may go on running on nodes that leave or are drained; 900 if not given. For another
+      image there is no limit unless it is given.
     type: int
   power:
     description: V(rebooted) reboots at every run. A stopped cluster keeps its nodes and disks.
@@ -75,6 +84,20 @@ options:
   shared_storage_quota_gib:
     description: The size of C(/shared).
     type: int
+  storage:
+    description: Where C(/shared), the homes and Slurm's state are. By default on volumes, if the site has a backend.
+    type: str
+    choices: [volumes, head_node]
+  shared_volume:
+    description: A file volume that exists, for C(/shared) and the homes. It counts only at creation.
+    type: str
+  volumes_at_delete:
+    description: What V(absent) does to the volumes that were made for it; V(recoverable) if not given.
+    type: str
+    choices: [recoverable, keep, erase]
+  logins:
+    description: Give each person an account of their own. By default there is only the shared user.
+    type: bool
   init_script:
     description: Runs as root on every node. It cannot be read back, so it counts only at creation and at a retry.
     type: str

@@ -73,6 +73,7 @@ from typing import Any
 
 from ..module_utils.commands import run
 from ..module_utils.errors import MetalError
+from ..module_utils.files import write_atomically
 from ..module_utils.node_module import run_module
 from ..module_utils.waiting import attempts
 
@@ -92,14 +93,7 @@ def differs(path: Path, file: dict[str, str]) -> bool:
 
 
 def write(path: Path, file: dict[str, str]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as new:
-        new.write(file["content"].encode())
-        new.flush()
-        os.fchown(new.fileno(), user_id(file["owner"]), -1)
-        os.fchmod(new.fileno(), int(file["mode"], 8))
-        os.fsync(new.fileno())
-    os.replace(new.name, path)
+    write_atomically(path, file["content"], int(file["mode"], 8), user_id(file["owner"]))
 
 
 def holds(test: str) -> bool:

@@ -26,6 +26,9 @@ options:
       clusters:
         description: The most clusters.
         type: int
+      storage_gib:
+        description: The most GiB of volumes and snapshots.
+        type: int
   billing_currency:
     description: The currency of its cost reports, such as V(EUR).
     type: str

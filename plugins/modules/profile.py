@@ -42,6 +42,9 @@ options:
   staging:
     description: Whether an erase ends by writing the STABLE image, so that a create needs one boot. By default it does.
     type: bool
+  warm_spares:
+    description: How many idle nodes are kept booted and checked, for repairs. By default none.
+    type: int
   firmware_erase:
     description: Whether only an erase by the disk's firmware counts. By default a discard or an overwrite does too.
     type: bool

@@ -30,6 +30,9 @@ options:
       clusters:
         description: The most clusters.
         type: int
+      storage_gib:
+        description: The most GiB of volumes and snapshots.
+        type: int
 """
 
 EXAMPLES = r"""

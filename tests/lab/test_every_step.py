@@ -8,6 +8,8 @@ from support import every_step
 LEFT_OUT = ("build_image", "import_image", "burn_in", "retest")
 
 
-@pytest.mark.parametrize("kind", [kind for kind in every_step.CASES if kind not in LEFT_OUT])
+@pytest.mark.parametrize(
+    "kind", [kind for kind in every_step.CASES | every_step.CASES_ON_VOLUMES if kind not in LEFT_OUT]
+)
 def test_each_step_can_fail_or_run_twice(tmp_path, certificates, kind):
     every_step.through_the_playbooks(tmp_path, certificates, kind)

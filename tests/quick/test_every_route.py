@@ -14,19 +14,23 @@ from support.world import BODIES, person, populate
 OPEN = r"GET /(healthz|readyz)|.* /auth/.*"
 OWN = r".* /v1/(whoami|tokens|ssh-keys|device-codes).*"
 CATALOGUE = r"GET /v1/(profiles|images)(?!.*burnin).*"
-USE = r".* /v1/(clusters|inventory|operations|checks|stacks).*"
+USE = r".* /v1/(clusters|volumes|inventory|operations|checks|stacks).*"
 USE += r"|GET /v1/(mounts|tenants|billing/.*|obs/(metrics|logs|usage)|orgs(?!.*provider).*)"
 SCRAPE = r"GET /(metrics|v1/obs/targets)"
 FLEET = rf".* /v1/(profiles|images|inventory|machines|nodes|switches|racks|sweep|pause|operations|checks).*|{SCRAPE}"
+FLEET += r"|.* /v1/storage-backends.*"
 RUN_AN_ORGANIZATION = r".* /v1/(grants|users|service-accounts|audit|billing|roles|orgs(?!.*quota)).*"
 READING = r"GET (?!.*/init-script)"  # which may hold secrets
 SEE_A_TENANT = rf"(?={READING})({CATALOGUE}|{USE}|{RUN_AN_ORGANIZATION})"
+WORK_ON_A_CLUSTER = rf"(?={READING})GET /v1/(clusters|volumes|inventory|operations|checks|mounts|obs/(?!targets)).*"
+WORK_ON_A_CLUSTER += r"|.*/jobs.*"
 ROLES = {
     "installation_admin": ".*",
     "fleet_operator": FLEET,
     "monitoring": SCRAPE,
     "organization_admin": f"{CATALOGUE}|{USE}|{RUN_AN_ORGANIZATION}",
     "tenant_user": f"{CATALOGUE}|{USE}",
+    "cluster_user": f"{CATALOGUE}|{WORK_ON_A_CLUSTER}",
     "read_only": SEE_A_TENANT,
     None: "nothing",
 }
@@ -34,9 +38,8 @@ ROLES = {
 WHOLE_INSTALLATION = r"(POST|DELETE) /v1/(billing|roles).*|POST /v1/orgs"
 WHOLE_ORGANIZATION = r".* /v1/(orgs/{org_id}/provider|service-accounts/{account_id}.*)"
 ORGANIZATIONS = r".*{org_id}.*|POST /v1/service-accounts"
-TENANTS = (
-    r".*{(cluster|operation|run|tenant|grant|account|mount)_id}.*|POST /v1/(clusters|grants)|GET /v1/obs/(metrics|logs)"
-)
+TENANTS = r".*{(cluster|operation|run|tenant|grant|account|mount|volume)_id}.*"
+TENANTS += r"|POST /v1/(clusters|volumes|grants)|GET /v1/obs/(metrics|logs)"
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +73,8 @@ def ask(site, client, route):
     }
     query = f"?cluster_id={site.ids['cluster_id']}" * path.endswith(("obs/metrics", "obs/logs"))
     query += "&query=slurm_jobs" * path.endswith("obs/metrics")
+    if path.endswith("}/volumes"):
+        bodies["volumes"] = {"volume": "secret-volume", "path": "/data"}
     body = bodies.get(path.rpartition("/")[2], {}) if method in ("POST", "PUT", "PATCH") else None
     return client.send(method, path.format(**site.ids, **names, user_code="x") + query, body)
 
@@ -102,6 +107,7 @@ def expected(route, role, scope):
         *(("organization_admin", scope) for scope in ("organization", "rival organization")),
         *((role, scope) for role in ("tenant_user", "read_only") for scope in ("organization", "tenant")),
         *((role, scope) for role in ("tenant_user", "read_only") for scope in ("sibling tenant", "rival tenant")),
+        *(("cluster_user", scope) for scope in ("tenant", "sibling tenant")),
     ],
 )
 def test_each_role_gets_just_its_routes_and_sees_just_its_own(site, role, scope):

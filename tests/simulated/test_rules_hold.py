@@ -15,9 +15,11 @@ def site(tmp_path, certificates, monkeypatch):
         yield opened
 
 
-def test_each_step_of_each_workflow_can_fail_or_run_twice(site):
-    every_step.arrange(site)
-    for kind in WORKFLOWS:
+@pytest.mark.parametrize("on_volumes", [False, True])
+def test_each_step_of_each_workflow_can_fail_or_run_twice(site, on_volumes):
+    assert every_step.CASES.keys() | every_step.CASES_ON_VOLUMES.keys() == WORKFLOWS.keys()
+    every_step.arrange(site, on_volumes)
+    for kind in site.cases:
         list(every_step.check_every_step(site, kind))
 
 

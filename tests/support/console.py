@@ -10,14 +10,14 @@ from support.busy_site import busy_site
 from support.loki import serving
 from support.world import populate
 
-TABS = ("", "/jobs", "/templates", "/report", "/isolation", "/metrics", "/logs", "/settings")
+TABS = ("", "/jobs", "/volumes", "/logins", "/templates", "/report", "/isolation", "/metrics", "/logs", "/settings")
 PAGES = [
     *("", "operations", "operations/{operation_id}", "clusters", "clusters/new"),
     *(f"clusters/{{cluster_id}}{tab}" for tab in TABS),
     *("fleet", "machines/{node_id}", "checks/{run_id}", "profiles", "images", "images/base/1"),
     *("templates", "templates/ray", "costs", "tenants", "people", "grants", "audit", "account", "device"),
     *("mounts", "roles", "orgs/{org_id}/provider", "profiles/gpu", "fleet?decommissioned=1"),
-    *("switches", "switches/{switch_id}"),
+    *("switches", "switches/{switch_id}", "volumes", "volumes/{volume_id}", "storage"),
 ]
 
 

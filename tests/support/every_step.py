@@ -1,17 +1,24 @@
 """Repeats each step of a workflow, and fails each in turn, checking the rules after all of them."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product, takewhile
 from unittest import mock
 
 import pytest
 
+from dcsuite.clusters.health.condition import update_all_states
+from dcsuite.clusters.health.reviving import revive_lost_heads
+from dcsuite.clusters.logins.updating import follow_people
+from dcsuite.clusters.volumes.attaching import follow_growth
 from dcsuite.core.database import now
 from dcsuite.core.errors import DcsError
 from dcsuite.fleet.models import Allocation, Node
 from dcsuite.fleet.sanitizing import start_owed_erases
+from dcsuite.fleet.sweep import sweep
+from dcsuite.fleet.warm_spares import keep_warm
 from dcsuite.fleet.work.models import Job
 from dcsuite.operations.models import NodeProgress, Operation
 from dcsuite.operations.workflows import WORKFLOWS, Waiting
@@ -31,6 +38,25 @@ class Case:
     method: str = "POST"
     nodes_after: str = "IN_CLUSTER IN_CLUSTER AVAILABLE"
     before: str | None = None  # the case that leads up to it
+    chore: Callable | None = None  # instead of a request: it gets the site, and has the worker start the operation
+
+
+def _lose_the_head(site):
+    site.api.send("PATCH", site.places["cluster"], {"auto_repair": True})
+    site[site.names[0]].halt()
+    sweep()
+    update_all_states()
+    revive_lost_heads()
+
+
+def _save_a_key(site):
+    site.api.post("/v1/ssh-keys", {"public_key": KEY})
+    follow_people()
+
+
+def _ask_for_a_spare(site):
+    site.api.send("PATCH", "/v1/profiles/gpu", {"warm_spares": 1})
+    keep_warm()
 
 
 CASES = {
@@ -62,23 +88,59 @@ CASES = {
     "compare_site": Case("/v1/pause/compare"),
     "burn_in": Case("/v1/images/base/1/burnin", {"profile": "gpu"}),
     "build_image": Case("/v1/images", {"name": "base", "version": "2"}),
+    "warm_spare": Case("", chore=_ask_for_a_spare),
+}
+# For these the cluster lives on volumes and has logins, and there is a block volume.
+CASES_ON_VOLUMES = {
+    "create_volume": Case("/v1/volumes", {"name": "new", "size_gib": 1}),
+    "grow_volume": Case("{volume}/grow", {"size_gib": 20}, before="attach_volume"),
+    "follow_volume_growth": Case("", before="grow_volume", chore=lambda _: follow_growth()),
+    "snapshot_volume": Case("{volume}/snapshots", {"name": "first"}),
+    "delete_snapshot": Case("{volume}/snapshots/first", method="DELETE", before="snapshot_volume"),
+    "delete_volume": Case("{volume}", method="DELETE", before="snapshot_volume"),
+    "attach_volume": Case("{cluster}/volumes", {"volume": "disk", "node": "gpu-1"}),
+    "detach_volume": Case("{cluster}/volumes/disk", method="DELETE", before="attach_volume"),
+    "replace_head": Case(
+        "{cluster}/nodes/gpu-1/replace", nodes_after="QUARANTINE IN_CLUSTER IN_CLUSTER", before="attach_volume"
+    ),
+    "revive_head": Case("", chore=_lose_the_head),
+    "reimage_cluster": Case("{cluster}/reimage", {"image_version": "next"}),
+    "update_logins": Case("", chore=_save_a_key),
+    "create_cluster": CASES["create_cluster"],
+    "delete_cluster": replace(CASES["delete_cluster"], path="{cluster}?volumes=erase"),
+    "replace_node": CASES["replace_node"],
 }
 
 
-def arrange(site):
+def arrange(site, on_volumes=False):
     profile, site.names = site.pool(3, site.profile(name="gpu", required_checks=["gpu", "scheduler"], staging=True))
-    site.places = {"cluster": site.cluster(profile, 2), "idle": site.names[2], "new": site.registered(profile)}
+    site.cases = CASES_ON_VOLUMES if on_volumes else CASES
+    site.places = {"idle": site.names[2], "new": site.registered(profile)}
+    if on_volumes:
+        site.add_storage()
+        site.image("base", "next", "CANARY")
+        site.places["volume"] = site.volume("disk", kind="block")
+    site.places["cluster"] = site.cluster(profile, 2, logins=on_volumes)
     site.arranged = site.snapshot()
 
 
 def _start(site, kind):
-    case = CASES[kind]
+    case = site.cases[kind]
     if case.before:
         site.finish(_start(site, case.before))
+    if case.chore:
+        case.chore(site)
+        return Operation.get(kind=kind, status="PENDING").id
     if kind == "compare_site":
         site.api.post("/v1/pause")
     body = json.loads(json.dumps(case.body).replace("{idle}", site.places["idle"]))
     return site.start(case.path.format(**site.places), body, case.method)
+
+
+def _sizes(site):
+    return [
+        (group["node_count"], group["held_node_count"]) for group in site.api.get(site.places["cluster"])["node_groups"]
+    ]
 
 
 def _nodes(site):
@@ -105,10 +167,10 @@ def _fail(*_):
 
 
 def _repeat_each(site, operation_id):
-    """Return the site as it was before each step."""
-    before = {}
+    """Return each step's title, with the site as it was before that step."""
+    before = []
     while name := site.next_step(operation_id):
-        before[name] = site.snapshot()
+        before.append((name, site.snapshot()))
         with instead(partial(_work_then_crash, site)), pytest.raises(Crash):
             site.step(operation_id)
         check_rules(site)
@@ -127,39 +189,40 @@ def _fail_and_settle(site, operation_id):
 def check_every_step(site, kind):
     site.restore(site.arranged)
     workflow, operation_id, cluster = WORKFLOWS[kind], _start(site, kind), site.places["cluster"]
-    shown, members, holds = site.api.get(cluster)["node_groups"], site.members(cluster), Allocation.select().count()
+    sizes, members, holds = _sizes(site), site.members(cluster), Allocation.select().count()
+    nodes_after = site.cases[kind].nodes_after.split()
 
-    titles = [step_kind.title for step_kind in workflow.steps]
-    clean_up_titles = [step_kind.title for step_kind in workflow.on_failure]
+    operation = Operation.get_by_id(operation_id)
+    titles = [step_kind.title for step_kind in workflow.steps_of(operation)]
+    clean_up_titles = [step_kind.title for step_kind in workflow.on_failure if step_kind.applies_to(operation)]
     before = _repeat_each(site, operation_id)
-    assert list(before) == titles
+    assert list(dict(before)) == titles
     assert site.finish(operation_id)["kind"] == kind
-    assert _nodes(site) == CASES[kind].nodes_after.split()
-    assert Allocation.select().count() - holds == (
-        kind in ("create_cluster", "grow_cluster", "replace_node", "burn_in", "retest")
-    )
+    assert _nodes(site) == nodes_after
+    takes_a_node = kind in ("create_cluster", "grow_cluster", "replace_node", "replace_head", "burn_in", "retest")
+    assert Allocation.select().count() - holds == takes_a_node
 
-    for name, snapshot in before.items():
+    for name, snapshot in before:
         site.restore(snapshot)
         operation = _fail_and_settle(site, operation_id)
         if name in clean_up_titles:  # which is tried again
-            assert (operation.status, _nodes(site)) == ("COMPLETED", CASES[kind].nodes_after.split()), name
+            assert (operation.status, _nodes(site)) == ("COMPLETED", nodes_after), name
             continue
         assert (operation.status, operation.reason) == ("FAILED", "injected"), name
-        assert (site.api.get(cluster)["node_groups"], site.members(cluster)) == (shown, members), name
+        assert (_sizes(site), site.members(cluster)) == (sizes, members), name
         is_held_back = kind in ("sanitize", "decommission", "retest") and name != "Report the outcome"
         assert _nodes(site)[2] == ("QUARANTINE" if is_held_back else "AVAILABLE"), name
         yield
 
-    if workflow.on_failure and (last := list(takewhile(lambda name: name not in clean_up_titles, before))[-1:]):
-        site.restore(before[last[0]])
+    if workflow.on_failure and (last := list(takewhile(lambda step: step[0] not in clean_up_titles, before))[-1:]):
+        site.restore(last[0][1])
         with instead(_fail):
             site.step(operation_id)
         clean_up = _repeat_each(site, operation_id)
-        assert list(clean_up) == clean_up_titles
+        assert list(dict(clean_up)) == clean_up_titles
         site.finish(operation_id, "FAILED")
         ended = _nodes(site)
-        for name, snapshot in clean_up.items():
+        for name, snapshot in clean_up:
             site.restore(snapshot)
             assert (_fail_and_settle(site, operation_id).reason, _nodes(site)) == ("injected", ended), name
             yield
@@ -192,7 +255,8 @@ def check_a_failing_switch(site, kind):
 
 def through_the_playbooks(directory, certificates, kind):
     with simulated_site(directory, certificates) as site:
-        arrange(site)
+        arrange(site, on_volumes=kind not in CASES)
         for _ in check_every_step(site, kind):
-            assert [admitted(site, name) for name in site.names[:2]] == [["gpu-1", "gpu-2"]] * 2
-            assert not site[site.names[0]].drained
+            if not any(node["is_reimaging"] for node in site.api.get(f"{site.places['cluster']}/nodes")):
+                assert [admitted(site, name) for name in site.names[:2]] == [["gpu-1", "gpu-2"]] * 2
+                assert not (site[site.names[0]].drained or site[site.names[0]].held)

@@ -14,6 +14,7 @@ from support.world import populate
 
 DIRECTORY = Path(__file__).parents[1] / "formats"
 SHOWN = """profiles machines nodes images clusters operations mounts switches tenants billing/rates
+volumes volumes/{volume_id}/snapshots storage-backends billing/storage-rates clusters/{cluster_id}/logins
 clusters/{cluster_id}/nodes clusters/{cluster_id}/report clusters/{cluster_id}/stacks
 operations/{operation_id}/log checks/{run_id}"""
 

@@ -1,5 +1,6 @@
 """The rules that always hold, checked against the records and against the simulated machines themselves."""
 
+import json
 import re
 from collections import Counter, defaultdict
 
@@ -8,10 +9,12 @@ from dcsuite.core import secrets
 from dcsuite.fleet.models import Allocation, Hold, Machine, Node
 from dcsuite.fleet.work.models import Work
 from dcsuite.operations.models import OPEN, Operation
+from dcsuite.volumes.models import Attachment, Snapshot, StorageBackend, Volume
 from dcsuite_lab.simulation.system import LOGIN_KEY_FILE
 from support.switches import nvue_vlans
 
 IN_USE = ("READY", "READY_DEGRADED")
+VOLUMES_FILE = "/etc/dcsuite/volumes.json"
 STRANGER = "a stranger"  # on a second disk, for somebody who used the machine without us
 
 
@@ -42,9 +45,43 @@ def _check_nodes(site, busy):
             is_clean = not system.files or system.hostname == "staged" or system.files.keys() <= {"image", "image_url"}
             assert is_clean, f"{node} is AVAILABLE and not erased"
             assert not node.staged_image or system.files["image"] == node.staged_image.sha256, f"{node} is not staged"
-            assert not system.is_on, f"{node} is AVAILABLE and running"
+            assert not system.is_on or node.disks == "warm", f"{node} is AVAILABLE and running"
             assert not (site.switch / str(node)).exists(), f"{node} is AVAILABLE and attached"
     return held
+
+
+def reachable_volumes(site, name, to_write=False):
+    """Return the contents that the storage server lets a node reach with the keys on its disk, by the volume's name."""
+    listed = json.loads(site[name].files.get(VOLUMES_FILE, "[]"))
+    opened = {volume["name"]: site.storage.open(volume["source"], to_write) for volume in listed}
+    return {volume: content for volume, content in opened.items() if content}
+
+
+def _volumes_meant_for(cluster, member):
+    attached = Attachment.filter(cluster_id=cluster.id, state="ATTACHED")
+    own = [one for one in attached if one.hostname in (None, member.hostname)]
+    return {one.volume.name for one in own if member.is_head or one.purpose != "state"}
+
+
+def _check_storage(site, backend):
+    storage = site.storage
+    holders = Counter(grant["volume_id"] for grant in storage.admitted["blocks"])
+    assert set(holders.values()) <= {1}, "a block volume is served to two nodes"
+    states = dict(Volume.select(Volume.id, Volume.state).tuples())
+    assert {key for key, state in states.items() if state in ("READY", "RECOVERABLE")} <= storage.volumes.keys()
+    assert all(states[key] != "DELETED" for key in storage.volumes), "a deleted volume is still there"
+    assert storage.snapshots.keys() <= {snapshot.id for snapshot in Snapshot.select()}, "a snapshot has leaked"
+    if backend.applied_version != backend.wanted_version:
+        return
+    tenants = {member.name: cluster.tenant_id for cluster in Cluster.select() for member in cluster.member_rows()}
+    for name in site.nodes:
+        for volume in reachable_volumes(site, name):
+            assert name in tenants, f"{name} has left its cluster, and still reaches {volume}"
+            assert Volume.filter(name=volume, tenant=tenants[name]).exists(), f"{name} reaches another tenant's volume"
+    state_holders = Counter(
+        volume for name in site.nodes for volume in reachable_volumes(site, name) if "-state-" in volume
+    )
+    assert set(state_holders.values()) <= {1}, "two head nodes reach one cluster's state"
 
 
 def _check_cluster_in_use(site, cluster, members):
@@ -53,11 +90,13 @@ def _check_cluster_in_use(site, cluster, members):
     assert (cluster.state == "READY") <= (len(members) == sum(group.node_count for group in cluster.node_groups))
     units = Counter((member.group.profile, member.node.unit) for member in members)
     assert all(size == profile.allocation_unit for (profile, _), size in units.items()), "a unit is split"
-    for member in members:
+    for member in (member for member in members if not member.is_reimaging):
         files = site[str(member)].files
+        if member.applied_version == cluster.spec_version and not site.storage.is_down:
+            assert set(reachable_volumes(site, str(member))) == _volumes_meant_for(cluster, member), member
         assert files.get("/etc/munge/munge.key") == secrets.get(cluster.id, "munge"), f"{member} has lost its data"
         assert site[str(member)].second_disk <= {files[LOGIN_KEY_FILE]}, f"{member} was handed out with others' data"
-        assert files["image"] == member.group.image.sha256
+        assert files["image"] == member.image.sha256
 
 
 def vlans_of(site, name):
@@ -88,6 +127,8 @@ def _check_isolation(site):
 def check_rules(site):
     if site.leaf:
         _check_isolation(site)
+    for backend in StorageBackend.select():
+        _check_storage(site, backend)
     open_ones = Operation.select(Operation.id, Operation.subject).where(Operation.status.in_(OPEN)).tuples()
     busy = {key for pair in open_ones for key in pair}
     held, membership = _check_nodes(site, busy), []
@@ -96,7 +137,8 @@ def check_rules(site):
         assert len(members) == cluster.member_rows().count(), "a member's node is not held"
         membership += [(member.machine_id, cluster.id) for member in members]
         for field in ("hostname", "address"):
-            assert len({getattr(member, field) for member in members}) == len(members)
+            staying = [member for member in members if member.state != "LEAVING"]
+            assert len({getattr(member, field) for member in staying}) == len(staying)
         if cluster.id in busy:
             continue
         if cluster.state in IN_USE:

@@ -27,10 +27,10 @@ def segment_site(directory, specs, network=None, **more):
             yield segment, rack, plane
 
 
-def make_stable(name, built_dir):
+def make_stable(name, built_dir, version="1", state="STABLE"):
     """Give the open site an image that was built elsewhere, without a burn-in."""
     manifest = json.loads(Path(built_dir, "manifest.json").read_text())
     measured = {key: manifest[key] for key in ("sha256", "size_bytes")}
-    shutil.copytree(
-        built_dir, Image.create(name=name, version="1", state="STABLE", plain_recipe={}, **measured).directory
-    )
+    measured["packages"] = dict(line.split() for line in Path(built_dir, "packages.txt").read_text().splitlines())
+    image = Image.create(name=name, version=version, state=state, plain_recipe={}, **measured)
+    shutil.copytree(built_dir, image.directory)

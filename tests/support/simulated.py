@@ -14,6 +14,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from dcsuite import api, media
 from dcsuite.care import catalogue
+from dcsuite.clusters.volumes.access import tend_backends
 from dcsuite.core import settings, site
 from dcsuite.core.database import db, now
 from dcsuite.fleet.models import Machine, Node
@@ -21,18 +22,26 @@ from dcsuite.fleet.work import boots, dispatch, shards
 from dcsuite.fleet.work.models import BOOTING, Work
 from dcsuite.operations import pause, turns, workflows
 from dcsuite.operations.models import OPEN, Operation
+from dcsuite.volumes.server import StorageServer
 from dcsuite_lab.control_plane import ControlPlane
 from dcsuite_lab.hardware import Spec
 from dcsuite_lab.memory import Memory
 from dcsuite_lab.redfish import trees
 from dcsuite_lab.simulation import ANSIBLE_CONFIG
 from dcsuite_lab.simulation.node import SimulatedNode
+from dcsuite_lab.simulation.storage import SimulatedStorage
 from dcsuite_lab.switches.nvue import NvueFront
 from support.rules import STRANGER, check_rules
 from support.site import PASSWORD, Site, start_bmc
 from support.switches import NETWORKS
 
 _numbers = count(1000)
+STORAGE_BACKEND = {
+    "driver": "server",
+    "address": "127.0.0.1:1",
+    "private_key": "secret-key",
+    "host_key": "ssh-ed25519 AAAA",
+}
 catalogue.load_workflows()
 
 
@@ -97,6 +106,17 @@ class SimulatedSite(Site):
         self.nodes, self.neighbours = {}, []
         self.switch = control_plane.config.with_name("switch")
         self.leaf = None  # a front, if the site isolates through our drivers
+        self.storage = SimulatedStorage()  # which `add_storage` registers
+
+    def add_storage(self, name="store", **values):
+        self.api.post("/v1/storage-backends", STORAGE_BACKEND | {"name": name} | values)
+        tend_backends()
+
+    def volume(self, name, size_gib=10, **values):
+        """Return its path, once it is made."""
+        accepted = self.api.post("/v1/volumes", {"name": name, "size_gib": size_gib} | values)
+        self.finish(accepted["operation_id"])
+        return f"/v1/volumes/{accepted['volume']['id']}"
 
     def registered(self, profile, **values):
         number = next(_numbers)
@@ -190,6 +210,8 @@ class SimulatedSite(Site):
                 self.advance(waiting[0])
             elif not self.work_on_nodes():
                 break
+        if not self.storage.is_down:
+            tend_backends()
         stuck = Operation.select().where(Operation.status.in_(OPEN))
         assert pause.current() or not [(operation.kind, operation.waiting_for) for operation in stuck]
         check_rules(self)
@@ -224,10 +246,11 @@ class SimulatedSite(Site):
         db.connection().backup(records)
         ports = {path: path.read_text() for path in self.switch.glob("*")}
         systems = {name: (copy.deepcopy(self[name]), self.last_reset_time(name)) for name in self.nodes}
-        return records, systems, (ports, self.leaf and copy.deepcopy(self.leaf.state))
+        return records, systems, (ports, self.leaf and copy.deepcopy(self.leaf.state), copy.deepcopy(self.storage))
 
     def restore(self, snapshot):
-        records, systems, (ports, leaf_state) = snapshot
+        records, systems, (ports, leaf_state, storage) = snapshot
+        self.storage = copy.deepcopy(storage)
         if self.leaf:
             self.leaf.state = copy.deepcopy(leaf_state)
         with closing(sqlite3.connect(self.control_plane.data_dir / "dcsuite.db", timeout=60)) as live:
@@ -275,7 +298,8 @@ def simulated_site(directory, certificates, kind=NoWorker, switch=False, **more)
     with kind(directory, Memory(directory), **chosen | more) as control_plane:
         opened = SimulatedSite(control_plane, certificates)
         try:
-            yield opened
+            with mock.patch.object(StorageServer, "send", lambda _, request, __: opened.storage.answer(request)):
+                yield opened
         finally:
             for part in (*opened.bmcs.values(), *opened.nodes.values()):
                 part.stop()

@@ -16,6 +16,7 @@ from dcsuite.operations import runner
 from dcsuite.operations.failures import Stop
 from dcsuite_lab.simulation.system import LOGIN_KEY_FILE
 from dcsuite_lab.simulation.tools import FORGED_TOOL
+from support.rules import VOLUMES_FILE
 from support.simulated import Crash
 
 FAULT = "a simulated fault"
@@ -101,7 +102,10 @@ class _Visit:
 
     def provision(self):
         if not self.resumes_at:
-            is_staged = "staged" in json.loads(self.run.state_files[f"machines/{self.name}.json"])
+            staged = json.loads(self.run.state_files[f"machines/{self.name}.json"]).get("staged")
+            is_staged = staged is not None
+            if is_staged and staged["is_warm"]:
+                raise _Booting("await_staged_system")
             if is_staged:
                 self.require_cold()
             self.boot("await_staged_system" if is_staged else "await_service_image")
@@ -111,6 +115,24 @@ class _Visit:
             self.system.files = {"image": self.image()}
             self.boot("await_installed_system")
         self.system.files |= {"/etc/hostname": self.host["node_hostname"], LOGIN_KEY_FILE: self.host["cluster_id"]}
+
+    def warm(self):
+        if not self.resumes_at:
+            self.require_cold()
+            self.boot("await_spare")
+        if "gpu" in self.system.faults:
+            self.found(mismatches=[FAULT])
+            self.power_off()
+            raise _Failure(Cause.CHECK_FAILED, FAULT)
+        self.found(power_state="On", last_reset_time=self.site.last_reset_time(self.name))
+
+    def attach_volumes(self):
+        """As on a real node, a volume that its backend does not offer cannot be attached."""
+        self.require_no_fault("volumes", Cause.TASK_FAILED)
+        for volume in self.host["node_volumes"]:
+            if not (volume["is_leaving"] or self.site.storage.open(volume["source"])):
+                raise _Failure(Cause.TASK_FAILED, f"the volume {volume['name']} cannot be attached")
+        self.system.files[VOLUMES_FILE] = json.dumps(self.host["node_volumes"])
 
     def switch_power(self):
         wanted = {"power_on": "powered_on", "power_off": "powered_off"}.get(self.run.playbook, self.host["power_state"])
@@ -147,10 +169,25 @@ class _Visit:
         if is_faulty and self.run.playbook == "check":
             raise _Failure(Cause.CHECK_FAILED, FAULT)
 
+    def drain(self):
+        variables = self.run.variables
+        cluster_key = self.system.files[LOGIN_KEY_FILE]
+        peers = [node.system for node in self.site.neighbours if node.system.files.get(LOGIN_KEY_FILE) == cluster_key]
+        self.found(busy=[peer.hostname for peer in peers if peer.has_job])
+        for peer in peers:
+            if peer.hostname in variables["drain_nodes"] and variables.get("drain_ends_jobs", True):
+                peer.has_job = False
+
     def log_in(self):
         run = self.run
         if not self.system.is_on:
             raise _Failure(Cause.NODE_UNREACHABLE, "it does not answer")
+        if "node_volumes" in self.host and not run.check_mode:
+            self.attach_volumes()
+        if "cluster_people" in run.variables and not run.check_mode:
+            self.system.files["people"] = json.dumps(run.variables["cluster_people"])
+        if run.playbook in ("configure", "ssh_keys") and not run.check_mode:
+            self.system.files["keys"] = " ".join(run.variables["cluster_ssh_keys"])
         if run.playbook == "configure" and not run.check_mode:
             self.system.files["/etc/munge/munge.key"] = run.state_files[f"clusters/{self.host['cluster_id']}/munge"]
             self.system.serve()
@@ -160,7 +197,7 @@ class _Visit:
             run.keep_confidential({"token": token, "more": 1})
             self.require_no_fault("template_run", Cause.TASK_FAILED)
         elif run.playbook == "drain":
-            self.found(busy=[])
+            self.drain()
         elif run.playbook.startswith("check") and self.name not in run.variables.get("check_bystanders", ()):
             self.check()
 
@@ -172,6 +209,8 @@ class _Visit:
             self.service()
         elif playbook == "provision":
             self.provision()
+        elif playbook == "warm":
+            self.warm()
         elif playbook.startswith("power"):
             self.switch_power()
         elif playbook in ("attach", "detach"):

@@ -65,10 +65,10 @@ def holds(path, text):
 
 
 class StaticSite:
-    def __init__(self, rack, variables):
+    def __init__(self, rack, variables, names=None):
         self.rack, self.directory = rack, rack.directory
         self.key = stored_ssh_key(self.directory / "ssh/key")
-        self.hosts = {name: self._host(machine) for name, machine in rack.machines.items()}
+        self.hosts = {name: self._host(machine) for name, machine in rack.machines.items() if name in (names or [name])}
         self.variables = {
             "bmc_ca_path": str(rack.certificates.ca_path),
             "dcs_state_dir": str(self.directory / "state"),
@@ -125,17 +125,19 @@ class StaticSite:
         playbook.with_name("templates").symlink_to(ROOT / "roles/imaging/templates")
         shutil.copyfile(Path(__file__).with_name("identity.yml"), playbook)
         self.play(playbook, collection_dir=str(ROOT), identity_dir=str(playbook.parent))
-        for name, machine in self.rack.machines.items():
+        for name in self.hosts:
+            machine = self.rack.machines[name]
             files = json.loads(playbook.with_name(f"{name}.json").read_text())
-            install(Path(self.variables["node_image_dir"]), machine.vm.disk_path(), files)
+            install(Path((self.variables | self.hosts[name])["node_image_dir"]), machine.vm.disk_path(), files)
             machine.vm.power_on(None)
-        for name in self.rack.machines:
+        for name in self.hosts:
             login = self.login(name, as_root=True)
             assert any(login.attempt("true").returncode == 0 for _ in attempts(600, longest_pause=2)), name
 
     def login(self, name, as_root=False):
         host_key = stored_ssh_key(self.directory / f"state/clusters/static/hosts/{name}")["public"]
-        node = {"ssh_host": "127.0.0.1", "ssh_port": self.hosts[name]["ansible_port"], "host_public_key": host_key}
+        host = self.hosts[name]
+        node = {"ssh_host": host["ansible_host"], "ssh_port": host["ansible_port"], "host_public_key": host_key}
         if as_root:
             return Login("root", node, Path(stored_ssh_key(self.directory / "state/clusters/static/admin")["file"]))
         return Login("cluster", node, Path(self.key["file"]))

@@ -2,6 +2,7 @@
 
 from dcsuite.clusters.models import Cluster, Job
 from support.every_step import KEY, SOURCE
+from support.simulated import STORAGE_BACKEND
 
 
 def person(site, name, role=None, **scope):
@@ -16,7 +17,12 @@ def populate(site):
     """Return what stands for each parameter of a path or query."""
     api, team = site.api, site.tenant
     profile, (node, _, idle) = site.pool(3, site.profile(name="gpu"))
-    path = site.cluster(profile, 2, name="secret-project")
+    site.add_storage()
+    volume = site.volume("secret-volume")
+    site.do(f"{volume}/snapshots", {"name": "secret-snapshot"})
+    path = site.cluster(
+        profile, 2, name="secret-project", logins=True, volumes=[{"volume": "secret-volume", "path": "/v"}]
+    )
     site.do(f"{path}/stacks", {"name": "jupyterlab", "inputs": {"token": "secret-token"}})
     operation = site.do(f"{path}/power", {"action": "stop"})  # so that nothing tries to log in to it
     Job.create(cluster=Cluster.get(), number=1, name="secret-job", state="COMPLETED")
@@ -34,6 +40,12 @@ def populate(site):
         "mount_id": api.post("/v1/mounts", BODIES["mounts"] | {"path": "/secret-mount"})["id"],
         "rate_id": api.post("/v1/billing/rates", BODIES["rates"] | {"starts_at": "2020-01-01"})["id"],
         "switch_id": api.post("/v1/switches", BODIES["switches"] | {"name": "leaf"})["id"],
+        "backend_id": "store",
+        "volume_id": volume.rpartition("/")[2],
+        "snapshot_id": "secret-snapshot",
+        "storage_rate_id": api.post("/v1/billing/storage-rates", BODIES["storage-rates"] | {"starts_at": "2020-01-01"})[
+            "id"
+        ],
         "node_id": node,
         "machine_id": idle,
         "job_id": "1",
@@ -59,6 +71,12 @@ BODIES = {
     "mounts": {"tenant": "team", "path": "/data", "source": "filer:/a"},
     "switches": {"name": "new", "driver": "nvue", "address": "127.0.0.1:1", "username": "u", "password": "p"},
     "rates": {"profile": "gpu", "currency": "USD", "gpu_hour_price": "2", "starts_at": "2021-01-01"},
+    "storage-rates": {"currency": "USD", "gib_hour_price": "0.001", "starts_at": "2021-01-01"},
+    "storage-backends": STORAGE_BACKEND | {"name": "new"},
+    "volumes": {"name": "new", "size_gib": 1, "tenant": "team"},
+    "grow": {"size_gib": 20},
+    "snapshots": {"name": "new"},
+    "restore": {"name": "new"},
     "exchange-rates": {"from_currency": "USD", "to_currency": "EUR", "rate": "0.9", "starts_at": "2021-01-01"},
     "images": {"name": "new", "version": "1", "source": SOURCE},
 }

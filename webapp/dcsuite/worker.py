@@ -7,29 +7,36 @@ from typing import NoReturn
 from .burn_in import retest
 from .care import catalogue, pruning
 from .clusters.changing import replacing, ssh_keys
-from .clusters.health import condition, passive
+from .clusters.health import condition, passive, reviving
+from .clusters.logins import updating
+from .clusters.volumes import access, attaching
 from .core import site
 from .core.database import db
 from .core.guarding import guarded
-from .fleet import sanitizing
+from .fleet import sanitizing, warm_spares
 from .fleet.isolation.sweeping import sweep_switches
 from .fleet.sweep import sweep
 from .fleet.work import boots, dispatch, shards
 from .images.building import encrypt_stored_recipes
 from .operations import engine, lease, pause, sandbox, turns
+from .volumes.requests import start_due_erases
 
 _TENDING_SECONDS = 3
+_PEOPLE_SECONDS = 5
 _PRUNING_SECONDS = 3600
 _BOOTS_WATCHED_IN_A_SECOND = 300
 
 Chore = Callable[[], object]
-AFTER_A_SWEEP: list[Chore] = [condition.update_all_states, ssh_keys.follow_access]
+AFTER_A_SWEEP: list[Chore] = [condition.update_all_states, ssh_keys.follow_access, warm_spares.keep_warm]
 DUE_WORK: list[Chore] = [
     sanitizing.start_owed_erases,
     replacing.start_due_repairs,
+    reviving.revive_lost_heads,
     passive.answer_alarms,
     passive.start_due_rounds,
     retest.start_due_retests,
+    attaching.follow_growth,
+    start_due_erases,
 ]
 
 
@@ -74,6 +81,8 @@ def work() -> NoReturn:
             _repeat(settings.sweep_interval_seconds, [sweep, *AFTER_A_SWEEP]),
             _repeat(settings.sweep_interval_seconds, [sweep_switches]),
             _repeat(min(settings.health_interval_seconds, _TENDING_SECONDS), DUE_WORK),
+            _repeat(_TENDING_SECONDS, [access.tend_backends]),
+            _repeat(_PEOPLE_SECONDS, [updating.follow_people]),
             _repeat(_PRUNING_SECONDS, [pruning.prune, engine.forget_ended_workflows]),
         ],
         when_alone=boots.start_service_boots_again,

@@ -59,6 +59,8 @@ class System:
     is_alarmed: bool = False  # the control plane has heard from it that it has a problem
     wiring: Json = field(default_factory=dict)  # as wiring_info would hear it
     drained: dict[str, str] = field(default_factory=dict)  # with the reasons, as a head node's scheduler has it
+    held: set[str] = field(default_factory=set)  # likewise, the nodes that are reserved for their checks
+    requeued_jobs: int = 0  # likewise; each starts on an idle node when the scheduler is told not to let it wait
 
     @property
     def hostname(self) -> str:
@@ -107,6 +109,8 @@ class System:
     def erase(self) -> None:
         self.files = {}
         self.drained = {}
+        self.held = set()
+        self.requeued_jobs = 0
         self.is_alarmed = False
         self.second_disk = set()
 
@@ -130,13 +134,16 @@ class System:
         """Return how often its Slurm checks it, or 0 if it does not."""
         return _health_check_seconds(self.files.get("/etc/slurm/slurm.conf", "")) if self.running == INSTALLED else 0
 
+    def _controller(self, peers: dict[str, "System"]) -> "System":
+        (controller,) = re.findall(r"SlurmctldHost=(\S+)", self.files["/etc/slurm/slurm.conf"])
+        return peers.get(controller, self)
+
     def check_health(self, others: list["System"]) -> None:
         """Do what the role's health-check.sh does: drain or resume the node, and tell the control plane."""
         has_a_problem = "gpu" in self.faults
         if has_a_problem == self.is_alarmed:
             return
-        (controller,) = re.findall(r"SlurmctldHost=(\S+)", self.files["/etc/slurm/slurm.conf"])
-        head = self.peers(others).get(controller, self)
+        head = self._controller(self.peers(others))
         if has_a_problem:
             head.drained.setdefault(self.hostname, "health check: a GPU does not answer")
         elif head.drained.get(self.hostname, "").startswith("health check: "):
@@ -163,6 +170,9 @@ class System:
         for partition, asked in re.findall(r"--partition=(\S+) --nodelist=(\S+)", script):
             (names,) = re.findall(rf"PartitionName={partition} Nodes=(\S+)", self.files["/etc/slurm/slurm.conf"])
             ran = set(asked.split(",")) & set(names.split(",")) & peers.keys()
+            held = self._controller(peers).held
+            if not (ran <= held if "--reservation=" in script else ran.isdisjoint(held)):
+                continue
             if any("gpu" in peers[name].faults for name in ran):  # The prolog drains it, and the job never starts.
                 continue
             lines += [f"ran on {name} with {peers[name].spec.gpu_count} GPUs" for name in ran]
@@ -195,8 +205,25 @@ class System:
             self.drained = drained
         if given.get("force"):
             for leaving in wanted & peers.keys():
+                self.requeued_jobs += peers[leaving].has_job
                 peers[leaving].has_job = False
         return result
+
+    def _hold(self, given: Json, peers: dict[str, "System"]) -> Json:
+        self.held = set(given["nodes"])
+        self.drained = {node: reason for node, reason in self.drained.items() if node not in self.held}
+        for name, node in peers.items():
+            if self.requeued_jobs and not (node.has_job or name in self.held or name in self.drained):
+                self.requeued_jobs -= 1
+                node.has_job = True
+        return {"changed": True}
+
+    def _write_people(self, given: Json, check_mode: bool) -> Json:
+        people = json.dumps(given["people"])
+        changed = self.files.get("people") != people
+        if not check_mode:
+            self.files["people"] = people
+        return {"changed": changed, "left_out": []}
 
     def module(self, name: str, given: Json, others: list["System"]) -> Json:
         check_mode = bool(given.get("_ansible_check_mode"))
@@ -237,6 +264,10 @@ class System:
             case "pair_check":
                 shell = functools.partial(tools.answer, self, self.peers(others))
                 return {"nodes": check_pairs(_with_defaults(pair_check.OPTIONS, given), shell)}
+            case "slurm_hold":
+                return self._hold(given, self.peers(others))
+            case "node_people":
+                return self._write_people(given, check_mode)
             case "slurm_drain":
                 return self._drain(given, self.peers(others), check_mode)
         return {"failed": True, "msg": f"a simulated node does not know the module {name}"}

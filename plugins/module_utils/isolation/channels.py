@@ -1,23 +1,19 @@
 """The two ways to a switch: verified HTTPS, and SSH with a pinned host key."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import requests
 
-from .. import commands
 from ..bmc.access import Access
 from ..bmc.trust import TrustAdapter
 from ..errors import MetalError
-from ..ssh import pinned_options
+from ..ssh import PinnedLogin
 from .ports import SwitchError
 from .switches import Switch
 
 _CONNECT_SECONDS = 10
 _ANSWER_SECONDS = 120
 _SCRIPT_SECONDS = 600
-_SSH_FAILED = 255
 
 
 def _why_unreachable(error: requests.RequestException) -> str:
@@ -67,28 +63,8 @@ class Https:
 def run_script(switch: Switch, script: str, stdin: str = "") -> str:
     """Run a shell script on the switch, and return its output."""
     host, port = switch.endpoint(22)
-    in_memory = Path("/dev/shm")
-    with tempfile.TemporaryDirectory(dir=in_memory if in_memory.is_dir() else None) as directory:
-        key_file = Path(directory, "key")
-        key_file.touch(mode=0o600)
-        key_file.write_text("\n".join(switch.private_key.strip().splitlines()) + "\n")
-        options = pinned_options(Path(directory, "known_hosts"), switch.host_key)
-        options += ["-oBatchMode=yes", "-oLogLevel=ERROR", f"-oConnectTimeout={_CONNECT_SECONDS}"]
-        login = ["-i", str(key_file), "-p", str(port), "-l", switch.username, "--", host]
-        remote = f"set -e\nPATH=$PATH:/usr/sbin\n{script}\n"
-        try:
-            return commands.run("ssh", *options, *login, remote, stdin=stdin, timeout_seconds=_SCRIPT_SECONDS)
-        except MetalError as error:
-            raise SwitchError(f"the switch {switch} {_what_failed(str(error))}") from None
-
-
-def _what_failed(words: str) -> str:
-    if "Host key verification failed" in words:
-        return "shows another host key than the pinned one"
-    if "Permission denied (" in words:
-        return "refuses our login"
-    _, has_status, rest = words.partition(" exited with ")
-    status, _, said = rest.partition(": ")
-    if not has_status or status == str(_SSH_FAILED):
-        return "cannot be reached"
-    return f"says: {said}"
+    login = PinnedLogin(host, port, switch.username, switch.private_key, switch.host_key)
+    try:
+        return login.run(f"set -e\nPATH=$PATH:/usr/sbin\n{script}\n", stdin, _SCRIPT_SECONDS)
+    except MetalError as error:
+        raise SwitchError(f"the switch {switch} {error}") from None

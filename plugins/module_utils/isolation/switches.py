@@ -50,7 +50,7 @@ port_name = _matching(r"[A-Za-z][\w./-]{0,39}", "a port's name, such as swp1 or 
 _path = _matching(r"(/[\w.@-]+)+", "an absolute path without spaces")
 
 
-def _host_key(text: object) -> str:
+def host_public_key(text: object) -> str:
     words = str(text).split()
     return _matching(r"(ssh|ecdsa)-[\w-]+ [\w+/=]+", "a public key, as in ssh_host_ed25519_key.pub")(
         " ".join(words[:2])
@@ -153,7 +153,7 @@ _SWITCH_READERS: dict[str, Callable[[Any], Any]] = {known.name: str for known in
     "driver": _matching("|".join(DRIVERS), f"one of {', '.join(DRIVERS)}"),
     "username": _matching(r"\w[\w.@-]{0,99}", "a user name"),
     "fingerprint": normalize_fingerprint,
-    "host_key": _host_key,
+    "host_key": host_public_key,
     "uplinks": _each(port_name),
     "lldp_ids": _each(lambda text: normalize_mac(text) or str(text).lower()),
     "bridge": port_name,

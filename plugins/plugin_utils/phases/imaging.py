@@ -16,6 +16,7 @@ from . import cabling, power
 from .journey import Arrived, Journey
 
 _FIRST_BOOT = "first boot"
+_WARM_LOGIN_SECONDS = 30
 
 
 def _image_dir(host: Host) -> Path:
@@ -69,7 +70,7 @@ def write_image(journey: Journey) -> None:
     host.run_module("node_config", name="identity", root_device=written["root_device"], files=files)
 
 
-def _boot_from_disk(journey: Journey) -> None:
+def boot_from_disk(journey: Journey) -> None:
     host = journey.host
     with journey.bmc("imaging_bmc") as bmc:
         power.switch(journey, bmc, power.OFF)
@@ -82,7 +83,7 @@ def _boot_from_disk(journey: Journey) -> None:
 
 def start_installed_system(journey: Journey) -> None:
     journey.host.begin("Leave the service image")
-    _boot_from_disk(journey)
+    boot_from_disk(journey)
 
 
 def await_installed_system(journey: Journey) -> None:
@@ -137,14 +138,18 @@ def start_staged_system(journey: Journey) -> None:
     staged = journey.record["staged"]
     if not (journey.is_newly_taken and staged and staged["sha256"] == _manifest(journey.host)["sha256"]):
         return
+    if staged.get("is_warm"):  # it runs already, and the next phase sees whether it has done so without a break
+        journey.bookmark.is_starting_staged = True
+        journey.expect_boot_within(_WARM_LOGIN_SECONDS)
+        return
     if journey.last_reset_time != staged["last_reset_time"]:
         _distrust_used_disk(journey.host, "its BMC has seen a start since it was staged")
         return
     journey.bookmark.is_starting_staged = True
-    _boot_from_disk(journey)
+    boot_from_disk(journey)
 
 
-def _is_staged_system_untouched(journey: Journey) -> bool:
+def is_staged_system_untouched(journey: Journey) -> bool:
     host = journey.host
     host.log_in(Login(_staged_key(journey, "admin")["file"], _staged_key(journey, "host")["public"]))
     is_first_boot = f"tr -d - </proc/sys/kernel/random/boot_id | grep -qxf {host.value('__imaging_first_boot_file')}"
@@ -166,7 +171,7 @@ def await_staged_system(journey: Journey) -> None:
     if not journey.bookmark.is_starting_staged:
         return
     host = journey.host
-    is_untouched = _is_staged_system_untouched(journey)
+    is_untouched = is_staged_system_untouched(journey)
     journey.bookmark.is_starting_staged = False
     if not is_untouched:
         return

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from .. import reports
 from ..hosts.failure import HOST_ERRORS, as_failure
 from ..hosts.host import Host
-from . import cabling, imaging, pool, power, service_boot
+from . import cabling, imaging, pool, power, service_boot, spare
 from .journey import Arrived, Booting, Journey
 
 Phase = Callable[[Journey], None]
@@ -47,6 +47,10 @@ _OTHERS: list[Phase] = [
     imaging.stage_image_if_wanted,
     imaging.record_what_is_staged,
     imaging.require_staged,
+    spare.start_spare,
+    spare.await_spare,
+    spare.check_spare,
+    spare.record_spare,
     power.power_off_if_started,
 ]
 PHASES = {phase.__name__: phase for phase in _SAFE_IN_CHECK_MODE + _OTHERS}

@@ -1,5 +1,6 @@
 """The phases that only log in to a cluster's node, by name. What each writes is declared in its role's vars."""
 
+import json
 from collections.abc import Callable
 
 from ...module_utils.checks.merging import merged_checks
@@ -10,8 +11,10 @@ from ..hosts.host import Host, Json
 from ..hosts.login import NoAnswer, await_answer
 
 _OUT_OF_TIME = 124
+_MAX_SAID = 20
 _STORAGE_INPUTS = (
     "storage_is_server",
+    "storage_is_a_volume",
     "storage_server_address",
     "storage_owner",
     "storage_mounts",
@@ -92,6 +95,40 @@ def mount_storage(host: Host) -> None:
     _mount_storage(host, "Mount shared, scratch and external storage")
 
 
+def attach_volumes(host: Host) -> None:
+    host.begin("Attach the volumes")
+    config = host.shared_value("__volumes_config")
+    listed = {
+        "path": "/etc/dcsuite/volumes.json",
+        "content": json.dumps(host.value("volumes_attached")),
+        "mode": "0600",
+    }
+    host.run_module("node_config", **config | {"files": [*config["files"], listed]})
+
+
+def set_up_logins(host: Host) -> None:
+    host.begin("Let people log in, and go to the nodes of their jobs")
+    host.run_module("node_config", **host.shared_value("__people_config", ["__people_is_worker"]))
+
+
+def write_people(host: Host) -> None:
+    host.begin("Write the people's accounts")
+    result = host.run_module(
+        "node_people",
+        people=host.shared_value("people_accounts"),
+        as_of=host.value("people_as_of", None),
+        shared_user=host.value("people_shared_user"),
+        is_head=host.flag("people_is_head"),
+    )
+    for problem in result.get("left_out", [])[:_MAX_SAID]:
+        host.say(str(problem))
+
+
+def hold_nodes(host: Host) -> None:
+    host.begin("Open the nodes that have passed their checks to jobs")
+    host.run_module("slurm_hold", nodes=host.value("hold_nodes", []), user=host.value("__user"))
+
+
 def remove_slurm(host: Host) -> None:
     host.begin("Stop Slurm")
     host.run_module("node_config", **host.shared_value("__slurm_removal"))
@@ -133,6 +170,10 @@ _ALL: list[Callable[[Host], None]] = [
     replace_keys,
     serve_storage,
     mount_storage,
+    attach_volumes,
+    set_up_logins,
+    write_people,
+    hold_nodes,
     remove_slurm,
     await_slurm,
     run_init_script,

@@ -59,7 +59,10 @@ def take_for_cluster(journey: Journey) -> None:
     if record["provisioned"]:
         raise Arrived
     if record["cluster"] is None:
-        _require_cold(journey, "This idle machine is running, which we did not cause. Find out why, then release it.")
+        if not (record["staged"] or {}).get("is_warm"):
+            _require_cold(
+                journey, "This idle machine is running, which we did not cause. Find out why, then release it."
+            )
         journey.is_newly_taken = True
         if not journey.host.check_mode:
             journey.update_record(cluster=cluster_id)

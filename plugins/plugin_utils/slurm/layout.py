@@ -80,10 +80,15 @@ def _name(offer: Offer) -> str:
     return offer.node.name
 
 
+def can_serve(controller: list[int], node: list[int]) -> bool:
+    """Say whether these releases of Slurm, each a year and a month, lie close enough together."""
+    return controller[0] - 1 <= node[0] <= controller[0]
+
+
 def _require_one_version(nodes: list[Node], head: Node) -> None:
     """Releases that lie further apart than Slurm allows would fail later, and without a word of the cause."""
     for node in nodes:
-        if node.version and head.version and not head.version[0] - 1 <= node.version[0] <= head.version[0]:
+        if node.version and head.version and not can_serve(head.version, node.version):
             mine, heads = ("{}.{:02}".format(*one.version) for one in (node, head))
             raise ValueError(
                 f"{node.name} has Slurm {mine} and the head node {heads}; build the cluster's images on one base"
@@ -114,11 +119,12 @@ def lay_out(reports: list[dict[str, Any]], controller: str, given: dict[str, Any
     _require_one_version(nodes, head)
 
     inputs = Inputs.read(given)
-    preset = given.get("preset") or head.preset or TRAINING
+    configured = next((node for node in (head, *nodes) if node.preset), head)  # a new head node has no record
+    preset = given.get("preset") or configured.preset or TRAINING
     has_accounting = preset != BASIC and head.has_database
     if inputs.limits and not has_accounting:
         raise ValueError("limits: they need the preset training, and slurmdbd with its database in the image")
-    inputs_are_new = inputs.digest != head.inputs_digest
+    inputs_are_new = inputs.digest != configured.inputs_digest
 
     offers = [Offer(node, keeps_room=node is head and preset != BASIC) for node in nodes]
     groups = defaultdict(list)
@@ -128,7 +134,7 @@ def lay_out(reports: list[dict[str, Any]], controller: str, given: dict[str, Any
     return {
         "preset": preset,
         "inputs_digest": inputs.digest,
-        "has_new_inputs": inputs_are_new or head.preset not in (None, preset),
+        "has_new_inputs": inputs_are_new or configured.preset not in (None, preset),
         "has_accounting": has_accounting,
         "has_pmix": preset != BASIC and all(node.has_pmix for node in nodes),
         "gpu_resources": ["gres/gpu", *(f"gres/gpu:{name}" for name in gpu_types)],

@@ -30,6 +30,10 @@ class SlurmSetup:
         self._crew.for_each([head], self._lay_out)
         if self._has_failed():
             return
+        if head.value("slurm_unchecked_nodes") and not head.check_mode:
+            self._crew.for_each([head], self._hold_unchecked_nodes)
+        if self._has_failed():
+            return
         # The others wait until the head node's controller has heard from them, so it must not queue behind them.
         self._crew.for_each([head, *(host for host in self._hosts if host is not head)], self._configure)
         # A new database learns of GPUs only from a running controller.
@@ -77,14 +81,25 @@ class SlurmSetup:
         limits = self._shared["__slurm_cluster"]["limits"]
         head.run_module("slurm_limits", limits=limits, user=head.value("slurm_user"))
 
-    def _configure(self, host: Host) -> None:
+    def _config_of(self, host: Host) -> Json:
         node = self._nodes[host.name]
-        host.begin("Configure and start Slurm")
         host.define(
             **self._shared,
             __slurm_node=asdict(node),
             __slurm_gres=node.gres_lines(self._shared["__slurm_cluster"]["preset"]),
         )
-        config = host.shared_value("__slurm_config", ["__slurm_is_head", "__slurm_gres"])
-        until = ["sh", "-c", host.shared_value("__slurm_node_is_up"), "node-is-up", node.name]
-        host.run_module("node_config", **config, until=until)
+        return dict(host.shared_value("__slurm_config", ["__slurm_is_head", "__slurm_gres"]))
+
+    def _hold_unchecked_nodes(self, head: Host) -> None:
+        """A new head node starts its controller alone first, or the queue that it inherits would take it at once."""
+        head.begin("Keep users' jobs off the nodes that are yet to be checked")
+        if self._nodes[head.name].preset is None:
+            config = self._config_of(head)
+            commands = [*config["commands"][:-1], ["systemctl", "restart", "slurmctld"]]
+            head.run_module("node_config", **config | {"commands": commands, "conditions": {}})
+        head.run_module("slurm_hold", nodes=head.value("slurm_unchecked_nodes"), user=head.value("slurm_user"))
+
+    def _configure(self, host: Host) -> None:
+        host.begin("Configure and start Slurm")
+        until = ["sh", "-c", host.shared_value("__slurm_node_is_up"), "node-is-up", self._nodes[host.name].name]
+        host.run_module("node_config", **self._config_of(host), until=until)

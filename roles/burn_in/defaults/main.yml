@@ -8,6 +8,7 @@ burn_in_interconnect: ethernet
 burn_in_rails: []
 burn_in_expected: {}
 burn_in_is_bystander: false
+burn_in_is_reserved: false
 burn_in_has_slurm: true
 burn_in_mtu: 1500
 burn_in_timeout_seconds: 180

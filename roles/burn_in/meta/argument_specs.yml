@@ -76,6 +76,10 @@ argument_specs:
         type: int
         default: 1500
         description: The packet size that must get through.
+      burn_in_is_reserved:
+        type: bool
+        default: false
+        description: Whether the module slurm_hold keeps the nodes for these checks.
       burn_in_timeout_seconds:
         type: int
         default: 180

@@ -45,12 +45,14 @@ __image_build_base_packages:
   - iperf3
   - iproute2
   - iputils-ping
+  - libpam-slurm-adopt
   - mariadb-client-core
   - mariadb-server-core
   - mdadm
   - munge
   - nfs-kernel-server
   - nftables
+  - open-iscsi
   - openssh-server
   - python3
   - slurm-client

@@ -3,6 +3,8 @@ slurm_gpu_count: "{{ node_gpu_count | default(0) }}"
 slurm_gpu_model: ""
 slurm_timeout_seconds: 180
 slurm_absent_nodes: []
+slurm_unchecked_nodes: []
+slurm_adopts_logins: false
 slurm_rack: ""
 slurm_fabric_domain: ""
 slurm_health_check_seconds: "{{ template_inputs.health_check_seconds | default(15) }}"

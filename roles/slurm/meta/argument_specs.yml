@@ -54,6 +54,15 @@ argument_specs:
         type: str
         required: true
         description: The cluster's munge key.
+      slurm_unchecked_nodes:
+        type: list
+        elements: str
+        default: []
+        description: Nodes that have a new system under a known name. They take no user's job until slurm_hold allows it.
+      slurm_adopts_logins:
+        type: bool
+        default: false
+        description: Give each job a place on its nodes that its owner's SSH sessions can join.
       slurm_timeout_seconds:
         type: int
         default: 180

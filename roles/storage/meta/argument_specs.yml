@@ -7,6 +7,10 @@ argument_specs:
         type: bool
         required: true
         description: Whether this node serves the storage.
+      storage_is_a_volume:
+        type: bool
+        default: false
+        description: Whether the role volumes has mounted /shared and /home, so that no node serves them.
       storage_server_address:
         type: str
         required: true

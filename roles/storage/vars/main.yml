@@ -39,6 +39,13 @@ __storage_shared:
   conditions:
     /shared is mounted: findmnt --mountpoint /shared
 
+__storage_on_a_volume:
+  files: []
+  commands:
+    - [chown, "{{ storage_owner }}:", /shared]
+    - [mkhomedir_helper, "{{ storage_owner }}", "0027"] # the homes may come from a cluster with another user
+  conditions: {}
+
 # The directory on the shared storage decides, so a cluster that was made with local homes keeps them.
 __storage_homes:
   files:
@@ -91,8 +98,8 @@ __storage_scratch_part:
 
 __storage_external: "{{ storage_mounts | dcsuite.metal.external_mounts }}"
 __storage_parts: >-
-  {{ ([__storage_served] if storage_is_server | bool else [__storage_shared])
-     + [__storage_homes]
+  {{ ([__storage_on_a_volume] if storage_is_a_volume | bool
+      else [__storage_served if storage_is_server | bool else __storage_shared, __storage_homes])
      + ([__storage_scratch_part] if __storage_has_scratch else [])
      + __storage_external }}
 

@@ -7,10 +7,11 @@ from flask import Response, jsonify
 from marshmallow import Schema, ValidationError, fields, validates_schema
 
 from ..billing import costs, models
-from ..billing.models import ExchangeRate, Rate
+from ..billing.models import AnyRate, ExchangeRate, Rate, StorageRate
 from ..billing.spreadsheet import as_csv
 from ..fleet.profiles import profile_named
 from ..identity.models import INSTALLATION
+from ..volumes.models import Volume
 from .fields import Exact, Moment, RecordSchema, currency, one_of
 from .guard import note, note_changes, permit
 from .routing import Routes
@@ -48,6 +49,12 @@ class ExchangeRateSchema(RecordSchema):
             raise ValidationError("must be above 0, and between two different currencies", "rate")
 
 
+class StorageRateSchema(RecordSchema):
+    starts_at = Moment(required=True)
+    currency = currency(required=True)
+    gib_hour_price = Exact(required=True)
+
+
 class CurrencySchema(Schema):
     code = fields.String()
     has_rates = fields.Boolean(metadata={"description": "Whether some profile is priced in it."})
@@ -77,6 +84,10 @@ class CostRowSchema(Schema):
     rated_amount = Exact(allow_none=True)
     rated_currency = fields.String(allow_none=True)
     note = fields.String(allow_none=True)
+    # Only the rows for storage have these. By cluster, one that was made for none has an empty cluster.
+    gib_hours = Exact()
+    volume_id = fields.String()
+    volume = fields.String()
 
 
 class CostReportSchema(Schema):
@@ -85,16 +96,18 @@ class CostReportSchema(Schema):
     rows = fields.List(fields.Nested(CostRowSchema))
     node_hours = Exact()
     gpu_hours = Exact()
+    gib_hours = Exact()
     unrated_node_hours = Exact()
     unrated_gpu_hours = Exact()
     totals = fields.Dict(fields.String(), Exact(), metadata={"description": "By currency."})
 
 
 def _report(wanted: Body) -> Body:
-    return costs.report(chosen(wanted), wanted["start"], wanted["end"], wanted["group_by"])
+    ledgers = costs.Chosen(chosen(wanted), chosen(wanted, Volume.tenant, Volume.cluster_id))
+    return costs.report(ledgers, wanted["start"], wanted["end"], wanted["group_by"])
 
 
-def _add(row: Rate | ExchangeRate, schema: Schema) -> Any:
+def _add(row: AnyRate, schema: Schema) -> Any:
     permit(INSTALLATION)
     note(**schema.dump(models.add(row)))
     return row
@@ -146,6 +159,28 @@ def add_rate(body: Body) -> Any:
 def remove_rate(rate_id: str) -> None:
     """Remove a price, which changes the reports for its time"""
     _remove(Rate, rate_id, RateSchema())
+
+
+@routes.on("GET", "/billing/storage-rates", "billing:read")
+@routes.listing(StorageRateSchema)
+def list_storage_rates() -> Any:
+    """List the prices of volumes and snapshots, newest first"""
+    return StorageRate.select().order_by(StorageRate.starts_at.desc(), StorageRate.id)
+
+
+@routes.on("POST", "/billing/storage-rates", "billing:write")
+@routes.arguments(StorageRateSchema)
+@routes.response(201, StorageRateSchema)
+def add_storage_rate(body: Body) -> Any:
+    """Price volumes and snapshots from some time on"""
+    return _add(StorageRate(**body), StorageRateSchema())
+
+
+@routes.on("DELETE", "/billing/storage-rates/<storage_rate_id>", "billing:write")
+@routes.response(204)
+def remove_storage_rate(storage_rate_id: str) -> None:
+    """Remove a price of storage, which changes the reports for its time"""
+    _remove(StorageRate, storage_rate_id, StorageRateSchema())
 
 
 @routes.on("GET", "/billing/exchange-rates", "billing:read")

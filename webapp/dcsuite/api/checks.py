@@ -11,6 +11,7 @@ from .fields import RecordSchema, choice_shown
 from .guard import caller
 from .isolation import IsolationSchema
 from .routing import Routes
+from .volume_schemas import VolumeSchema
 
 routes = Routes("checks", __name__, url_prefix="/v1/checks")
 BY_CHECK = {"description": "By name: verdict, required, findings, measured and expected."}
@@ -59,6 +60,11 @@ class ReportSchema(Schema):
     nodes = fields.List(fields.Nested(NodeReportSchema), metadata={"description": "If it holds none, all that it had."})
     former_nodes = fields.List(fields.Nested(NodeReportSchema), metadata={"description": "Those that have left it."})
     isolation = fields.Nested(IsolationSchema)
+    volumes = fields.Nested(
+        VolumeSchema,
+        many=True,
+        metadata={"description": "Those made for it. Their data exists until they are DELETED."},
+    )
 
 
 @routes.on("GET", "/<run_id>", "cluster:read|baremetal:read")

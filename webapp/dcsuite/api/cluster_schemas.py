@@ -5,9 +5,13 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, pre_dump, validates_schema
 
 from ..clusters.changing.replacing import DRAIN_SECONDS
+from ..clusters.health import faults
 from ..clusters.lifecycle import CLUSTER, MEMBER
+from ..clusters.logins.people import login_of
 from ..clusters.plan import Role
+from ..clusters.requests import HEAD_NODE, VOLUMES
 from ..clusters.summaries import Summary, summarize
+from ..clusters.volumes.own import Fate
 from . import versions
 from .fields import (
     AcceptedSchema,
@@ -22,8 +26,13 @@ from .fields import (
     state_filter,
     state_of,
 )
+from .guard import caller
 from .identity import public_key
 from .routing import PageSchema
+from .slow import OptionsSchema
+from .volume_schemas import FirstAttachmentSchema
+
+STORAGES = (VOLUMES, HEAD_NODE)
 
 
 class ClusterFilterSchema(PageSchema):
@@ -59,6 +68,15 @@ class ClusterRequestSchema(RetrySchema):
     tenant = fields.String(allow_none=True)
     scheduler = fields.String(load_default="slurm", allow_none=True, metadata={"description": "A template, or none."})
     scheduler_inputs = fields.Dict(load_default=dict)
+    logins = fields.Boolean(load_default=False, metadata={"description": "Give each person an account of their own."})
+    storage = one_of(STORAGES, metadata={"description": "By default volumes, where the site has a storage backend."})
+    shared_volume = fields.String(allow_none=True, metadata={"description": "A file volume that exists, for /shared."})
+    volumes = several(fields.Nested(FirstAttachmentSchema), 16, metadata={"description": "More file volumes."})
+
+    @validates_schema(pass_original=True)
+    def one_size(self, data: dict[str, Any], given: Any, **_: Any) -> None:
+        if data.get("shared_volume") and "shared_storage_quota_gib" in given:
+            raise ValidationError("does not go with shared_volume, which has its size", "shared_storage_quota_gib")
 
     @validates_schema
     def one_form(self, data: dict[str, Any], **_: Any) -> None:
@@ -88,6 +106,39 @@ class ResizeSchema(DrainSchema):
     def says_something(self, data: dict[str, Any], **_: Any) -> None:
         if "node_count" not in data and not data.get("nodes"):
             raise ValidationError("is required, unless nodes names those to remove", "node_count")
+
+
+class ReimageSchema(Schema):
+    image_version = fields.String(allow_none=True, metadata={"description": "By default the STABLE one."})
+    rollback = fields.Boolean(load_default=False, metadata={"description": "Instead, go back to the image before."})
+    node_group = fields.String(allow_none=True, metadata={"description": "By default all of them."})
+    nodes_at_once = number(1, 1000, load_default=2)
+    drain_timeout_seconds = number(
+        0, 30 * 86400, allow_none=True, metadata={"description": "For each round. By default jobs run to their end."}
+    )
+
+    @validates_schema
+    def one_image(self, data: dict[str, Any], **_: Any) -> None:
+        if data["rollback"] and data.get("image_version"):
+            raise ValidationError("does not go with rollback", "image_version")
+
+
+class DeleteOptionsSchema(OptionsSchema):
+    volumes = one_of(
+        [fate.value for fate in Fate],
+        load_default=Fate.RECOVERABLE.value,
+        metadata={"description": "What becomes of the volumes that were made for the cluster."},
+    )
+
+
+class FaultSchema(Schema):
+    name = fields.String(metadata={"description": "The machine's."})
+    hostname = fields.String()
+    cause = fields.String()
+    began_at = fields.DateTime(attribute="created_at")
+    ended_at = fields.DateTime(allow_none=True)
+    outcome = choice_shown(faults.OUTCOMES, "A node has left when it is replaced or removed.", allow_none=True)
+    lost_node_hours = fields.Float()
 
 
 class PowerRequestSchema(DrainSchema):
@@ -140,6 +191,8 @@ class MemberSchema(Schema):
     ssh_host = fields.String(attribute="node.ssh_host")
     ssh_port = fields.Integer(attribute="node.ssh_port")
     ssh_keys_confirmed = fields.Boolean()
+    image_version = fields.String(allow_none=True, metadata={"description": "Of the image that it runs."})
+    is_reimaging = fields.Boolean(metadata={"description": "It takes no jobs until its new image has passed."})
     host_public_key = fields.String()
     fault = fields.String(allow_none=True, metadata={"description": "What its passive checks find in the hardware."})
 
@@ -161,7 +214,10 @@ def version_of(summary: Summary) -> str:
 def _shown(summary: Summary) -> dict[str, Any]:
     counts = "node_count", "held_node_count", "stopped_node_count", "maintenance_node_count"
     derived = {name: getattr(summary, name) for name in ("node_groups", "head", "is_stopped", "isolation", *counts)}
-    return summary.cluster.__data__ | derived | {"tenant": summary.tenant, "version": version_of(summary)}
+    cluster = summary.cluster
+    derived["storage"] = VOLUMES if cluster.lives_on_volumes else HEAD_NODE
+    derived["login"] = login_of(caller(), cluster)
+    return cluster.__data__ | derived | {"tenant": summary.tenant, "version": version_of(summary)}
 
 
 class ClusterSchema(RecordSchema):
@@ -189,7 +245,10 @@ class ClusterSchema(RecordSchema):
     isolation = fields.String(
         metadata={"description": "switch, or host if only the nodes' own firewalls keep it apart."}
     )
-    ssh_user = fields.String()
+    storage = choice_shown(STORAGES, "Where /shared, the homes and Slurm's state are.")
+    logins = fields.Boolean(attribute="has_logins")
+    login = fields.String(allow_none=True, metadata={"description": "Your own account on it, if you have one."})
+    ssh_user = fields.String(metadata={"description": "The shared user."})
     ssh_keys = fields.List(fields.String())
     head = fields.Nested(MemberSchema, allow_none=True)
 

@@ -5,13 +5,14 @@ from typing import Any
 from flask import g
 
 from ..clusters import requests
-from ..clusters.changing import power, reconciling, replacing, resizing, ssh_keys
-from ..clusters.health import evidence, passive
+from ..clusters.changing import power, reconciling, reimaging, replacing, resizing, ssh_keys
+from ..clusters.health import evidence, faults, passive
 from ..clusters.isolation import isolation_of
 from ..clusters.lifecycle import CLUSTER, DELETED
 from ..clusters.models import Cluster
 from ..clusters.software.inventory import init_script
 from ..clusters.summaries import summarize
+from ..clusters.volumes import own
 from ..core.database import db
 from ..identity.models import Tenant
 from ..operations.models import Operation
@@ -47,7 +48,7 @@ def _visible() -> Any:
     return Cluster.select().where(caller().in_tenants(Cluster.tenant, "cluster:read", *g.permissions))
 
 
-def _answer(operation: Operation) -> dict[str, Any]:
+def answer_with(operation: Operation) -> dict[str, Any]:
     return {"cluster": Cluster.get_by_id(operation.subject), "operation_id": operation.id}
 
 
@@ -83,7 +84,7 @@ def create_cluster(body: Body) -> Any:
     note(name=body["name"])
     name = body["scheduler"] if body["scheduler"] != "" else "slurm"
     scheduler = None if name in (None, "none") else catalogue.find(caller().user, name, "scheduler")
-    answer = _answer(requests.create(caller().user, tenant, body))
+    answer = answer_with(requests.create(caller().user, tenant, body))
     applying.choose_scheduler(answer["cluster"], scheduler, body["scheduler_inputs"])
     return answer
 
@@ -107,11 +108,14 @@ def update_cluster(body: Body, cluster_id: str) -> Any:
         return requests.update(cluster, body)
 
 
-@routes.slow("DELETE", "/<cluster_id>", "cluster:write", is_conditional=True)
+@routes.slow("DELETE", "/<cluster_id>", "cluster:write", is_conditional=True, options=schemas.DeleteOptionsSchema)
 @accepted
-def delete_cluster(cluster_id: str) -> Any:
-    """Delete a cluster and erase its nodes"""
-    return _answer(requests.delete(_cluster_to_change(cluster_id)))
+def delete_cluster(cluster_id: str, volumes: str) -> Any:
+    """Delete a cluster and erase its nodes. A dry run says which data goes"""
+    cluster = _cluster_to_change(cluster_id)
+    if cluster.lives_on_volumes:
+        note(volumes=volumes)
+    return answer_with(requests.delete(cluster, own.Fate(volumes)))
 
 
 @routes.slow(
@@ -120,7 +124,7 @@ def delete_cluster(cluster_id: str) -> Any:
 @accepted
 def retry_cluster(body: Body, cluster_id: str) -> Any:
     """Form a FAILED cluster again"""
-    return _answer(requests.retry(_cluster_to_change(cluster_id), body))
+    return answer_with(requests.retry(_cluster_to_change(cluster_id), body))
 
 
 @routes.slow("POST", "/<cluster_id>/resize", "cluster:write", schemas.ResizeSchema, is_conditional=True)
@@ -131,14 +135,25 @@ def resize_cluster(body: Body, cluster_id: str) -> Any:
     cluster = _cluster_to_change(cluster_id)
     operation = resizing.resize(cluster, body)
     note_changes({group.name: group.node_count for group in cluster.node_groups}, operation.arguments["node_counts"])
-    return _answer(operation)
+    return answer_with(operation)
+
+
+@routes.slow(
+    "POST", "/<cluster_id>/reimage", "cluster:write", schemas.ReimageSchema, is_body_optional=True, is_conditional=True
+)
+@accepted
+def reimage_cluster(body: Body, cluster_id: str) -> Any:
+    """Roll another image through a cluster, a few nodes at a time and each when its jobs have ended"""
+    operation = reimaging.request_reimaging(_cluster_to_change(cluster_id), body)
+    note(image_version=body.get("image_version"), rollback=body["rollback"])
+    return answer_with(operation)
 
 
 @routes.slow("POST", "/<cluster_id>/reconcile", "cluster:write", plans_itself=True)
 @accepted
 def reconcile_cluster(cluster_id: str, dry_run: bool) -> Any:
     """Repair what has drifted on the nodes. A dry run is an operation too, and only reports it"""
-    return _answer(reconciling.request_reconciling(find_cluster(cluster_id), dry_run))
+    return answer_with(reconciling.request_reconciling(find_cluster(cluster_id), dry_run))
 
 
 @routes.slow("PUT", "/<cluster_id>/ssh-keys", "cluster:write", schemas.SshKeysSchema, is_conditional=True)
@@ -147,7 +162,7 @@ def replace_ssh_keys(body: Body, cluster_id: str) -> Any:
     """Replace the keys that may log in"""
     operation = ssh_keys.replace_keys(_cluster_to_change(cluster_id), body["ssh_keys"])
     note(**operation.arguments)
-    return _answer(operation)
+    return answer_with(operation)
 
 
 @routes.on("GET", "/<cluster_id>/power", "cluster:read")
@@ -162,7 +177,7 @@ def get_power(cluster_id: str) -> Any:
 def set_power(body: Body, cluster_id: str) -> Any:
     """Stop, start or reboot a cluster"""
     note(action=body["action"], drain=body["drain"])
-    return _answer(power.request_power(_cluster_to_change(cluster_id), body["action"], None, _drain_seconds(body)))
+    return answer_with(power.request_power(_cluster_to_change(cluster_id), body["action"], None, _drain_seconds(body)))
 
 
 @routes.on("GET", "/<cluster_id>/nodes", "cluster:read")
@@ -180,7 +195,7 @@ def set_node_power(body: Body, cluster_id: str, node_id: str) -> Any:
     """Stop, start or reboot a node, given by id, name or host name"""
     note(action=body["action"], drain=body["drain"])
     cluster = _cluster_to_change(cluster_id)
-    return _answer(power.request_power(cluster, body["action"], cluster.member(node_id), _drain_seconds(body)))
+    return answer_with(power.request_power(cluster, body["action"], cluster.member(node_id), _drain_seconds(body)))
 
 
 @routes.slow(
@@ -195,7 +210,7 @@ def set_node_power(body: Body, cluster_id: str, node_id: str) -> Any:
 def replace_node(body: Body, cluster_id: str, node_id: str) -> Any:
     """Swap a spare in for a node, which is erased and quarantined"""
     cluster = _cluster_to_change(cluster_id)
-    return _answer(replacing.request_replacement(cluster, cluster.member(node_id), **body))
+    return answer_with(replacing.request_replacement(cluster, cluster.member(node_id), **body))
 
 
 @routes.slow("POST", "/<cluster_id>/check", "cluster:write")
@@ -216,9 +231,17 @@ def get_init_script(cluster_id: str) -> Any:
 @routes.on("GET", "/<cluster_id>/report", "cluster:read")
 @routes.response(200, ReportSchema)
 def get_report(cluster_id: str) -> Any:
-    """Show each node's checks and ports, and the erases before and after its use"""
+    """Show each node's checks and ports, the erases around its use, and which volumes still exist"""
     cluster = find_cluster(cluster_id)
-    return {"cluster_id": cluster.id, "isolation": isolation_of(cluster), **evidence.report(cluster)._asdict()}
+    about = {"cluster_id": cluster.id, "isolation": isolation_of(cluster), "volumes": list(own.made_for(cluster))}
+    return about | evidence.report(cluster)._asdict()
+
+
+@routes.on("GET", "/<cluster_id>/faults", "cluster:read")
+@routes.listing(schemas.FaultSchema)
+def list_faults(cluster_id: str) -> Any:
+    """List the faults of a cluster's nodes, newest first, with the node-hours lost to each"""
+    return faults.of(find_cluster(cluster_id))
 
 
 @routes.on("GET", "/<cluster_id>/isolation", "cluster:read")

@@ -21,6 +21,8 @@ _STATUSES = {
     "conflict": 409,
     "busy": 409,
     "over_quota": 409,
+    "storage_full": 409,
+    "nothing_to_do": 409,
     "paused": 409,
     "key_reused": 409,
     "outcome_unknown": 409,

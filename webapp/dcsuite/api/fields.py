@@ -41,6 +41,12 @@ def slug(**options: Any) -> fields.String:
     return matching(r"[a-z]([a-z0-9-]{0,38}[a-z0-9])?", rule, **options)
 
 
+def mount_path(**options: Any) -> fields.String:
+    system = "bin|boot|dev|etc|home|lib|lib64|proc|root|run|sbin|scratch|shared|sys|tmp|usr|var"
+    rule = "an absolute path of up to 50 letters, digits, hyphens and underscores, outside the system's directories"
+    return matching(rf"(?!/({system})(/|\Z))(?=.{{,50}}\Z)(/[A-Za-z0-9_-]+)+", rule, **options)
+
+
 def label(**options: Any) -> fields.String:
     def printable(text: str) -> None:
         if not text.strip() or not text.isprintable():

@@ -57,7 +57,7 @@ class NamedGrantSchema(GrantSchema):
 
 def _shown(name: str) -> dict[str, Any]:
     permissions, scopes = roles.definition(name) or (set(), ())
-    return {"name": name, "permissions": sorted(permissions), "scopes": scopes, "built_in": name in roles.BUILT_IN}
+    return {"name": name, "permissions": sorted(permissions), "scopes": scopes, "built_in": roles.is_built_in(name)}
 
 
 @routes.on("GET", "/users", "grant:read")
@@ -71,7 +71,12 @@ def list_users() -> Any:
 @routes.whole_list(RoleSchema)
 def list_roles() -> Any:
     """List roles, with their permissions"""
-    return list(map(_shown, [*roles.BUILT_IN, *(role.name for role in Role.select().order_by(Role.name))]))
+    return list(
+        map(
+            _shown,
+            [*filter(roles.is_built_in, roles.BUILT_IN), *(role.name for role in Role.select().order_by(Role.name))],
+        )
+    )
 
 
 @routes.on("POST", "/roles", "grant:write")

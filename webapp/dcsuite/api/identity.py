@@ -5,10 +5,12 @@ from typing import Any
 from marshmallow import Schema, fields
 
 from ..clusters.changing.ssh_keys import follow_access
+from ..core import site
 from ..identity import people, tokens
 from ..identity.models import SshKey, Tenant, Token
 from ..identity.roles import SELF
 from ..operations import pause
+from ..volumes import backends
 from .fields import Cleaned, RecordSchema, label, number
 from .grants import GrantSchema, UserSchema
 from .guard import caller, note
@@ -35,6 +37,8 @@ class WhoamiSchema(Schema):
     quota = fields.Nested(TenantSchema, many=True, metadata={"description": "Of up to 100 tenants that you can use."})
     note = fields.String(allow_none=True, metadata={"description": "Whom to ask, if you have no grant."})
     pause_reason = fields.String(allow_none=True, metadata={"description": "Why the site is paused, if it is."})
+    has_volumes = fields.Boolean(metadata={"description": "Whether the site has a storage backend for new volumes."})
+    volume_retention_days = fields.Integer(metadata={"description": "For which a deleted cluster's can be recovered."})
 
 
 class WhoamiOptionsSchema(Schema):
@@ -79,6 +83,8 @@ def whoami(options: dict[str, bool]) -> Any:
         **({} if options["brief"] else {"quota": usable}),
         "note": None if me.held else me.whom_to_ask(),
         "pause_reason": paused.reason if (paused := pause.current()) else None,
+        "has_volumes": backends.default() is not None,
+        "volume_retention_days": site.settings.volume_retention_days,
     }
 
 

@@ -7,15 +7,18 @@ from marshmallow import Schema, ValidationError, fields
 
 from ..clusters.jobs import commands as jobs
 from ..clusters.jobs import states
+from ..clusters.logins.people import MAY_LOG_IN, SUDO, login_of
 from ..clusters.models import Cluster
 from ..core.database import db
 from ..core.errors import Conflict, DcsError
 from . import receipts
 from .clusters import find_cluster
 from .fields import label, one_of, script
+from .guard import caller, permit
 from .routing import PageSchema, Routes
 
 routes = Routes("jobs", __name__, url_prefix="/v1/clusters/<cluster_id>/jobs")
+_RUNS_JOBS = "|".join(MAY_LOG_IN)
 
 
 def _file_name(text: str) -> None:
@@ -74,6 +77,13 @@ def list_jobs(cluster_id: str) -> Any:
     return jobs.every(find_cluster(cluster_id))
 
 
+def _login_on(cluster: Cluster) -> str | None:
+    """Return whom the caller's jobs run as. None is the shared user, who is root, and so needs cluster:write."""
+    if not cluster.has_logins:
+        permit(cluster.scope, "cluster:write")
+    return login_of(caller(), cluster)
+
+
 def _submit_once(cluster: Cluster, body: dict[str, Any], key: str) -> Any:
     """The receipt is written first, and stays empty for as long as it is not known whether a job was made."""
     with db.atomic():
@@ -96,13 +106,14 @@ def _submit_once(cluster: Cluster, body: dict[str, Any], key: str) -> Any:
     return job
 
 
-@routes.on("POST", "", "cluster:write")
+@routes.on("POST", "", _RUNS_JOBS)
 @routes.arguments(receipts.KeySchema, location="headers")
 @routes.arguments(SubmissionSchema)
 @routes.response(201, JobSchema)
 def submit_job(headers: dict[str, str], body: dict[str, Any], cluster_id: str) -> Any:
-    """Submit a batch script as the cluster's user"""
+    """Submit a batch script: as yourself where the cluster has logins, and else as its shared user"""
     cluster = find_cluster(cluster_id)
+    body["login"] = _login_on(cluster)
     key = headers.get("key")
     return (_submit_once(cluster, body, key) if key else jobs.submit(cluster, **body)), 201
 
@@ -111,7 +122,8 @@ def submit_job(headers: dict[str, str], body: dict[str, Any], cluster_id: str) -
 @routes.response(200, JobSchema)
 def get_job(cluster_id: str, job_id: str) -> Any:
     """Show a job or a task, with the end of its output"""
-    return jobs.get(find_cluster(cluster_id), job_id)
+    cluster = find_cluster(cluster_id)
+    return jobs.get(cluster, job_id, login_of(caller(), cluster))
 
 
 @routes.on("GET", "/<job_id>/tasks", "cluster:read")
@@ -121,8 +133,10 @@ def list_tasks(cluster_id: str, job_id: str, state: str | None = None) -> Any:
     return jobs.tasks_of(find_cluster(cluster_id), job_id, state)
 
 
-@routes.on("DELETE", "/<job_id>", "cluster:write")
+@routes.on("DELETE", "/<job_id>", _RUNS_JOBS)
 @routes.response(200, JobSchema)
 def cancel_job(cluster_id: str, job_id: str) -> Any:
     """Cancel a job, a whole array or one task"""
-    return jobs.cancel(find_cluster(cluster_id), job_id)
+    cluster = find_cluster(cluster_id)
+    may_cancel_any = caller().may(["cluster:write", SUDO], cluster.scope)
+    return jobs.cancel(cluster, job_id, _login_on(cluster), may_cancel_any)

@@ -6,23 +6,17 @@ from marshmallow import fields
 
 from ..clusters.models import Mount
 from ..clusters.software import mounts
-from .fields import RecordSchema, matching
+from .fields import RecordSchema, matching, mount_path
 from .guard import caller, note, permit
 from .routing import Routes
 
 routes = Routes("mounts", __name__, url_prefix="/v1/mounts")
 
-_SYSTEM = "bin|boot|dev|etc|home|lib|lib64|proc|root|run|sbin|scratch|shared|sys|tmp|usr|var"
-
 
 class MountSchema(RecordSchema):
     tenant = fields.String(required=True, load_only=True)
     tenant_id = fields.String(dump_only=True)
-    path = matching(
-        rf"(?!/({_SYSTEM})(/|\Z))(?=.{{,50}}\Z)(/[A-Za-z0-9_-]+)+",
-        "an absolute path of up to 50 letters, digits, hyphens and underscores, outside the system's directories",
-        required=True,
-    )
+    path = mount_path(required=True)
     source = matching(r"(?a:[\w\[/][\w.:/@,=\[\]-]{0,499})", "such as filer.example.com:/exports/team", required=True)
     type = matching(r"[a-z][a-z0-9.]{0,19}", "a filesystem type, such as nfs4 or lustre", load_default="nfs4")
     options = matching(r"(?a:[\w.:/@,=-]{1,500})", "mount options with commas between", load_default="defaults")

@@ -9,19 +9,21 @@ from peewee import fn
 from ..core.database import tuples, where_in
 from ..operations import workflows
 from ..operations.models import OPEN, RUNNING, NodeProgress, Operation, Step
+from ..volumes.models import Volume
 from . import naming
 from .routing import Presented
 
 Json = dict[str, Any]
-SUBJECT_KINDS = ("cluster", "machine", "image")
+SUBJECT_KINDS = ("cluster", "machine", "image", "volume")
 _BULKY = ("arguments", "state", "result")
 
 
 def _subjects(operations: list[Json]) -> dict[str, Json]:
-    """Describe each subject. A cluster's passive checks have the subject ID/health."""
-    keys = {operation["subject"]: operation["subject"].removesuffix("/health") for operation in operations}
+    """Describe each subject. What runs beside a cluster's operations has the subject ID/health or ID/logins."""
+    keys = {one["subject"]: one["subject"].removesuffix("/health").removesuffix("/logins") for one in operations}
     clusters = naming.clusters(keys.values())
     machines = naming.machine_names([key for key in keys.values() if key not in clusters])
+    volumes = naming.names_of(Volume.name, set(keys.values()) - clusters.keys() - machines.keys())
     described = {}
     for subject, key in keys.items():
         kind = name = tenant_name = None
@@ -30,6 +32,8 @@ def _subjects(operations: list[Json]) -> dict[str, Json]:
             kind = "cluster" if tenant_id else None  # a burn-in's cannot be looked at
         elif key in machines:
             kind, name = "machine", machines[key]
+        elif key in volumes:
+            kind, name = "volume", volumes[key]
         elif "/" in subject:
             kind, name, key = "image", subject, subject
         described[subject] = {

@@ -52,7 +52,9 @@ class StepSchema(TimedSchema):
 
 class OperationSchema(RecordSchema, TimedSchema):
     kind = fields.String()
-    subject = fields.String(metadata={"description": "The id of the cluster or machine, or an image's name/version."})
+    subject = fields.String(
+        metadata={"description": "The id of the cluster, machine or volume, or an image's name/version."}
+    )
     tenant_id = fields.String(allow_none=True, metadata={"description": "Null for the fleet's own."})
     subject_kind = choice_shown(operation_views.SUBJECT_KINDS, allow_none=True)
     subject_id = fields.String(allow_none=True, metadata={"description": "By which a subject of that kind is found."})

@@ -10,6 +10,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.checks import verdic
 from ..core.database import db
 from ..fleet import profiles
 from ..fleet.models import Profile
+from ..fleet.warm_spares import count_warm
 from . import versions
 from .fields import Cleaned, RecordSchema, label, number, one_of, several, slug
 from .guard import note, note_changes
@@ -67,6 +68,7 @@ class ProfileChangesSchema(Schema):
     allocation_unit = number(1, 1024)
     local_scratch = fields.Boolean()
     staging = fields.Boolean(metadata={"description": "Whether an erase ends by writing the STABLE image."})
+    warm_spares = number(0, 1024, metadata={"description": "Idle nodes that are kept booted and checked, for repairs."})
     firmware_erase = fields.Boolean(metadata={"description": "Whether only an erase by the disk's firmware counts."})
     interconnect = one_of(fabrics.INTERCONNECTS)
     fabric = fields.Nested(FabricSchema, metadata={"description": "It is replaced whole. An empty one removes it."})
@@ -83,6 +85,7 @@ class ProfileSchema(RecordSchema, ProfileChangesSchema):
     name = slug(required=True)
     image = slug(required=True)
     available = fields.Integer(dump_only=True)
+    warm = fields.Function(count_warm, metadata={"type": "integer", "description": "Of those, the warm spares."})
     version = fields.Function(_version, dump_only=True, metadata=versions.SHOWN)
 
 

@@ -16,6 +16,7 @@ from ..core.database import tuples
 from ..core.errors import Invalid
 from . import receipts, slow, versions
 from .guard import OPEN
+from .slow import OptionsSchema
 
 View = Callable[..., Any]
 
@@ -155,6 +156,7 @@ class Routes(Blueprint):
         plans_itself: bool = False,
         during_a_pause: bool = False,
         is_conditional: bool = False,
+        options: type[OptionsSchema] = OptionsSchema,
     ) -> Callable[[View], View]:
         """For a route that starts an operation. Its body is validated before the write lock is taken."""
 
@@ -166,7 +168,7 @@ class Routes(Blueprint):
             view.plans_itself = plans_itself
             if not plans_itself:
                 view = self.alt_response(200, schema=slow.PlanSchema, description="A dry run", success=True)(view)
-            return self.on(method, rule, permission, slow.OptionsSchema, is_conditional=is_conditional)(view)
+            return self.on(method, rule, permission, options, is_conditional=is_conditional)(view)
 
         return register
 

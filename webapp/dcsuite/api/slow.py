@@ -39,7 +39,7 @@ def accepting(view: Callable[..., Response], plans_itself: bool, during_a_pause:
     """
 
     @wraps(view)
-    def accept(options: dict[str, bool], headers: dict[str, str], *body: Any, **path: Any) -> Any:
+    def accept(options: dict[str, Any], headers: dict[str, str], *body: Any, **path: Any) -> Any:
         is_dry = options["dry_run"] and not plans_itself
         key = None if is_dry else headers.get("key")
         with db.atomic() as transaction:
@@ -48,7 +48,8 @@ def accepting(view: Callable[..., Response], plans_itself: bool, during_a_pause:
                 return jsonify(receipt.answer), 202
             if not during_a_pause:
                 pause.refuse()
-            response = view(*body, **path, **(options if plans_itself else {}))
+            own_options = {name: value for name, value in options.items() if plans_itself or name != "dry_run"}
+            response = view(*body, **path, **own_options)
             if is_dry:
                 plan = _plan(response.get_json()["operation_id"])
                 transaction.rollback()

@@ -29,6 +29,7 @@ class QuotaSchema(Schema):
     nodes = number(0, 10**9, allow_none=True)
     gpus = number(0, 10**9, allow_none=True)
     clusters = number(0, 10**9, allow_none=True)
+    storage_gib = number(0, 10**9, allow_none=True, metadata={"description": "Of volumes and their snapshots."})
 
 
 def _version(holder: Tenant | Organization) -> str:

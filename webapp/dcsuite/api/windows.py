@@ -15,7 +15,7 @@ from .guard import caller
 from .tenancy import find_tenant, visible_organization
 
 
-class WindowSchema(Schema):
+class PeriodSchema(Schema):
     month = matching(
         r"2[0-9]{3}-(0[1-9]|1[0-2])", "such as 2026-12", metadata={"description": "In UTC; this one by default."}
     )
@@ -23,9 +23,6 @@ class WindowSchema(Schema):
     end = Moment()
     other_start = Moment(data_key="from")
     other_end = Moment(data_key="to")
-    organization_id = fields.String()
-    tenant_id = fields.String()
-    cluster_id = fields.String()
 
     @post_load
     def settle(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
@@ -47,14 +44,20 @@ class WindowSchema(Schema):
         return data
 
 
-def chosen(wanted: dict[str, Any]) -> Any:
-    """A condition on the ledger."""
-    condition = caller().in_tenants(Allocation.tenant, *g.permissions)
+class WindowSchema(PeriodSchema):
+    organization_id = fields.String()
+    tenant_id = fields.String()
+    cluster_id = fields.String()
+
+
+def chosen(wanted: dict[str, Any], tenant: Any = Allocation.tenant, cluster: Any = Allocation.holder) -> Any:
+    """Return a condition on a ledger that has these two columns."""
+    condition = caller().in_tenants(tenant, *g.permissions)
     if "organization_id" in wanted:
         organization = visible_organization(wanted["organization_id"])
-        condition &= Allocation.tenant.in_(Tenant.select(Tenant.id).where(Tenant.organization == organization))
+        condition &= tenant.in_(Tenant.select(Tenant.id).where(Tenant.organization == organization))
     if "tenant_id" in wanted:
-        condition &= Allocation.tenant == find_tenant(wanted["tenant_id"], wanted.get("organization_id")).id
+        condition &= tenant == find_tenant(wanted["tenant_id"], wanted.get("organization_id")).id
     if "cluster_id" in wanted:
-        condition &= Allocation.holder == find_cluster(wanted["cluster_id"]).id
+        condition &= cluster == find_cluster(wanted["cluster_id"]).id
     return condition

@@ -1,4 +1,4 @@
-"""Reads the ledger of allocations, cut exactly at a window's edges. Time is counted in whole microseconds."""
+"""Reads the ledgers of allocations and volumes, cut exactly at a window's edges, in whole microseconds."""
 
 import operator
 from bisect import bisect_left, bisect_right
@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
 from peewee import PostgresqlDatabase, fn
 
 from ..core.database import db, now
 from ..fleet.models import Allocation
+from ..volumes.models import StorageUse, Volume
 
 PLACES = 6
 MICROSECONDS_IN_AN_HOUR = 3_600_000_000
@@ -85,6 +86,26 @@ def uses(chosen: Any, start: datetime, end: datetime, cuts: Iterable[datetime]) 
             if time:
                 found.append(Use(tenant_id, cluster_id, profile_id, gpu_count, moments[period], time // _MICROSECOND))
     return found
+
+
+class VolumeUse(NamedTuple):
+    """What one volume with its snapshots has taken up in one period."""
+
+    volume: Volume
+    period_start: datetime
+    gib_microseconds: int
+
+
+def volume_uses(chosen: Any, start: datetime, end: datetime, cuts: Iterable[datetime]) -> Iterator[VolumeUse]:
+    """Cut the ledger of the volumes that `chosen` admits at the window's edges, and at the cuts."""
+    end = min(end, now())
+    edges = sorted({start, end, *(cut for cut in cuts if start < cut < end)}) if start < end else []
+    overlaps = (StorageUse.began_at < end) & (StorageUse.ended_at.is_null() | (StorageUse.ended_at > start))
+    for row in StorageUse.select(StorageUse, Volume).join(Volume).where(chosen, overlaps):
+        for period_start, period_end in pairwise(edges):
+            time = min(row.ended_at or end, period_end) - max(row.began_at, period_start)
+            if time > _NO_TIME:
+                yield VolumeUse(row.volume, period_start, row.size_gib * (time // _MICROSECOND))
 
 
 def by_day(chosen: Any, start: datetime, end: datetime) -> list[dict[str, Any]]:

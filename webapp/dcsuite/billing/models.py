@@ -24,9 +24,23 @@ class ExchangeRate(Record):
     rate = DecimalField()  # how much of the second one unit of the first is worth
 
 
-def add(row: Rate | ExchangeRate) -> Rate | ExchangeRate:
+class StorageRate(Record):
+    starts_at = UtcField()
+    currency = peewee.TextField()
+    gib_hour_price = DecimalField()
+
+
+AnyRate = Rate | ExchangeRate | StorageRate
+_KEYS: dict[Any, tuple[str, ...]] = {
+    Rate: ("profile",),
+    ExchangeRate: ("from_currency", "to_currency"),
+    StorageRate: (),
+}
+
+
+def add(row: AnyRate) -> AnyRate:
     model = type(row)
-    keys = ("profile", "starts_at") if model is Rate else ("from_currency", "to_currency", "starts_at")
+    keys = (*_KEYS[model], "starts_at")
     with db.atomic():
         other = model.get_or_none(**{key: getattr(row, key) for key in keys})
         if other:
@@ -36,7 +50,7 @@ def add(row: Rate | ExchangeRate) -> Rate | ExchangeRate:
 
 
 def currencies() -> list[dict[str, Any]]:
-    priced = {rate.currency for rate in Rate.select()}
+    priced = {rate.currency for rate in [*Rate.select(), *StorageRate.select()]}
     pairs = sorted({(exchange.from_currency, exchange.to_currency) for exchange in ExchangeRate.select()})
     return [
         {

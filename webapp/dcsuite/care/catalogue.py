@@ -12,10 +12,13 @@ _WITH_WORKFLOWS = (
     "care.comparison",
     "clusters.changing.power",
     "clusters.changing.replacing",
+    "clusters.changing.reimaging",
     "clusters.health.passive",
+    "clusters.volumes.attaching",
     "fleet.bulk_power",
     "fleet.decommissioning",
     "fleet.restaging",
+    "fleet.warm_spares",
     "templates.applying",
 )
 

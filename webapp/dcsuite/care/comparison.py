@@ -30,6 +30,7 @@ from ..operations.lanes import Lane
 from ..operations.models import COMPLETED, Operation, open_operation, open_operations
 from ..operations.playbooks import play
 from ..operations.workflows import Context, StepKind, Workflow, request_cancel
+from ..volumes.requests import keep_all_recoverable
 
 SUBJECT = "site"
 LOGIN_SECONDS = 30
@@ -189,6 +190,7 @@ def lift(comparison_id: str | None, erase_idle_nodes: bool) -> None:
                 request_cancel(operation)
             for name, difference in comparison.result_part("differences").items():
                 _act_on(name, difference, erase_idle_nodes)
+            keep_all_recoverable()
         paused.delete_instance()
 
 

@@ -5,8 +5,9 @@ import time
 from datetime import datetime, timedelta
 from typing import Any
 
+from ..clusters.health.condition import REIMAGE_KIND
 from ..clusters.lifecycle import DELETED
-from ..clusters.models import CheckRun, Cluster, NodeGroup, RawOutput
+from ..clusters.models import CheckRun, Cluster, Member, NodeGroup, RawOutput
 from ..core import logs, site
 from ..core.database import batches, db, now, tuples
 from ..core.errors import DcsError
@@ -16,7 +17,7 @@ from ..identity.models import AuditEvent, Token
 from ..images import store
 from ..images.models import DEPRECATED, Image
 from ..images.service_image import service_image_dir
-from ..operations.models import LogLine, NodeProgress, Operation, Step
+from ..operations.models import LogLine, NodeProgress, Operation, Step, open_operations
 
 _FOUND_AT_ONCE = 20_000
 
@@ -43,11 +44,15 @@ def _delete(model: Any, condition: Any) -> int:
 def _mark_images() -> None:
     """Mark the deprecated images whose disks may go: the old ones that are neither in use nor needed to roll back."""
     with db.atomic():
-        in_use = NodeGroup.select(NodeGroup.image).join(Cluster).where(Cluster.state != DELETED)
+        groups = NodeGroup.select(NodeGroup.image, NodeGroup.previous_image).join(Cluster)
+        in_use = {key for keys in tuples(groups.where(Cluster.state != DELETED)) for key in keys}
+        in_use |= {key for (key,) in tuples(Member.select(Member.image).distinct())}
+        for operation in open_operations().where(Operation.kind == REIMAGE_KIND):
+            in_use |= set(operation.arguments["image_ids"].values())
         deprecated = Image.select().where(Image.state == DEPRECATED, Image.pruned_at.is_null())
         rollbacks = {image.name: image for image in deprecated.where(Image.was_stable).order_by(Image.deprecated_at)}
         old = Image.deprecated_at < _ago(site.settings.image_retention_days)
-        for image in deprecated.where(old, Image.id.not_in(in_use)):
+        for image in deprecated.where(old, Image.id.not_in(in_use - {None})):
             if image != rollbacks.get(image.name):
                 image.change(pruned_at=now())
                 audit.by_system("prune_image", f"/v1/images/{image}")

@@ -8,8 +8,8 @@ import click
 
 from . import ssh, ssh_config
 from .kit.connection import Json, api, path
-from .kit.inputs import KeysFile, TextFile, body, changes, file_option, switch, template_inputs
-from .kit.names import CLUSTER, MEMBER, PROFILE, TEMPLATE, TENANT, cluster_id, find_cluster, in_cluster
+from .kit.inputs import KeysFile, TextFile, body, changes, file_option, period_options, switch, template_inputs
+from .kit.names import CLUSTER, MEMBER, PROFILE, TEMPLATE, TENANT, VOLUME, cluster_id, find_cluster, in_cluster
 from .kit.output import Output, details, say, shows, standing, table, verbatim, with_output
 from .kit.slow import Request, slow
 
@@ -30,6 +30,13 @@ def _group(text: str) -> Json:
             f"{text!r} must be like gpu-l40s:8, or train=gpu-l40s:8@1.2", param_hint="--node-group"
         )
     return body(name=found[1], profile=found[2], node_count=int(found[3]), image_version=found[4])
+
+
+def _attachment(text: str) -> Json:
+    found = re.fullmatch(r"([^:]+):([^:]+)(:ro)?", text)
+    if not found:
+        raise click.BadParameter(f"{text!r} must be like datasets:/data, or datasets:/data:ro", param_hint="--volume")
+    return {"volume": found[1], "path": found[2], "read_only": bool(found[3])}
 
 
 def _how_to_log_in(answer: Json) -> None:
@@ -83,6 +90,12 @@ def show(cluster: str) -> Any:
 @click.option("--failure-policy", type=click.Choice(["fail_fast", "best_effort"]))
 @click.option("--min-nodes", type=int, help="The fewest that best_effort accepts.")
 @click.option("--shared-storage-quota-gib", type=int)
+@click.option(
+    "--storage", type=click.Choice(["volumes", "head_node"]), help="By default volumes, if the site has them."
+)
+@click.option("--shared-volume", type=VOLUME, help="A file volume that exists, for /shared and the homes.")
+@click.option("--volume", "volumes", multiple=True, metavar="VOLUME:PATH[:ro]", help="A file volume. Repeatable.")
+@switch("logins", "Give each person an account of their own.")
 @script_option
 @click.option("--ssh-key", "ssh_keys", type=KeysFile(), multiple=True, help="Repeatable. By default your saved keys.")
 @click.option("--tenant", type=TENANT, help="Needed if you have several.")
@@ -102,6 +115,7 @@ def create(scheduler_inputs: tuple[str, ...], **options: Any) -> Request:
     dcs cluster create mixed --node-group cpu:1 --node-group gpu-l40s:8
     """
     options["node_groups"] = list(map(_group, options["node_groups"]))
+    options["volumes"] = list(map(_attachment, options["volumes"]))
     options["ssh_keys"] = [key for keys in options["ssh_keys"] for key in keys]
     request = body(**options)
     if request.get("tenant"):
@@ -125,12 +139,33 @@ def update(cluster: str, **options: Any) -> Any:
 
 @cluster.command()
 @named
+@click.option(
+    "--volumes",
+    type=click.Choice(["recoverable", "keep", "erase"]),
+    help="What becomes of those that were made for it. By default they can be recovered for some days.",
+)
 @slow(destructive=True)
-def delete(cluster: str) -> Request:
+def delete(cluster: str, volumes: str | None) -> Request:
     """Delete a cluster and erase its nodes."""
     found = find_cluster(cluster)
-    warning = f"This deletes the cluster {found['name']} of the tenant {found['tenant']}, with its shared storage."
-    return Request("DELETE", path("clusters", found["id"]), destroys=warning, version=found["version"])
+    storage = "" if found.get("storage") == "volumes" else ", with its shared storage"
+    warning = f"This deletes the cluster {found['name']} of the tenant {found['tenant']}{storage}."
+    target = path("clusters", found["id"])
+    return Request("DELETE", target, destroys=warning, version=found["version"], query=body(volumes=volumes))
+
+
+@cluster.command()
+@named
+@version_option
+@click.option("--rollback", is_flag=True, help="Instead, go back to the image before.")
+@click.option("--node-group", help="By default all of them.")
+@click.option("--nodes-at-once", type=int, help="By default 2.")
+@click.option("--drain-timeout-seconds", type=int, help="For each round. By default jobs run to their end.")
+@slow(destructive=True)
+def reimage(cluster: str, **options: Any) -> Request:
+    """Roll another image through a cluster. `dcs operation cancel` stops it."""
+    found = find_cluster(cluster)
+    return Request("POST", path("clusters", found["id"], "reimage"), body(**options), version=found["version"])
 
 
 @cluster.command()
@@ -219,6 +254,39 @@ def nodes(cluster: str) -> Any:
 
 @cluster.command()
 @named
+@shows(table("volume kind size_gib purpose path node read_only state", "It has none."))
+def volumes(cluster: str) -> Any:
+    """List a cluster's volumes."""
+    return api().every(in_cluster(cluster, "volumes"))
+
+
+@cluster.command()
+@named
+@shows(table("login uid person has_sudo ssh_key_count", "It has only its shared user."))
+def logins(cluster: str) -> Any:
+    """List the people who have an account on a cluster."""
+    return api().every(in_cluster(cluster, "logins"))
+
+
+@cluster.command()
+@named
+@period_options
+@shows(table("login job_count node_hours gpu_hours", "No job has run in that time."))
+def usage(cluster: str, **period: Any) -> Any:
+    """Show the node-hours and GPU-hours of each person's jobs."""
+    return api().get(in_cluster(cluster, "usage"), **period)
+
+
+@cluster.command()
+@named
+@shows(table("hostname name began_at ended_at outcome lost_node_hours cause", "It has had none."))
+def faults(cluster: str) -> Any:
+    """List the faults of a cluster's nodes, with the node-hours lost to each."""
+    return api().every(path("clusters", cluster_id(cluster), "faults"))
+
+
+@cluster.command()
+@named
 @shows(table("hostname name power_state intended_power_state"))
 def power(cluster: str) -> Any:
     """Read each node's power from its BMC."""
@@ -301,6 +369,9 @@ def report(cluster: str, output: Output) -> None:
             table("hostname name after_release erased_at disks", after_release="release_erasure_state", **after)(gone)
         click.echo()
         table("hostname stage check verdict required run findings", "No checks have run.")(rows)
+        if answer.get("volumes"):
+            click.echo("\nThe data on a volume exists until the volume is DELETED.")
+            table("name size_gib state erase_at erased_at id")(answer["volumes"])
         if answer.get("isolation", {}).get("nodes"):
             click.echo()
             _isolation_view(answer["isolation"])

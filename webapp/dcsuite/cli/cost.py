@@ -1,4 +1,4 @@
-"""`dcs cost`, `dcs usage`, `dcs rate` and `dcs exchange-rate`."""
+"""`dcs cost`, `dcs usage`, `dcs rate`, `dcs storage-rate` and `dcs exchange-rate`."""
 
 from typing import Any
 
@@ -9,14 +9,13 @@ from .kit.connection import Json, api, path
 from .kit.names import CLUSTER, ORG, PROFILE, TENANT, Kind, cluster_id
 from .kit.output import Output, details, shows, table, verbatim, with_output
 
-cost, rate, exchange_rate = map(click.Group, ("cost", "rate", "exchange-rate"))
+cost, rate, storage_rate, exchange_rate = map(click.Group, ("cost", "rate", "storage-rate", "exchange-rate"))
 RATE = Kind("rate", "billing/rates", lambda _: [])
+STORAGE_RATE = Kind("storage-rate", "billing/storage-rates", lambda _: [])
 EXCHANGE_RATE = Kind("exchange-rate", "billing/exchange-rates", lambda _: [])
 start_option = click.option("--starts-at", required=True, help="A date or a time; UTC by default.")
 window_options = inputs.several(
-    click.option("--month", help="Such as 2027-01, in UTC. By default this one."),
-    click.option("--start", "--from", "start", help="Instead: a date or a time."),
-    click.option("--end", "--to", "end", help="Not included. By default now."),
+    inputs.period_options,
     click.option("--org", "organization_id", type=ORG),
     click.option("--tenant", type=TENANT),
     click.option("--cluster", type=CLUSTER),
@@ -28,12 +27,10 @@ def _window(tenant: str | None, cluster: str | None, **options: Any) -> Json:
 
 
 def _view(report: Json) -> None:
-    levels = " ".join(
-        name for name in ("organization", "tenant", "cluster") if any(row.get(name) for row in report["rows"])
-    )
-    table(f"{levels} node_hours gpu_hours amount currency status note", "No node was held in that time.")(
-        report["rows"]
-    )
+    optional = ("organization", "tenant", "cluster", "volume", "gib_hours")
+    present = " ".join(name for name in optional if any(row.get(name) for row in report["rows"]))
+    view = table(f"{present} node_hours gpu_hours amount currency status note", "No node was held in that time.")
+    view(report["rows"])
     click.echo()
     details({key: value for key, value in report.items() if key != "rows"})
 
@@ -94,6 +91,32 @@ def remove_rate(rate: str, yes: bool) -> None:
     """Remove a price, which changes the reports for its time."""
     found = RATE.find(rate)
     inputs.remove(path("billing", "rates", rate), f"the price of {found['profile']} from {found['starts_at']}", yes)
+
+
+@storage_rate.command("list")
+@shows(table("starts_at currency gib_hour_price id"))
+def list_storage_rates() -> Any:
+    """List the prices of volumes and snapshots, newest first."""
+    return api().every(path("billing", "storage-rates"))
+
+
+@storage_rate.command("add")
+@start_option
+@click.option("--currency", required=True)
+@click.option("--gib-hour-price", metavar="DECIMAL", required=True)
+@shows()
+def add_storage_rate(**options: Any) -> Any:
+    """Price volumes and snapshots from some time on."""
+    return api().call("POST", path("billing", "storage-rates"), options)
+
+
+@storage_rate.command("remove")
+@click.argument("rate", type=STORAGE_RATE)
+@inputs.yes_option
+def remove_storage_rate(rate: str, yes: bool) -> None:
+    """Remove a price of storage, which changes the reports for its time."""
+    what = f"the price of storage from {STORAGE_RATE.find(rate)['starts_at']}"
+    inputs.remove(path("billing", "storage-rates", rate), what, yes)
 
 
 @exchange_rate.command("list")

@@ -20,6 +20,7 @@ changeable = several(
     click.option("--allocation-unit", type=int, help="How many nodes are always given out together."),
     switch("local-scratch", "Make scratch space of the other disks."),
     switch("staging", "End each erase by writing the STABLE image."),
+    click.option("--warm-spares", type=int, help="How many idle nodes are kept booted and checked, for repairs."),
     switch("firmware-erase", "Count only an erase by the disk's firmware."),
     click.option("--interconnect", type=click.Choice(["ethernet", "infiniband", "roce"])),
     click.option("--required-check", "required_checks", multiple=True, help="Repeatable."),

@@ -17,6 +17,12 @@ from .kit.names import CLUSTER, MEMBER, STACK, find_cluster
 from .kit.text import plain
 
 identity_option = click.option("--identity", "-i", type=click.Path(exists=True, dir_okay=False), help="Your SSH key.")
+shared_option = click.option("--shared-user", is_flag=True, help="Log in as the shared user, and not as yourself.")
+
+
+def with_user(cluster: Json, shared_user: bool) -> Json:
+    """Return the cluster with the user to log in as: your own account, if it has one for you."""
+    return cluster if shared_user else cluster | {"ssh_user": cluster.get("login") or cluster["ssh_user"]}
 
 
 def _reachable(cluster: Json, name: str | None = None) -> Json:
@@ -60,14 +66,17 @@ def _cluster_in(place: str) -> str | None:
 @click.option("--node", type=MEMBER, help="By default the head node.")
 @click.option("--tty", is_flag=True, help="Give the command a terminal.")
 @identity_option
-def ssh(cluster: str, command: tuple[str, ...], node: str | None, tty: bool, identity: str | None) -> None:
+@shared_option
+def ssh(
+    cluster: str, command: tuple[str, ...], node: str | None, tty: bool, identity: str | None, shared_user: bool
+) -> None:
     """Log in to a node, or run a command there. The exit code is ssh's.
 
     \b
     dcs cluster ssh training-1
     dcs cluster ssh training-1 --node gpu-2 -- nvidia-smi -L
     """
-    found = find_cluster(cluster)
+    found = with_user(find_cluster(cluster), shared_user)
     sys.exit(_ssh(found, _reachable(found, node), identity, ["-t"] if tty else [], *command))
 
 
@@ -76,7 +85,8 @@ def ssh(cluster: str, command: tuple[str, ...], node: str | None, tty: bool, ide
 @click.argument("destination")
 @click.option("--node", help="By default the head node.")
 @identity_option
-def cp(sources: tuple[str, ...], destination: str, node: str | None, identity: str | None) -> None:
+@shared_option
+def cp(sources: tuple[str, ...], destination: str, node: str | None, identity: str | None, shared_user: bool) -> None:
     """Copy files and directories to a cluster or from it. The exit code is scp's.
 
     Write CLUSTER:PATH for the cluster's side. A relative path there starts in the home directory.
@@ -89,7 +99,7 @@ def cp(sources: tuple[str, ...], destination: str, node: str | None, identity: s
     of_destination = _cluster_in(destination)
     if len(of_sources) > 1 or (None in of_sources) == (of_destination is None):
         raise click.UsageError("write CLUSTER:PATH either for the destination, or for all sources with one cluster")
-    found = find_cluster(of_destination or str(of_sources.pop()))
+    found = with_user(find_cluster(of_destination or str(of_sources.pop())), shared_user)
     member = _reachable(found, node)
     host = f"{found['ssh_user']}@[{member['ssh_host']}]"
     places = [f"{host}:{one.partition(':')[2]}" if _cluster_in(one) else one for one in (*sources, destination)]
@@ -101,9 +111,12 @@ def cp(sources: tuple[str, ...], destination: str, node: str | None, identity: s
 @click.argument("template", type=STACK, required=False)
 @click.option("--local-port", type=click.IntRange(1, 65535), help="For a single port. By default the template's own.")
 @identity_option
-def forward(cluster: str, template: str | None, local_port: int | None, identity: str | None) -> None:
+@shared_option
+def forward(
+    cluster: str, template: str | None, local_port: int | None, identity: str | None, shared_user: bool
+) -> None:
     """Bring the ports of a cluster's templates to this computer, over SSH, until Ctrl-C."""
-    found = find_cluster(cluster)
+    found = with_user(find_cluster(cluster), shared_user)
     stacks = [one for one in api().every(path("clusters", found["id"], "stacks")) if template in (None, one["name"])]
     ports = [(stack, port["port"]) for stack in stacks for port in stack["ports"].values()]
     if not ports:

@@ -8,7 +8,7 @@ import click
 from .kit.connection import Json, api, login_file, path
 from .kit.exits import Failure
 from .kit.names import CLUSTER, find_cluster
-from .ssh import identity_option
+from .ssh import identity_option, shared_option, with_user
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _PLAIN_VALUE = re.compile(r"[A-Za-z0-9_:][A-Za-z0-9_.:-]*")
@@ -46,7 +46,8 @@ def _entry(cluster: Json, node: Json, known_hosts: Path, identity: str | None) -
 @click.command("ssh-config")
 @click.argument("cluster", type=CLUSTER)
 @identity_option
-def ssh_config(cluster: str, identity: str | None) -> None:
+@shared_option
+def ssh_config(cluster: str, identity: str | None, shared_user: bool) -> None:
     """Print entries for ~/.ssh/config, and store the nodes' host keys for them.
 
     The head node gets the cluster's name, and each node HOSTNAME.CLUSTER. Run it again when the nodes change.
@@ -55,7 +56,7 @@ def ssh_config(cluster: str, identity: str | None) -> None:
     dcs cluster ssh-config training-1 > ~/.ssh/training-1.conf
     ssh -F ~/.ssh/training-1.conf training-1
     """
-    found = find_cluster(cluster)
+    found = with_user(find_cluster(cluster), shared_user)
     nodes = [node for node in api().every(path("clusters", found["id"], "nodes")) if node["host_public_key"]]
     if not nodes:
         raise Failure(f"the cluster is {found['state']}, and has no node to log in to")

@@ -12,7 +12,7 @@ from .kit.output import shows, table
 org, tenant, quota, provider = map(click.Group, ("org", "tenant", "quota", "provider"))
 of_org = click.argument("org", type=ORG)
 holder_options = inputs.several(click.option("--tenant", type=TENANT), click.option("--org", type=ORG))
-KINDS = "nodes", "gpus", "clusters"
+KINDS = "nodes", "gpus", "clusters", "storage_gib"
 
 
 def _tenant_path(key: str) -> str:
@@ -105,7 +105,7 @@ def show_quota(tenant: str | None, org: str | None) -> Any:
 
 @quota.command("set")
 @holder_options
-@inputs.several(*(click.option(f"--{kind}", type=_limit, metavar="N|unlimited") for kind in KINDS))
+@inputs.several(*(click.option(f"--{kind.replace('_', '-')}", type=_limit, metavar="N|unlimited") for kind in KINDS))
 @shows(_quota_view)
 def set_quota(tenant: str | None, org: str | None, **limits: Any) -> Any:
     """Change limits. Those that you do not name stay."""

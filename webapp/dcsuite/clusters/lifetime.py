@@ -1,10 +1,10 @@
 """Creating and deleting a cluster, step by step."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from ..core import secrets, typed_json
+from ..core import secrets, site, typed_json
 from ..core.database import db
 from ..core.errors import DcsError
 from ..fleet.drivers import fleet
@@ -18,6 +18,7 @@ from .models import Cluster, Job, Member, cluster_of
 from .planning import plan_for
 from .software import stacks
 from .software.inventory import keep_init_script
+from .volumes import own
 
 Json = dict[str, Any]
 
@@ -25,6 +26,7 @@ Json = dict[str, Any]
 @dataclass(frozen=True)
 class Deletion:
     erases: list[Json]  # the members that the cluster had, for a dry run
+    volumes: list[Json] = field(default_factory=list)  # likewise, each with its fate
 
 
 def listed(members: Iterable[Member]) -> list[Json]:
@@ -80,19 +82,38 @@ def _close(context: Context) -> None:
         CLUSTER.move(cluster, DELETED, reason=None)
 
 
+def _preview_deletion(operation: Operation) -> Json:
+    """Say which data goes."""
+    deletion = typed_json.load(Deletion, operation.arguments)
+    if not deletion.volumes:
+        return {"erases": deletion.erases}
+    fates = {
+        own.Fate.ERASE: "are erased now",
+        own.Fate.RECOVERABLE: f"can be recovered for {site.settings.volume_retention_days} days, and are erased then",
+        own.Fate.KEEP: "are kept",
+    }
+    sentences = []
+    for fate, words in fates.items():
+        names = [volume["name"] for volume in deletion.volumes if volume["fate"] == fate]
+        if names:
+            sentences.append(f"These volumes {words}: {', '.join(names)}")
+    return {"erases": deletion.erases, "volumes": deletion.volumes, "warning": ". ".join(sentences)}
+
+
 ERASE = StepKind("erase_the_nodes", "Erase the nodes", _erase)
-END = [ERASE, StepKind("close_the_cluster", "Close the cluster", _close)]
+END = [ERASE, own.CLOSE, StepKind("close_the_cluster", "Close the cluster", _close)]
 
 CREATE = Workflow(
     "create_cluster",
-    [*steps.FORM, stacks.APPLY, StepKind("hand_the_cluster_over", "Hand the cluster over", steps.hand_over)],
-    [ERASE, StepKind("free_the_network", "Free the network", _free_network)],
+    [
+        steps.RESERVE,
+        own.MAKE,
+        *steps.BOOT,
+        *steps.JOIN,
+        stacks.APPLY,
+        StepKind("hand_the_cluster_over", "Hand the cluster over", steps.hand_over),
+    ],
+    [ERASE, own.DISCARD, StepKind("free_the_network", "Free the network", _free_network)],
     preview_plan,
 )
-DELETE = Workflow(
-    "delete_cluster",
-    END,
-    END,
-    lambda operation: {"erases": typed_json.load(Deletion, operation.arguments).erases},
-    Priority.RELEASE,
-)
+DELETE = Workflow("delete_cluster", END, END, _preview_deletion, Priority.RELEASE)

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import peewee
 
-from ..core.database import ForeignId, Query, Record, Table, UtcField
+from ..core.database import ForeignId, Query, Record, Table, UtcField, now
 from ..core.errors import Conflict, NotFound
-from ..fleet.driver import HeldNode, ProfileSpec
+from ..fleet.driver import OFF, HeldNode, ProfileSpec
 from ..fleet.drivers import fleet
 from ..identity.models import INSTALLATION, Scope, Tenant, User
 from ..images.models import Image
@@ -38,6 +38,9 @@ class Cluster(Record):
     subnet = peewee.TextField(null=True, unique=True)
     vlan_id = peewee.IntegerField(null=True, unique=True)
     mtu = peewee.IntegerField()
+    lives_on_volumes = peewee.BooleanField(default=False)  # so its head node holds nothing that it would miss
+    has_logins = peewee.BooleanField(default=False)  # each person has an account of their own
+    logins_digest = peewee.TextField(null=True)  # of the accounts that its nodes should have
     spec_version = peewee.IntegerField(default=0)  # counts up whenever the members are configured
 
     def __str__(self) -> str:
@@ -46,6 +49,11 @@ class Cluster(Record):
     @property
     def scope(self) -> Scope:
         return self.tenant.scope if self.tenant else INSTALLATION
+
+    @property
+    def owner(self) -> Tenant:
+        assert self.tenant, "a burn-in or a retest has no tenant"
+        return self.tenant
 
     @property
     def node_groups(self) -> list["NodeGroup"]:
@@ -86,6 +94,8 @@ class Cluster(Record):
         head = self.head
         if head is None or head.is_stopped:
             raise Conflict("the cluster's head node is stopped; start it first")
+        if head.is_reimaging:
+            raise Conflict("the cluster's head node is being re-imaged, or that has failed on it")
         return head
 
     def member(self, key: str, refusal: Callable[[str], Exception] = NotFound) -> "Member":
@@ -97,7 +107,8 @@ class Cluster(Record):
 
 
 def cluster_of(context: Context) -> Cluster:
-    return Cluster.get_by_id(context.operation.subject)
+    """What runs beside a cluster's operations has a subject of its own, such as ID/health."""
+    return Cluster.get_by_id(context.operation.subject.partition("/")[0])
 
 
 class NodeGroup(Table):
@@ -107,8 +118,10 @@ class NodeGroup(Table):
     name = peewee.TextField()
     profile_id = ForeignId("profile")
     node_count = peewee.IntegerField()
-    image = peewee.ForeignKeyField(Image)  # the one that its members should run
+    image = peewee.ForeignKeyField(Image)  # the one that new members get
     image_id: str
+    previous_image = peewee.ForeignKeyField(Image, null=True, backref="+")  # the one that a rollback goes to
+    previous_image_id: str | None
 
     @functools.cached_property
     def profile(self) -> ProfileSpec:
@@ -129,7 +142,9 @@ class Member(Table):
     image = peewee.ForeignKeyField(Image, null=True)  # the one that it runs
     image_id: str | None
     applied_version = peewee.IntegerField(default=0)  # the cluster's spec_version when it was last configured
+    is_reimaging = peewee.BooleanField(default=False)  # from its shutdown until it has passed its checks
     ssh_keys_confirmed = peewee.BooleanField(default=False)
+    logins_digest = peewee.TextField(null=True)  # of the accounts that it has; none before it is configured
     slurm_node = peewee.JSONField(null=True)  # as it described itself, for the time when it is stopped
     fault = peewee.TextField(null=True)  # in its hardware, as it has reported since it was handed over
     alarmed_at = UtcField(null=True, index=True)  # it has asked to be checked, and has not been yet
@@ -148,6 +163,17 @@ class Member(Table):
     def is_stopped(self) -> bool:
         return self.node.is_stopped
 
+    @property
+    def image_version(self) -> str | None:
+        if self.image_id == self.group.image_id:  # as nearly always, which saves a query for each member
+            return str(self.group.image.version)
+        return self.image.version if self.image else None
+
+    @property
+    def may_be_dead(self) -> bool:
+        """Say whether it might not answer, so that work on the cluster should not wait for it."""
+        return bool(self.fault or (self.node.alert and self.node.observed_power == OFF))
+
 
 class FormerMember(Table):
     """What a node was in its cluster, for the cluster's report."""
@@ -156,6 +182,22 @@ class FormerMember(Table):
     hostname = peewee.TextField()
     node_group = peewee.TextField()
     fault = peewee.TextField(null=True)
+
+
+class Fault(Record):
+    """A time in which one of a cluster's nodes could not work. It begins when it is recorded."""
+
+    cluster = peewee.ForeignKeyField(Cluster)
+    allocation_id = ForeignId("allocation")
+    name = peewee.TextField()  # its machine's
+    hostname = peewee.TextField()
+    cause = peewee.TextField()
+    ended_at = UtcField(null=True)
+    outcome = peewee.TextField(null=True)
+
+    @property
+    def lost_node_hours(self) -> float:
+        return float(round(((self.ended_at or now()) - self.created_at) / timedelta(hours=1), 3))
 
 
 class CheckRun(Record):

@@ -19,6 +19,7 @@ class GroupSpec:
     name: str
     node_count: int
     image_id: str
+    renews_images: bool = False  # members that run another image get this one; otherwise they keep theirs
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class ObservedMember:
     roles: frozenset[Role]
     image_id: str | None  # of the image that it runs
     applied_version: int
+    is_new: bool = False  # nothing has been written to it yet
     is_stopped: bool = False
     is_broken: bool = False
     runs_jobs: bool = False
@@ -109,7 +111,8 @@ def plan(spec: Spec, observed: Sequence[ObservedMember]) -> Plan:
         leaving = {member.name for member in _choose_leavers(group, members, spec.unwanted)}
         staying = [member for member in members if member.name not in leaving]
         planned.remove += [member.name for member in members if member.name in leaving]
-        planned.write_image += [member.name for member in staying if member.image_id != group.image_id]
+        lacking = [member for member in staying if member.image_id != group.image_id]
+        planned.write_image += [member.name for member in lacking if member.is_new or group.renews_images]
         if len(staying) < group.node_count:
             planned.add[group.name] = group.node_count - len(staying)
 

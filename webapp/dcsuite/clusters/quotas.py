@@ -7,10 +7,12 @@ from contextlib import contextmanager
 
 from ..core import site, typed_json
 from ..core.database import tuples, where_in
-from ..core.errors import Conflict, TooMany
+from ..core.errors import TooMany
 from ..fleet.drivers import fleet
 from ..identity.models import Organization, Tenant
+from ..identity.quotas import tenant_ids_of, within_quota
 from ..operations.models import Operation, open_operations
+from ..volumes.usage import claimed_gib_by_tenant
 from .contracts import Arguments
 from .lifecycle import CLUSTER, DELETED, DELETING, FAILED
 from .models import Cluster, Member, NodeGroup
@@ -37,7 +39,8 @@ def usage_of_tenants(tenant_ids: Collection[str]) -> dict[str, Counter[str]]:
     growth = _sizes_being_grown_to()
     profile_of = functools.cache(fleet().profile)
 
-    used = {tenant_id: Counter(nodes=0, gpus=0, clusters=0) for tenant_id in tenant_ids}
+    gib = claimed_gib_by_tenant(tenant_ids)
+    used = {tenant_id: Counter(nodes=0, gpus=0, clusters=0, storage_gib=gib[tenant_id]) for tenant_id in tenant_ids}
     for node in fleet().lingering(tenant_ids):
         used[node.tenant_id].update(nodes=1, gpus=node.gpu_count)
     counted = set()
@@ -50,9 +53,8 @@ def usage_of_tenants(tenant_ids: Collection[str]) -> dict[str, Counter[str]]:
 
 
 def usage(holder: Tenant | Organization) -> dict[str, int]:
-    is_theirs = (Tenant.id if isinstance(holder, Tenant) else Tenant.organization) == holder.id
-    of_tenants = usage_of_tenants([tenant.id for tenant in Tenant.select(Tenant.id).where(is_theirs)]).values()
-    return {kind: sum(used[kind] for used in of_tenants) for kind in ("nodes", "gpus", "clusters")}
+    of_tenants = usage_of_tenants(tenant_ids_of(holder)).values()
+    return {kind: sum(used[kind] for used in of_tenants) for kind in ("nodes", "gpus", "clusters", "storage_gib")}
 
 
 def require_few_suspects(tenant: Tenant | None) -> None:
@@ -62,23 +64,9 @@ def require_few_suspects(tenant: Tenant | None) -> None:
         raise TooMany(text, _SUSPECTS_RETRY_SECONDS)
 
 
-def _require_within_quota(holder: Tenant | Organization, used_before: dict[str, int]) -> None:
-    """A holder that is over its quota already may keep what it has, and gets no more."""
-    for kind, used in usage(holder).items():
-        allowed = holder.quota.get(kind)
-        if allowed is not None and used > max(allowed, used_before[kind]):
-            whose = f"the {type(holder).__name__.lower()} {holder.name}"
-            more = used - used_before[kind]
-            text = f"over quota: {whose} may have {allowed} {kind}, has {used_before[kind]}, and this needs {more} more"
-            raise Conflict(text, code="over_quota")
-
-
 @contextmanager
 def claiming(tenant: Tenant | None) -> Iterator[None]:
     """Refuse what the block adds beyond a quota. Use it in the transaction that accepts the request."""
     require_few_suspects(tenant)
-    holders: list[Tenant | Organization] = [tenant, tenant.organization] if tenant else []
-    used_before = [(holder, usage(holder)) for holder in holders if holder.quota]
-    yield
-    for holder, used in used_before:
-        _require_within_quota(holder, used)
+    with within_quota(tenant, usage):
+        yield

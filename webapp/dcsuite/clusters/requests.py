@@ -13,16 +13,23 @@ from ..fleet.drivers import fleet
 from ..identity.models import Tenant, User
 from ..identity.people import saved_keys
 from ..images.models import image_for_cluster
-from ..operations.models import Operation, open_operation, open_operations
+from ..operations.models import Operation, occupant, open_operation, open_operations
 from ..operations.workflows import Workflow, request_cancel
+from ..volumes import backends
+from ..volumes.lifecycle import Kind, Purpose
+from ..volumes.requests import find_among
 from . import lifetime, quotas
 from .changing import key_owners
 from .forming import membership
 from .lifecycle import CLUSTER, DELETED, DELETING, FAILED, IN_USE, PENDING
+from .logins.people import subject as logins_subject
 from .models import Cluster, Member, NodeGroup
 from .software.inventory import keep_init_script
+from .volumes import own, placing
 
 Json = dict[str, Any]
+VOLUMES = "volumes"
+HEAD_NODE = "head_node"
 
 
 def record_cluster(groups: list[NodeGroup], **values: Any) -> Cluster:
@@ -64,13 +71,40 @@ def _read_groups(request: Json) -> list[NodeGroup]:
     return groups
 
 
+def _lives_on_volumes(request: Json) -> bool:
+    if request.get("storage") == HEAD_NODE and request.get("shared_volume"):
+        raise Invalid("shared_volume", "does not go with the storage head_node")
+    if request.get("storage") or request.get("shared_volume"):
+        return request.get("storage") != HEAD_NODE
+    return backends.default() is not None
+
+
+def _require_a_head_node_that_holds(groups: list[NodeGroup], size_gib: int) -> None:
+    """What no node could ever hold is refused at once. Placement then picks a head node that can."""
+    most_gib = fleet().can_hold({group.profile_id for group in groups}, size_gib)
+    if most_gib:
+        raise Invalid("shared_storage_quota_gib", f"the head node's disk holds at most {most_gib} GiB")
+
+
+def _give_volumes(cluster: Cluster, request: Json) -> None:
+    if request.get("shared_volume"):
+        volume = find_among(cluster.owner, request["shared_volume"], "shared_volume")
+        if volume.kind != Kind.FILE:
+            raise Invalid("shared_volume", f"{volume} is a block volume, and /shared needs a file volume")
+        placing.place(cluster, volume, own.PATHS[Purpose.SHARED], purpose=Purpose.SHARED)
+        cluster.change(shared_storage_quota_gib=volume.size_gib)
+    for index, wanted in enumerate(request.get("volumes", [])):
+        volume = find_among(cluster.owner, wanted["volume"], f"volumes.{index}.volume")
+        placing.place(cluster, volume, wanted["path"], is_read_only=wanted["read_only"])
+    own.record(cluster)
+
+
 def create(user: User, tenant: Tenant, request: Json) -> Operation:
     with db.atomic(), quotas.claiming(tenant):
         groups = _read_groups(request)
-        # What no node could ever hold is refused at once. Placement then picks a head node that can.
-        most_gib = fleet().can_hold({group.profile_id for group in groups}, request["shared_storage_quota_gib"])
-        if most_gib:
-            raise Invalid("shared_storage_quota_gib", f"the head node's disk holds at most {most_gib} GiB")
+        lives_on_volumes = _lives_on_volumes(request)
+        if not lives_on_volumes:
+            _require_a_head_node_that_holds(groups, request["shared_storage_quota_gib"])
         if request["min_nodes"] > sum(group.node_count for group in groups):
             raise Invalid("min_nodes", "is more than the cluster's nodes")
         cluster = record_cluster(
@@ -84,7 +118,10 @@ def create(user: User, tenant: Tenant, request: Json) -> Operation:
             auto_repair=request["auto_repair"],
             shared_storage_quota_gib=request["shared_storage_quota_gib"],
             ssh_keys=request["ssh_keys"] if "ssh_keys" in request else saved_keys(user),
+            lives_on_volumes=lives_on_volumes,
+            has_logins=request["logins"],
         )
+        _give_volumes(cluster, request)
         key_owners.record_owners(cluster)
         keep_init_script(cluster, request.get("init_script"))
         return start(lifetime.CREATE, cluster)
@@ -94,10 +131,13 @@ def start(workflow: Workflow, cluster: Cluster, arguments: object = None) -> Ope
     return workflow.start(cluster.id, arguments, cluster.tenant_id)
 
 
-def require_idle(cluster: Cluster, *states: str) -> None:
-    """Refuse unless no operation is changing the cluster, and it is in one of these states, or else in use."""
+def require_idle(cluster: Cluster, *states: str, is_urgent: bool = False) -> None:
+    """Refuse unless no operation is changing the cluster, and it is in one of these states, or else in use.
+
+    What `is_urgent` also goes ahead beside a re-imaging that gives way.
+    """
     states = states or IN_USE
-    busy = open_operation(cluster.id)
+    busy = occupant(cluster.id) if is_urgent else open_operation(cluster.id)
     if busy:
         raise Busy(f"the operation {busy.id} ({busy.kind}) is using the cluster; wait for it, or cancel it")
     if cluster.state not in states:
@@ -127,10 +167,11 @@ def retry(cluster: Cluster, changes: Json) -> Operation:
         keep_init_script(cluster, changes["init_script"])
     with quotas.claiming(cluster.tenant):
         CLUSTER.move(cluster, PENDING, reason=None)
+        own.record(cluster)
     return start(lifetime.CREATE, cluster)
 
 
-def delete(cluster: Cluster) -> Operation:
+def delete(cluster: Cluster, fate: own.Fate = own.Fate.RECOVERABLE) -> Operation:
     """Cancel the operation that is under way, and release the nodes without waiting for it to end.
 
     Asking twice gives the same operation.
@@ -144,8 +185,11 @@ def delete(cluster: Cluster) -> Operation:
     require_unprotected(cluster)
     for operation in under_way:
         request_cancel(operation)
+    for operation in open_operations().where(Operation.subject == logins_subject(cluster)):
+        request_cancel(operation)
     CLUSTER.move(cluster, DELETING)
-    operation = start(lifetime.DELETE, cluster, lifetime.Deletion(lifetime.listed(cluster.member_rows())))
+    deletion = lifetime.Deletion(lifetime.listed(cluster.member_rows()), own.let_go(cluster, fate))
+    operation = start(lifetime.DELETE, cluster, deletion)
     membership.release_all(cluster, lifetime.DELETE.begin_step(operation, lifetime.ERASE))
     return operation
 

@@ -64,13 +64,11 @@ def level_of_isolation(nodes: list[HeldNode]) -> str:
 def _group_summaries(groups: dict[int, NodeGroup]) -> dict[str, list[GroupSummary]]:
     counts = tuples(Member.select(Member.group, fn.COUNT(Member.id)).group_by(Member.group))
     held = Counter(dict(where_in(counts, Member.group, groups)))
-    images = tuples(Image.select(Image.id, Image.name, Image.version))
-    image_names = {key: names for key, *names in where_in(images, Image.id, {one.image_id for one in groups.values()})}
     profile_of = functools.cache(fleet().profile)
     by_cluster = defaultdict(list)
     for key, group in sorted(groups.items()):
         profile = profile_of(group.profile_id).name
-        summary = GroupSummary(group.name, profile, group.node_count, held[key], *image_names[group.image_id])
+        summary = GroupSummary(group.name, profile, group.node_count, held[key], group.image.name, group.image.version)
         by_cluster[group.cluster_id].append(summary)
     return by_cluster
 
@@ -92,7 +90,8 @@ def summarize(clusters: list[Cluster]) -> list[Summary]:
         Organization
     )
     tenants = {tenant.id: tenant for tenant in where_in(owners, Tenant.id, {one.tenant_id for one in clusters})}
-    groups = {group.id: group for group in where_in(NodeGroup.select(), NodeGroup.cluster, ids)}
+    with_versions = NodeGroup.select(NodeGroup, Image.id, Image.name, Image.version).join(Image, on=NodeGroup.image)
+    groups = {group.id: group for group in where_in(with_versions, NodeGroup.cluster, ids)}
     nodes = fleet().observe_each(ids)
     group_summaries = _group_summaries(groups)
     heads = _heads(groups, nodes)

@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.utils import redirect
 
-from . import access, catalogue, charts, clusters, costs, fleet, formats, gateway, overview, sessions
+from . import access, catalogue, charts, clusters, costs, fleet, formats, gateway, overview, sessions, volumes
 from .gateway import PAGE_MEMORY
 from .sessions import admitted, refused
 
@@ -50,7 +50,7 @@ def mount(api: Flask) -> None:
     app.jinja_env.filters |= formats.FILTERS
     app.jinja_env.globals |= {"may": sessions.may, "charts": charts, "this_page": formats.this_page}
     app.jinja_env.globals |= {"page_of": formats.page_of}
-    for module in (sessions, gateway, overview, clusters, fleet, catalogue, costs, access):
+    for module in (sessions, gateway, overview, clusters, volumes, fleet, catalogue, costs, access):
         app.register_blueprint(module.pages)
     app.before_request(sessions.check)
     app.after_request(_protect)

@@ -34,6 +34,10 @@ def _templates() -> list[Json]:
     return every("stacks") if may("template:read") else []
 
 
+def _holds_a_state(volume: Json) -> bool:
+    return any(attachment["purpose"] == "state" for attachment in volume["attachments"])
+
+
 @pages.get("/new")
 def new() -> str:
     rates = every("billing", "rates") if may("billing:read") else []
@@ -44,6 +48,7 @@ def new() -> str:
         images=every("images") if may("image:read") else [],
         schedulers=[template for template in _templates() if template["claims_gpus"]],
         keys=every("ssh-keys"),
+        volumes=[one for one in every("volumes", state="READY") if one["kind"] == "file" and not _holds_a_state(one)],
     )
 
 
@@ -67,7 +72,8 @@ def overview(key: str) -> str:
     def more(_: Json) -> Json:
         recent = page("clusters", key, "operations", size=10, number=1, brief=True).items
         latest = get("operations", next((one for one in recent if one["status"] == "RUNNING"), recent[0])["id"])
-        return {"nodes": page("clusters", key, "nodes"), "recent": recent, "operation": latest, "log": log_end(latest)}
+        about_nodes = {"nodes": page("clusters", key, "nodes"), "faults": every("clusters", key, "faults")}
+        return about_nodes | {"recent": recent, "operation": latest, "log": log_end(latest)}
 
     return _tab("overview", key, more)
 
@@ -91,6 +97,31 @@ def jobs(key: str) -> str:
 @pages.get("/<key>/templates")
 def templates(key: str) -> str:
     return _tab("templates", key, lambda _: {"stacks": every("clusters", key, "stacks"), "templates": _templates()})
+
+
+@pages.get("/<key>/volumes")
+def volumes(key: str) -> str:
+    def is_attachable(volume: Json) -> bool:
+        holders = [attachment["cluster_id"] for attachment in volume["attachments"]]
+        return not (key in holders or _holds_a_state(volume) or (holders and volume["kind"] == "block"))
+
+    def more(cluster: Json) -> Json:
+        ready = every("volumes", state="READY", tenant_id=cluster["tenant_id"])
+        return {"attachments": every("clusters", key, "volumes"), "attachable": list(filter(is_attachable, ready))}
+
+    return _tab("volumes", key, more)
+
+
+@pages.get("/<key>/logins")
+def logins(key: str) -> str:
+    def more(_: Json) -> Json:
+        try:
+            accounting = {"uses": get("clusters", key, "usage"), "why_no_uses": ""}
+        except HTTPException as error:
+            accounting = {"uses": [], "why_no_uses": error.description}
+        return accounting | {"logins": page("clusters", key, "logins")}
+
+    return _tab("logins", key, more)
 
 
 @pages.get("/<key>/report")
@@ -123,4 +154,10 @@ def logs(key: str) -> str:
 
 @pages.get("/<key>/settings")
 def settings(key: str) -> str:
-    return _tab("settings", key, lambda _: {"nodes": every("clusters", key, "nodes")})
+    def more(cluster: Json) -> Json:
+        names = {group["image"] for group in cluster["node_groups"]}
+        images = [image for image in (every("images") if may("image:read") else []) if image["name"] in names]
+        versions = {image["version"] for image in images if image["state"] in ("STABLE", "CANARY")}
+        return {"nodes": every("clusters", key, "nodes"), "versions": sorted(versions)}
+
+    return _tab("settings", key, more)

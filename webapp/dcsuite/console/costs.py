@@ -15,7 +15,7 @@ def _labels(rows: list[Json], level: str) -> dict[str, str]:
     """Name each id. Names that are not unique get their owners, and if need be the start of their ids."""
     owners = {"organization": [], "tenant": ["organization"], "cluster": ["organization", "tenant"]}[level]
     by_id = {row[f"{level}_id"]: row for row in rows}
-    labels = {key: row[level] for key, row in by_id.items()}
+    labels = {key: row[level] or "Volumes" for key, row in by_id.items()}
     counts = Counter(labels.values())
     for key, row in by_id.items():
         if counts[labels[key]] > 1:
@@ -48,6 +48,7 @@ def index() -> str:
         if may("telemetry:read")
         else {},
         rates=every("billing", "rates"),
+        storage_rates=every("billing", "storage-rates"),
         exchange_rates=every("billing", "exchange-rates"),
         profiles=every("profiles") if may("profile:read") else [],
     )

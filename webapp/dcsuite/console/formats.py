@@ -11,10 +11,12 @@ from flask import request, url_for
 from .sessions import may
 
 _TONES = {
-    "good": "READY AVAILABLE STABLE COMPLETED APPLIED PASSED pass succeeded rated converted OK On erased confirmed",
+    "good": "READY AVAILABLE STABLE COMPLETED APPLIED PASSED pass succeeded rated converted OK On erased confirmed "
+    "ATTACHED recovered",
     "busy": "PENDING ALLOCATING PROVISIONING CONFIGURING DELETING RUNNING ONBOARDING VALIDATING DECOMMISSIONING "
-    "SANITIZING RESERVED IMAGED JOINING LEAVING APPLYING REMOVING",
-    "warn": "READY_DEGRADED CANARY not_measured Warning unrated not_converted stopped maintenance owed not_managed",
+    "SANITIZING RESERVED IMAGED JOINING LEAVING APPLYING REMOVING CREATING ATTACHING DETACHING FENCING reimaging",
+    "warn": "READY_DEGRADED CANARY not_measured Warning unrated not_converted stopped maintenance owed not_managed "
+    "RECOVERABLE",
     "bad": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied Critical TIMEOUT NODE_FAIL "
     "OUT_OF_MEMORY BOOT_FAIL DEADLINE LOST differs",
     "used": "IN_CLUSTER ACTIVE",
@@ -86,6 +88,8 @@ def page_of(kind: str | None, key: str | None) -> str | None:
     """Return the address of a thing's page, if it has one that this person may open."""
     if kind == "cluster" and may("cluster:read"):
         return url_for("clusters.overview", key=key)
+    if kind == "volume" and may("cluster:read"):
+        return url_for("volumes.volume", key=key)
     if kind == "machine" and may("baremetal:read"):
         return url_for("fleet.machine", key=key)
     if kind == "operation" and (may("cluster:read") or may("baremetal:read")):
@@ -99,7 +103,7 @@ def page_of(kind: str | None, key: str | None) -> str | None:
 def ssh_command(cluster: dict[str, Any]) -> str:
     head = cluster["head"]
     port = ["-p", str(head["ssh_port"])] if head["ssh_port"] != 22 else []
-    return shlex.join(["ssh", *port, f"{cluster['ssh_user']}@{head['ssh_host']}"])
+    return shlex.join(["ssh", *port, f"{cluster['login'] or cluster['ssh_user']}@{head['ssh_host']}"])
 
 
 def this_page(**changes: Any) -> str:

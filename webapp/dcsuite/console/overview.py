@@ -25,6 +25,7 @@ def home() -> str:
         clusters=page("clusters", size=5, deleted=False) if may("cluster:read") else None,
         profiles=every("profiles") if may("profile:read") else None,
         quarantined=count("nodes", state="QUARANTINE") if may("baremetal:read") else None,
+        backends=every("storage-backends") if may("baremetal:read") else [],
         running=page("operations", size=6, status="RUNNING", brief=True) if sees_operations else None,
         recent=page("operations", size=6, brief=True) if sees_operations else None,
     )

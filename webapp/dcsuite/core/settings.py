@@ -80,7 +80,7 @@ class Settings:
     erase_full_read_back: bool = False
     """Verify an erase by reading everything, not samples."""
     sweep_interval_seconds: int = 60
-    """The pause between two readings of all BMCs, and of all switches."""
+    """The pause between two readings of all BMCs, of all switches, and of all storage backends."""
     sweep_timeout_seconds: int = 10
     """A sweep's wait for one BMC."""
     rack_power_on_interval_seconds: int = 2
@@ -106,7 +106,13 @@ class Settings:
     health_interval_seconds: int = 300
     """Between a cluster's passive checks."""
     auto_repairs_per_day: int = 3
-    """For each cluster."""
+    """For each cluster, at the least."""
+    auto_repair_percent: int = 5
+    """Of a cluster's nodes, as many as may be repaired in a day, if that is more."""
+    volume_retention_days: int = 7
+    """How long the volumes of a deleted cluster can be recovered."""
+    first_uid: int = 70000
+    """The uid of the first person who gets a login. Those that follow must be free on your filers."""
     retest_delay_seconds: int = 900
     """From a suspect node's erase to its retest."""
     suspects_per_tenant: int = 16

@@ -15,6 +15,7 @@ What must stay true:
 - Disks are dirty unless they are proved clean. Only a verified erase makes them clean.
 - A release begins with power-off and detach, which need no image and wait behind nothing. A tenant's allocation ends
   when the machine is off. An erase that could not be done stays owed.
+- An idle machine is off, unless it is one of its profile's warm spares.
 - A machine that is found running without our doing is never erased automatically.
 - Nothing but a forced stop touches a machine in maintenance. Decommissioning one only detaches its switch ports.
 """

@@ -14,7 +14,7 @@ from ..core.errors import Busy, Conflict, Invalid
 from ..operations import pause
 from ..operations.failures import Cause, NodesFailed, Stop
 from ..operations.lanes import Lane, Priority
-from ..operations.models import NodeProgress, Operation, open_operations
+from ..operations.models import NodeProgress, Operation, occupied_subjects
 from ..operations.workflows import Context, StepKind, Workflow
 from . import bmcs
 from .lifecycle import DECOMMISSIONED, Disks, Purpose
@@ -89,7 +89,7 @@ def request_power(machine_ids: set[str], action: str, graceful: bool) -> Operati
     is_forced_stop = action == "stop" and not graceful
     if not is_forced_stop:
         pause.refuse()
-    operations_by_subject = dict(tuples(open_operations().select(Operation.subject, Operation.id)))
+    operations_by_subject = dict(tuples(occupied_subjects().select_extend(Operation.id)))
     operation = POWER.start("power", arguments, ignores_pause=is_forced_stop)
     operation.change(subject=f"power {operation.id}")  # so that it waits for no other
     context = POWER.begin_step(operation, _SET_POWER)

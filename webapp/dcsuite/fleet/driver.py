@@ -51,6 +51,7 @@ class Offer:
     fabric_domain: str | None
     staged_image_id: str | None = None
     is_busy: bool = False  # something else must first be stopped on it
+    is_warm: bool = False  # it runs its staged image already
 
 
 Unit = tuple[Offer, ...]  # an allocation unit, which is never split
@@ -95,6 +96,7 @@ class HeldNode:
     intended_power: str
     observed_power: str | None  # as its BMC last told
     alert: str | None  # what the fleet finds wrong with it, in words fit for a tenant
+    is_lost: bool  # it is meant to run, and its power or its BMC has gone
     is_blamed: bool  # its release will end in quarantine
     is_suspect: bool
     is_on_switch: bool
@@ -191,7 +193,7 @@ class FleetDriver(Protocol):
         """Prove of each node that is only reserved that it is as the fleet left it."""
 
     def provision(self, context: Context, holder: str, orders: Sequence[Order], fail_fast: bool) -> list[Failure]:
-        """Boot each node into its image. With `fail_fast`, return at the first failure."""
+        """Boot each node into its image, also one that has another. With `fail_fast`, return at the first failure."""
 
     def attach(self, context: Context, holder: str, names: Collection[str]) -> list[Failure]:
         """Move the nodes' switch ports into their cluster's network, and read them back."""

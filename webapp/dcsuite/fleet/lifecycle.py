@@ -33,14 +33,16 @@ class Disks(StrEnum):
     DIRTY = "dirty"  # they may hold somebody's data
     CLEAN = "clean"  # they were erased, and nothing has run since
     STAGED = "staged"  # they are clean, but for an image that has never been booted
+    WARM = "warm"  # that image runs since we started it, and only we have its keys
 
 
 DISKS = Lifecycle(
     "the disks of",
     {
         Disks.DIRTY: {Disks.CLEAN},
-        Disks.CLEAN: {Disks.STAGED, Disks.DIRTY},
+        Disks.CLEAN: {Disks.STAGED, Disks.WARM, Disks.DIRTY},
         Disks.STAGED: {Disks.CLEAN, Disks.DIRTY},
+        Disks.WARM: {Disks.DIRTY},
     },
     "disks",
 )
@@ -95,7 +97,7 @@ class Purpose(StrEnum):
     VALIDATION = "validation"  # it is only validated, since its disks are proved clean
     ONBOARDING = "onboarding"
     DECOMMISSIONING = "decommissioning"
-    RESTAGING = "restaging"  # it stays available, and a reservation takes it over
+    RESTAGING = "restaging"  # or warming; it stays available, and a reservation takes it over
     POWER = "power"  # likewise
     MAINTENANCE = "maintenance"
 
@@ -119,7 +121,7 @@ HOLD = Lifecycle(
 FOR_A_CLUSTER = (Purpose.RESERVATION, Purpose.CLUSTER)
 FOR_CLEANING = (Purpose.RELEASE, Purpose.VALIDATION, Purpose.ONBOARDING, Purpose.DECOMMISSIONING)
 
-AVAILABLE = "AVAILABLE"  # erased, validated and powered off
+AVAILABLE = "AVAILABLE"  # erased and validated; powered off, unless it is a warm spare
 RESERVED = "RESERVED"  # held, and nothing has been done to it yet
 IN_CLUSTER = "IN_CLUSTER"  # it may hold a cluster's secrets
 SANITIZING = "SANITIZING"  # the only way back to the pool: validated, and erased unless may_return

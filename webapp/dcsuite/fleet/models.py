@@ -13,6 +13,8 @@ from ..identity.models import Tenant
 from ..images.models import Image
 from .lifecycle import AVAILABLE, REGISTERED, SANITIZING, Disks, Hardware, Network, Purpose
 
+MISSES_UNTIL_GONE = 3  # polls of a BMC, in a row
+
 
 class Profile(Record):
     name = peewee.TextField(unique=True)
@@ -24,6 +26,7 @@ class Profile(Record):
     allocation_unit = peewee.IntegerField(default=1)  # machines that are only ever given out together
     local_scratch = peewee.BooleanField(default=False)
     staging = peewee.BooleanField(default=True)
+    warm_spares = peewee.IntegerField(default=0)
     firmware_erase = peewee.BooleanField(default=False)
     interconnect = peewee.TextField(default="ethernet")
     fabric = peewee.JSONField(default=dict)

@@ -61,6 +61,11 @@ def _judge_reserved(standing: Standing, status: Any) -> Failure | None:
     if isinstance(status, MetalError):
         standing.doubt_hardware(str(status))
         return Failure(name, Cause.BMC_UNREACHABLE, str(status))
+    if facts.disks == Disks.WARM:
+        if standing.is_still_warm(status):
+            return None
+        standing.forget_staged_image()
+        return Failure(name, Cause.HAS_RUN, str(facts.disks_note))
     if status["power_state"] != OFF:
         standing.leave_to_an_operator(f"its power is {status['power_state']}, though we left it off")
         return Failure(name, Cause.FOUND_RUNNING, str(facts.disks_note))
@@ -80,8 +85,9 @@ def _start_provisioning(standing: Standing, order: Order, context: Context, sha2
     if standing.hold.purpose == Purpose.RESERVATION:
         standing.take(standing.holder, Purpose.CLUSTER)
         facts.attachment = asdict(order.place)
+    is_warm = facts.disks == Disks.WARM
     standing.mark_dirty(keeps_staged_keys=True)
-    orders = Orders(order.image_id, order.admin_key_name, order.host_key_name, staged_sha256)
+    orders = Orders(order.image_id, order.admin_key_name, order.host_key_name, staged_sha256, is_warm)
     jobs.start(standing, Job.PROVISION, context, orders)
 
 
@@ -106,7 +112,7 @@ class NativeFleet(Pool):
                     raise Conflict(f"{standing} is {facts.state}, so it cannot be reserved")
                 standing.take(holder, Purpose.RESERVATION)
                 facts.intended_power = ON
-                if standing.work and standing.work.job == Job.STAGE:
+                if standing.work and standing.work.job in (Job.STAGE, Job.WARM):
                     jobs.call_off(standing, "a cluster needs the node")
             insert_all(_allocations(holder, tenant_id, standings))
 

@@ -14,11 +14,11 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import ETHER
 from ..core import typed_json
 from ..core.database import Condition, Query, batches, db, tuples, where_in
 from . import fabrics
-from .driver import HeldNode, Json, Lingering, NetworkPlace, Offer, PortProof, ProfileSpec, Tenure, Unit
+from .driver import OFF, ON, HeldNode, Json, Lingering, NetworkPlace, Offer, PortProof, ProfileSpec, Tenure, Unit
 from .isolation import bindings
 from .isolation.models import Binding, Status
-from .lifecycle import AVAILABLE, FOR_A_CLUSTER, SANITIZING, WAITS_FOR_AN_OPERATOR, Network
-from .models import Allocation, Hold, Machine, Node, Profile, lean_machine, login_host, unit_name
+from .lifecycle import AVAILABLE, FOR_A_CLUSTER, SANITIZING, WAITS_FOR_AN_OPERATOR, Disks, Network
+from .models import MISSES_UNTIL_GONE, Allocation, Hold, Machine, Node, Profile, lean_machine, login_host, unit_name
 from .tenures import tenures_of
 from .variables import host_variables
 from .work.models import Work
@@ -48,7 +48,7 @@ def _held_nodes() -> Query:
         *(Machine.leaf, is_on_switch.alias("is_on_switch")),
         *(Machine.id, Machine.name, Machine.rack, Machine.fabric_domain, Machine.unit_id, Machine.ssh_host),
         *(Machine.address, Machine.ssh_port, Machine.power_state, Machine.maintenance, Profile.allocation_unit),
-        *(Node.intended_power, Node.alert, Node.hardware, Node.suspicion),
+        *(Node.intended_power, Node.alert, Node.hardware, Node.suspicion, Machine.missed_polls),
         *(Allocation.id.alias("allocation_id"), Work.operation_id, Hold.holder),
     ]
     held = Hold.select(*columns).join(Allocation, on=_IS_THIS_HOLDS).switch(Hold).join(Machine)
@@ -69,6 +69,7 @@ def _row_type(names: tuple[str, ...]) -> Any:
 
 
 def _held_node(row: Any) -> HeldNode:
+    has_gone = row.power_state == OFF or row.missed_polls >= MISSES_UNTIL_GONE
     return HeldNode(
         machine_id=row.id,
         name=row.name,
@@ -82,6 +83,7 @@ def _held_node(row: Any) -> HeldNode:
         intended_power=row.intended_power,
         observed_power=row.power_state,
         alert=row.alert,
+        is_lost=row.alert is not None and row.intended_power == ON and has_gone,
         is_blamed=row.hardware in WAITS_FOR_AN_OPERATOR,
         is_suspect=row.suspicion is not None,
         is_on_switch=bool(row.is_on_switch),
@@ -119,15 +121,17 @@ class Pool:
             Machine.fabric_domain,
             Node.staged_image,
             Work.job,
+            Node.disks,
         )
         nodes = Node.select(Node.state, Machine.unit_id, *columns).join(Machine).join(Work, JOIN.LEFT_OUTER)
         units: dict[str | None, list[Offer]] = defaultdict(list)
         broken_units: set[str | None] = {None}
         for row in db.execute(nodes.where(Machine.profile == profile_id).order_by(Machine.name)):
-            state, unit_id, machine_id, name, rack, leaf, fabric_domain, staged_image_id, job = row
+            state, unit_id, machine_id, name, rack, leaf, fabric_domain, staged_image_id, job, disks_fact = row
             unit = unit_name(unit_size, name, unit_id, rack)
             if state == AVAILABLE:
-                offer = Offer(machine_id, name, rack or leaf, fabric_domain, staged_image_id, job is not None)
+                is_warm = disks_fact == Disks.WARM
+                offer = Offer(machine_id, name, rack or leaf, fabric_domain, staged_image_id, job is not None, is_warm)
                 units[unit].append(offer)
             else:
                 broken_units.add(unit)

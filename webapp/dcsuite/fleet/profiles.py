@@ -36,7 +36,15 @@ def _required_checks(before: Profile, values: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(required))
 
 
+def _check_warm_spares(after: dict[str, Any]) -> None:
+    if after["warm_spares"] and not after["staging"]:
+        raise Invalid("warm_spares", "needs staging, since a warm spare runs its staged image")
+    if after["warm_spares"] % after["allocation_unit"]:
+        raise Invalid("warm_spares", f"must be whole allocation units, of {after['allocation_unit']} nodes")
+
+
 def _completed(before: Profile, values: dict[str, Any]) -> dict[str, Any]:
+    _check_warm_spares(before.__data__ | values)
     return values | {"required_checks": _required_checks(before, values), "fabric": checked_fabric(before, values)}
 
 

@@ -2,7 +2,7 @@
 
 from ..core.database import tuples
 from ..core.errors import Busy, Conflict, NotFound
-from ..operations.models import Operation, open_operation, open_operations
+from ..operations.models import Operation, occupant, occupied_subjects, open_operation
 from .lifecycle import FOR_A_CLUSTER, FOR_CLEANING, QUARANTINE
 from .models import Hold, Machine, Node
 from .standing import Standing, changing_one
@@ -25,13 +25,13 @@ def user_of(machine: Machine) -> str | None:
     hold = Hold.get_or_none(machine=machine)
     operation = open_operation(machine.id)
     if operation is None and hold and hold.holder:
-        operation = open_operation(hold.holder)
+        operation = occupant(hold.holder)
     return operation.id if operation else None
 
 
 def users_of_all() -> dict[str, str]:
     """Return what `user_of` would, by id, for each machine that has one. It has other subjects' ids too."""
-    by_subject = dict(tuples(open_operations().select(Operation.subject, Operation.id)))
+    by_subject = dict(tuples(occupied_subjects().select_extend(Operation.id)))
     holds = tuples(Hold.select(Hold.machine, Hold.holder).where(Hold.holder.is_null(False)))
     through_holders = {machine_id: by_subject[holder] for machine_id, holder in holds if holder in by_subject}
     return through_holders | by_subject | dict(tuples(Work.select(Work.machine, Work.operation_id)))

@@ -17,7 +17,7 @@ from ..operations.lanes import Priority
 from ..operations.models import COMPLETED, Operation, open_operation
 from ..operations.workflows import Context, StepKind, Workflow
 from . import staging
-from .lifecycle import AVAILABLE, Purpose
+from .lifecycle import AVAILABLE, Disks, Purpose
 from .models import Hold, Machine, Node, Profile
 from .profiles import profile_named
 from .standing import changing
@@ -64,7 +64,7 @@ def _outdated(operation: Operation) -> Query:
             has_another = Node.staged_image.is_null() | (Node.staged_image != image)
             lacks_its_image |= (Machine.profile == profile) & has_another
     nodes = Node.select(Machine.id, Machine.name).join(Machine).join(Hold, JOIN.LEFT_OUTER)
-    is_free = Hold.holder.is_null() & Machine.id.not_in(Work.select(Work.machine))
+    is_free = Hold.holder.is_null() & Machine.id.not_in(Work.select(Work.machine)) & (Node.disks != Disks.WARM)
     is_skipped = Machine.name.in_(list(operation.result_part("skipped")))
     return tuples(nodes.where(Node.state == AVAILABLE, is_free, lacks_its_image, ~is_skipped).order_by(Machine.name))
 

@@ -25,6 +25,7 @@ BOOKMARK = "bookmark"  # a machine's secret while it boots
 STAGED_KEYS = ("staged/host", "staged/admin")  # a machine's secrets while its disk is staged
 FOUND_RUNNING = "it was found running, which we did not cause"
 HAS_RUN = "it has run without our doing"
+NO_LONGER_WARM = "it has run as a warm spare, and is one no more"
 _MAX_UNEXPLAINED_STARTS = 2  # in a row; beyond that its BMC's clock is the likelier cause, and erasing would never end
 _MACHINE_COLUMNS = ("id", "name", "state", "maintenance", "bmc_address", "is_started_by_us", "power_state")
 
@@ -105,7 +106,7 @@ class Standing:
     # Disks
 
     def mark_dirty(self, why_not_erased: str | None = None, keeps_staged_keys: bool = False) -> None:
-        if self.facts.disks == Disks.STAGED and not keeps_staged_keys:
+        if self.facts.disks in (Disks.STAGED, Disks.WARM) and not keeps_staged_keys:
             self.effects.spent_staged_keys.add(self.machine.id)
         DISKS.assign(self.facts, Disks.DIRTY, self)
         self.facts.disks_note = why_not_erased
@@ -120,11 +121,24 @@ class Standing:
         DISKS.assign(self.facts, Disks.STAGED, self)
         self.facts.staged_image_id = image_id
 
-    def forget_staged_image(self) -> None:
-        if self.facts.disks == Disks.STAGED:
+    def mark_warm(self, image_id: str, last_reset_time: str | None) -> None:
+        DISKS.assign(self.facts, Disks.WARM, self)
+        self.facts.staged_image_id = image_id
+        self.facts.last_reset_time = last_reset_time
+
+    def forget_staged_image(self, keeps_staged_keys: bool = False) -> None:
+        """A warm spare has run, so only an erase makes it clean again."""
+        if self.facts.disks == Disks.WARM:
+            self.owe_erase(NO_LONGER_WARM)
+        elif self.facts.disks == Disks.STAGED:
             DISKS.assign(self.facts, Disks.CLEAN, self)
             self.facts.staged_image = None
-            self.effects.spent_staged_keys.add(self.machine.id)
+            if not keeps_staged_keys:
+                self.effects.spent_staged_keys.add(self.machine.id)
+
+    def is_still_warm(self, status: dict[str, Any]) -> bool:
+        """Say whether its BMC shows a warm spare as we left it."""
+        return bool(status["power_state"] == "On" and status["last_reset_time"] == self.facts.last_reset_time)
 
     def owe_erase(self, why_not_erased: str, after_seconds: float = 0) -> None:
         self.mark_dirty(why_not_erased)
@@ -198,6 +212,8 @@ class Standing:
     def record_power_off(self, last_reset_time: str | None) -> None:
         """We have seen the machine off. The time of its last start is believed only if that start is explained."""
         self.record_power("Off")
+        if self.node and self.node.disks == Disks.WARM:
+            self.forget_staged_image()
         if self.node and (self.machine.is_started_by_us or self.node.disks == Disks.DIRTY):
             self.node.last_reset_time = last_reset_time
         self.machine.is_started_by_us = False

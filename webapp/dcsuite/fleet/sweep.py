@@ -1,6 +1,7 @@
 """Reads power and health from every BMC, and compares them with what we intend.
 
-An idle node should be off, and its BMC should have seen no start. A cluster's node should be on, unless it was stopped.
+An idle node should be off, and its BMC should have seen no start. A warm spare should have run without a break.
+A cluster's node should be on, unless it was stopped.
 A node is judged only if nothing happened to it while its BMC was read.
 
 A BMC counts as gone after several missed polls in a row. Polls do not count at all while many are missed at once, since
@@ -21,14 +22,13 @@ from ..core.bulk import save_all
 from ..core.database import batches, db, now, tuples
 from ..core.guarding import guarded
 from ..identity import audit
-from ..operations.models import Operation, open_operations
+from ..operations.models import occupied_subjects
 from . import bmcs, discovery, sanitizing
 from .lifecycle import DECOMMISSIONED, READY, Disks, Hardware, Purpose
-from .models import Hold, Machine, Node, Sweep, lean_machine
+from .models import MISSES_UNTIL_GONE, Hold, Machine, Node, Sweep, lean_machine
 from .standing import FOUND_RUNNING, Standing, changing
 from .work.models import Job, Work
 
-MISSES_UNTIL_GONE = 3
 BREAKER_SHARE = 0.25  # of the BMCs that answered before, and at least two
 _MACHINES_IN_A_TRANSACTION = 200
 _RUNS_AGAIN = "it runs again, and still has its last cluster's system"
@@ -101,6 +101,10 @@ def _judge_member(standing: Standing, reading: _Reading) -> None:
 def _judge_clean_disks(standing: Standing, reading: _Reading) -> None:
     """Take the disks for dirty unless the machine has rested since they were erased."""
     facts = standing.facts
+    if facts.disks == Disks.WARM:
+        if not (reading.is_missed or (standing.is_still_warm(reading.answer) and facts.hardware == Hardware.OK)):
+            standing.forget_staged_image()
+        return
     if reading.is_running:
         standing.leave_to_an_operator(FOUND_RUNNING)
         return
@@ -162,7 +166,7 @@ def _judge(standings: list[Standing], readings: dict[str, _Reading], silent_befo
 
 def _generations_of_settled_nodes(machine_ids: list[str] | None = None) -> dict[str, int]:
     """Return the generation of each node that nothing is working on: in the pool, in quarantine or in a cluster."""
-    busy_subjects = open_operations().select(Operation.subject)
+    busy_subjects = occupied_subjects()
     is_free = Hold.holder.is_null()
     is_in_a_quiet_cluster = (Hold.purpose == Purpose.CLUSTER) & Hold.holder.not_in(busy_subjects)
     nodes = Node.select(Machine.id, Hold.generation).join(Machine).join(Hold, JOIN.LEFT_OUTER)

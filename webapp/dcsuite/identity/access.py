@@ -1,6 +1,8 @@
 """What a caller may do and see. Rights are read at each request, so a token never has more than its owner has now."""
 
-from collections.abc import Collection
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -46,11 +48,33 @@ class Caller:
     @classmethod
     def of(cls, user: User, with_groups: bool = True) -> "Caller":
         through_group = (Grant.issuer == user.issuer) & Grant.group.in_(_current_groups(user) if with_groups else [])
-        grants = [Grant(id=None, created_at=None, user=user, role=ADMIN)] if _is_first_admin(user) else []
-        grants.extend(Grant.select().where((Grant.user == user) | through_group).order_by(Grant.created_at))
-        most = reach_of(user)
+        grants = Grant.select().where((Grant.user == user) | through_group).order_by(Grant.created_at)
+        return cls._holding(user, list(grants), reach_of(user), permissions_of)
+
+    @classmethod
+    def _holding(
+        cls, user: User, grants: list[Grant], most: Scope | None, permissions_in: Callable[[str, str], set[str]]
+    ) -> "Caller":
+        if _is_first_admin(user):
+            grants = [Grant(id=None, created_at=None, user=user, role=ADMIN), *grants]
         usable = (grant for grant in grants if most is not None and most.covers(grant.scope))
-        return cls(user, [(grant, permissions_of(grant.role, grant.scope.kind)) for grant in usable])
+        return cls(user, [(grant, permissions_in(grant.role, grant.scope.kind)) for grant in usable])
+
+    @classmethod
+    def of_everyone(cls) -> list["Caller"]:
+        """Return what `of` would for each user, in a few queries."""
+        by_holder: dict[object, list[Grant]] = defaultdict(list)
+        for grant in Grant.select():
+            by_holder[grant.__data__.get("user") or (grant.issuer, grant.group)].append(grant)
+        reach_from = functools.cache(reach)
+        permissions_in = functools.cache(permissions_of)
+        callers = []
+        for user in User.select().order_by(User.created_at):
+            holders = [user.id, *((user.issuer, group) for group in _current_groups(user))]
+            grants = [grant for holder in holders for grant in by_holder.get(holder, ())]
+            most = reach_from(user.issuer, user.__data__.get("organization"))
+            callers.append(cls._holding(user, grants, most, permissions_in))
+        return callers
 
     @property
     def is_admin(self) -> bool:

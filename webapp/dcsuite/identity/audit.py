@@ -15,14 +15,17 @@ OUTCOMES = (SUCCEEDED, FAILED, DENIED, STARTED)
 SystemAction = Literal[
     "change_groups",
     "erase_node",
+    "erase_volume",
     "prune_image",
     "quarantine_node",
     "replace_node",
     "restore",
     "restore_port",
     "retest_node",
+    "revive_head",
     "rotate_key",
     "validate_node",
+    "warm_spare",
     "withdraw_ssh_keys",
 ]
 

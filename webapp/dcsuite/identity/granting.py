@@ -69,7 +69,7 @@ def add_role(name: str, permissions: list[str]) -> Role:
 
 def remove_role(name: str) -> None:
     with db.atomic():
-        if name in roles.BUILT_IN or Grant.get_or_none(role=name):
+        if roles.is_built_in(name) or Grant.get_or_none(role=name):
             raise Conflict(f"the role {name} is built in or still granted")
         Role.find(name).delete_instance()
 

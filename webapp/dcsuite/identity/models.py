@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import peewee
 
-from ..core.database import Record, UtcField
+from ..core.database import Record, Table, UtcField
 
 SERVICE_ISSUER = "dcsuite"  # of service accounts. A provider's is a URL
 
@@ -39,7 +39,7 @@ class Organization(Record):
 class Tenant(Record):
     organization = peewee.ForeignKeyField(Organization)
     name = peewee.TextField()
-    quota = peewee.JSONField(default=dict)  # the most nodes, gpus and clusters; each unlimited if absent
+    quota = peewee.JSONField(default=dict)  # the most nodes, gpus, clusters and storage_gib; each unlimited if absent
 
     class Meta:
         indexes = ((("organization", "name"), True),)
@@ -124,6 +124,14 @@ class SshKey(Record):
     user = peewee.ForeignKeyField(User)
     name = peewee.TextField()
     public_key = peewee.TextField()
+
+
+class Account(Table):
+    """A person's name and uid on clusters that have logins. Neither is ever given to another."""
+
+    user = peewee.ForeignKeyField(User, primary_key=True)
+    name = peewee.TextField(unique=True)
+    uid = peewee.IntegerField(unique=True)
 
 
 class AuditEvent(Record):

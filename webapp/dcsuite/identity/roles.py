@@ -3,8 +3,10 @@
 from .models import Role
 
 _AT_ANY_SCOPE = {
-    "cluster:read": "See clusters, with their operations, jobs and reports",
-    "cluster:write": "Create, change, use and delete clusters",
+    "cluster:read": "See clusters and volumes, with their operations, jobs and reports",
+    "cluster:write": "Create, change, use and delete clusters and volumes",
+    "cluster:login": "Have an account on clusters with logins, and run jobs as it",
+    "cluster:sudo": "Have an account with sudo on clusters with logins",
     "telemetry:read": "See clusters' metrics, logs and usage",
     "profile:read": "See profiles and their availability",
     "image:read": "See images",
@@ -46,12 +48,22 @@ BUILT_IN: dict[str, tuple[set[str], tuple[str, ...]]] = {
     "monitoring": ({"metrics:read"}, ("installation",)),
     ORGANIZATION_ADMIN: (set(PERMISSIONS) - INSTALLATION_ONLY, ("organization",)),
     "tenant_user": (_CATALOGUE | _USE, ("organization", "tenant")),
+    "tenant_admin": (_CATALOGUE | _USE | {"cluster:login", "cluster:sudo"}, ("organization", "tenant")),
+    "cluster_user": (_CATALOGUE | {"cluster:read", "cluster:login", "telemetry:read"}, ("organization", "tenant")),
     "read_only": ({name for name in PERMISSIONS if name.endswith(":read")}, _ANYWHERE),
 }
 
 
+# A site may have made a role of such a name before it was built in, and then keeps its own.
+_ADDED_LATER = ("tenant_admin", "cluster_user")
+
+
+def is_built_in(name: str) -> bool:
+    return name in BUILT_IN and not (name in _ADDED_LATER and Role.get_or_none(name=name))
+
+
 def definition(name: str) -> tuple[set[str], tuple[str, ...]] | None:
-    if name in BUILT_IN:
+    if is_built_in(name):
         return BUILT_IN[name]
     role = Role.get_or_none(name=name)
     return (set(role.permissions), _ANYWHERE) if role else None

@@ -9,6 +9,7 @@ Who owns what:
 
 What must stay true:
 - Every step can run twice, since a restart repeats the one that was in progress.
+- Operations on one subject run in turn. One that lasts for days gives way, and claims its subject for short spells.
 - A step that waits holds no thread and no slot. It raises `Waiting`, and runs again when the operation is woken.
 - A step whose length a tenant can choose runs in the lane that has no limit, so that no tenant can hold up another.
 - A step's key never changes, and nothing reads its title. Nor does code read the words of a failure, except

@@ -10,6 +10,7 @@ class Lane(StrEnum):
     READING = "reading"  # they read from BMCs
     BUILDING = "building"  # they build or move images
     TENANTS = "tenants"  # they log in to a tenant's nodes, and so take as long as the tenant likes
+    STORAGE = "storage"  # they change volumes on a storage backend
     # For shards of node work.
     FENCING = "fencing"  # cutting the power
     SWITCHES = "switches"  # changing switch ports

@@ -28,6 +28,7 @@ ResultPart = Literal[
     "quarantined",
     "not_erased",
     "staged",
+    "reimaged",
     "skipped",
     "confirmed",
     "drift",
@@ -49,6 +50,7 @@ class Operation(Record):
     reason = peewee.TextField(null=True)
     failures = peewee.JSONField(default=list)  # the nodes that the reason is about, each with its code
     cancel_requested = peewee.BooleanField(default=False)
+    runs_beside = peewee.BooleanField(default=False)  # it neither waits for others on its subject, nor holds them up
     ignores_pause = peewee.BooleanField(default=False)
     # A turn lasts until the operation needs another lane, or waits.
     turn = peewee.IntegerField(default=1)
@@ -159,6 +161,15 @@ class Receipt(Record):
 
 def open_operations() -> Query:
     return Operation.select().where(Operation.status.in_(OPEN))
+
+
+def occupied_subjects() -> Query:
+    """Return a query for the subjects that an operation has to itself."""
+    return open_operations().select(Operation.subject).where(~Operation.runs_beside)
+
+
+def occupant(subject: str) -> Operation | None:
+    return open_operations().where(Operation.subject == subject, ~Operation.runs_beside).first()
 
 
 def open_operation(subject: str) -> Operation | None:

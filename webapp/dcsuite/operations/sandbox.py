@@ -101,7 +101,7 @@ def require_it_works() -> None:
         try:
             commands.run(*command(directory), "ssh", "-G", "node")  # which only reads its settings
         except MetalError as error:
-            said = str(error).partition(" exited with ")[2].partition(": ")[2] or error
+            said = error.words if isinstance(error, commands.CommandFailed) else error
             raise DcsError(
                 f"playbooks cannot be confined ({said}). Install bubblewrap and allow it user namespaces, "
                 "or set sandbox to false"

@@ -11,7 +11,7 @@ from ..core.errors import DcsError
 from . import pause
 from .failures import CANCELLED, NodesFailed
 from .lanes import Lane, Priority, Ticket
-from .models import COMPLETED, FAILED, OPEN, OPERATION, PENDING, RUNNING, NodeProgress, Operation
+from .models import COMPLETED, FAILED, OPEN, OPERATION, PENDING, RUNNING, NodeProgress, Operation, wake
 from .workflows import WORKFLOWS, Context, StepKind, Waiting, Workflow
 
 TICKET_KIND = "turn"
@@ -21,18 +21,19 @@ _MAX_KEPT_FAILURES = 1000
 
 def due_tickets() -> list[Ticket]:
     """Return a ticket for each operation that can go on. Those on one subject run in turn, the oldest first."""
-    columns = (Operation.id, Operation.subject, Operation.kind, Operation.turn, Operation.lane)
+    columns = (Operation.id, Operation.subject, Operation.kind, Operation.turn, Operation.lane, Operation.runs_beside)
     can_go_on = Operation.waiting_for.is_null() & (Operation.ignores_pause | (pause.current() is None))
     open_ones = Operation.select(*columns, can_go_on).where(Operation.status.in_(OPEN))
     seen_subjects = set()
     tickets = []
-    for operation_id, subject, kind, turn, lane, goes_on in tuples(
+    for operation_id, subject, kind, turn, lane, runs_beside, goes_on in tuples(
         open_ones.order_by(Operation.status == PENDING, Operation.created_at)
     ):
-        if goes_on and subject not in seen_subjects:
+        if goes_on and (runs_beside or subject not in seen_subjects):
             priority = WORKFLOWS[kind].priority if kind in WORKFLOWS else Priority.ASKED_FOR
             tickets.append(Ticket(TICKET_KIND, f"{operation_id}-{turn}", lane, priority))
-        seen_subjects.add(subject)
+        if not runs_beside:
+            seen_subjects.add(subject)
     return tickets
 
 
@@ -62,10 +63,12 @@ def advance(operation_id: str, lane: Lane | None) -> bool:
         operation.change(reason=f"this version does not know operations of the kind {operation.kind!r}")
     step_kind = workflow.next_step(operation) if workflow else None
     if workflow is None or step_kind is None:
-        OPERATION.move(operation, FAILED if operation.reason else COMPLETED, finished_at=now())
+        with db.atomic():
+            OPERATION.move(operation, FAILED if operation.reason else COMPLETED, finished_at=now())
+            wake((Operation.subject == operation.subject) & Operation.runs_beside)
         logs.event("operation ended", status=operation.status, reason=operation.reason)
         return False
-    is_void = operation.cancel_requested and not workflow.cleans_up_with(step_kind)
+    is_void = operation.cancel_requested and workflow.may_cancel(step_kind)
     needs_a_slot = not (is_void or step_kind.has_nothing_to_do())
     if needs_a_slot and lane not in (None, step_kind.lane):
         _end_turn(operation, step_kind.lane)
@@ -107,9 +110,9 @@ def _attempt(context: Context, step_kind: StepKind) -> DcsError | None:
     return None
 
 
-def _attempt_until_done(context: Context, step_kind: StepKind) -> DcsError | None:
+def _attempt_until_done(context: Context, step_kind: StepKind, cleans_up: bool) -> DcsError | None:
     error = _attempt(context, step_kind)
-    for _ in range(0 if context.may_cancel else CLEAN_UP_ATTEMPTS - 1):
+    for _ in range(CLEAN_UP_ATTEMPTS - 1 if cleans_up else 0):
         if error is None:
             break
         NodeProgress.delete().where(NodeProgress.step == context.step, NodeProgress.status == FAILED).execute()
@@ -138,7 +141,7 @@ def _run_step(workflow: Workflow, operation: Operation, step_kind: StepKind) -> 
     else:
         logs.event("step began", step=step_kind.title)
     try:
-        error = _attempt_until_done(context, step_kind)
+        error = _attempt_until_done(context, step_kind, workflow.cleans_up_with(step_kind))
     except Waiting as waiting:
         _wait(context, step_kind, str(waiting))
         return False

@@ -14,7 +14,7 @@ from ..core.database import db, now, where_in
 from ..core.errors import Conflict, DcsError
 from .failures import CANCELLED
 from .lanes import Lane, Priority
-from .models import COMPLETED, FAILED, OPEN, RUNNING, LogLine, Operation, Step, wake
+from .models import COMPLETED, FAILED, OPEN, RUNNING, LogLine, Operation, Step, occupant, wake
 
 Shape = TypeVar("Shape")
 
@@ -55,6 +55,19 @@ class Context:
         """End the turn until something wakes the operation. Call it outside any transaction."""
         raise Waiting(what)
 
+    def give_way(self) -> None:
+        """Let other operations on the subject run beside this one."""
+        self.operation.change(runs_beside=True)
+
+    def claim_subject(self) -> None:
+        """Have the subject to itself again, as soon as no other operation has it. Call it outside any transaction."""
+        with db.atomic():
+            other = occupant(self.operation.subject)
+            if other is None:
+                self.operation.change(runs_beside=False)
+        if other and other.id != self.operation.id:
+            self.wait_for(f"the operation {other.id} ({other.kind})")
+
     def start_over(self, reason: str | None = None) -> None:
         """End this step, with a reason as failed, and go on with the first. Call it inside a transaction."""
         self.step.change(status=FAILED if reason else COMPLETED, reason=reason, finished_at=now())
@@ -69,6 +82,7 @@ class StepKind:
     lane: Lane = Lane.RECORDS
     has_nothing_to_do: Callable[[], bool] = lambda: False  # then it need not wait for a slot in its lane
     applies_to: Callable[[Operation], bool] = lambda _: True  # an operation that it does not apply to never shows it
+    outlasts_a_cancel: bool = False  # stopping there would leave things worse than finishing
 
 
 @dataclass(frozen=True)
@@ -113,6 +127,9 @@ class Workflow:
     def cleans_up_with(self, step_kind: StepKind) -> bool:
         return any(step_kind.key == other.key for other in self.on_failure)
 
+    def may_cancel(self, step_kind: StepKind) -> bool:
+        return not (step_kind.outlasts_a_cancel or self.cleans_up_with(step_kind))
+
     def begin_step(self, operation: Operation, step_kind: StepKind) -> Context:
         """Record that the step has begun, unless it has. A request may begin the first, for work that is urgent."""
         place = {"operation": operation, "round": operation.round, "key": step_kind.key}
@@ -121,7 +138,7 @@ class Workflow:
             with db.atomic():
                 step = Step.create(**place, name=step_kind.title)
                 LogLine.create(operation=operation, text=f"== {step_kind.title}")
-        return Context(operation, step, may_cancel=not self.cleans_up_with(step_kind))
+        return Context(operation, step, self.may_cancel(step_kind))
 
     def next_step(self, operation: Operation) -> StepKind | None:
         """Return the step that is in progress, or else the one after the latest that has ended."""

@@ -18,6 +18,8 @@ from ..fleet.lifecycle import DECOMMISSIONED, NODE
 from ..fleet.models import Machine, Node, Profile, Sweep
 from ..identity.models import Tenant
 from ..operations.models import OPEN, Operation
+from ..volumes.models import StorageBackend
+from ..volumes.usage import promised_gib
 
 
 def targets() -> list[dict[str, Any]]:
@@ -67,6 +69,21 @@ def _operations() -> Iterator[GaugeMetricFamily]:
     yield _gauge("operation_duration_seconds", "From request to end, in the last day", [*labels, "quantile"], quantiles)
 
 
+def _storage() -> Iterator[GaugeMetricFamily]:
+    backends = list(StorageBackend.select())
+    sizes: dict[Any, float] = {}
+    for backend in (backend for backend in backends if backend.total_gib is not None):
+        for kind, gib in (
+            ("total", backend.total_gib),
+            ("used", backend.used_gib),
+            ("promised", promised_gib(backend)),
+        ):
+            sizes[backend.name, kind] = (gib or 0) << 30
+    yield _gauge("storage_bytes", "Of each storage backend", ["backend", "kind"], sizes)
+    errors = {(backend.name,): float(backend.last_error is not None) for backend in backends}
+    yield _gauge("storage_errors", "Whether a storage backend has failed to answer", ["backend"], errors)
+
+
 class _FromTheDatabase(Collector):
     """So every API process gives the same answer."""
 
@@ -77,6 +94,7 @@ class _FromTheDatabase(Collector):
         clusters = _counts(Cluster.select().where(Cluster.tenant.is_null(False)), Cluster.state)
         yield _gauge("clusters", "Tenants' clusters", ["state"], {(state,): 0.0 for state in CLUSTER.moves} | clusters)
         yield from _operations()
+        yield from _storage()
         failing = Machine.select().where(
             Machine.bmc_error.is_null(False), Machine.state != DECOMMISSIONED, ~Machine.maintenance
         )

@@ -5,6 +5,7 @@ root=$1 build=$1/.build
 
 # The roles start these once they have a configuration. NFS 4 needs no rpcbind.
 systemctl -q --root="$root" disable munge slurmd slurmctld slurmdbd nfs-server nfs-client.target nfs-blkmap iperf3 || true
+systemctl -q --root="$root" disable iscsid.service open-iscsi.service
 systemctl -q --root="$root" mask rpcbind.service rpcbind.socket rpc-statd.service rpc-statd-notify.service
 systemctl -q --root="$root" enable systemd-networkd ssh
 systemctl -q --root="$root" disable systemd-networkd-wait-online.service
@@ -44,3 +45,4 @@ chroot "$root" dpkg-query --show >"$build/packages"
 rm -f "$root"/etc/ssh/ssh_host_* "$root"/etc/munge/munge.key "$root"/etc/hostname \
   "$root"/var/lib/dbus/machine-id "$root"/var/lib/systemd/random-seed
 : >"$root/etc/machine-id"
+echo GenerateName=yes >"$root/etc/iscsi/initiatorname.iscsi"

@@ -35,6 +35,13 @@ def several(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
     return decorate
 
 
+period_options = several(
+    click.option("--month", help="Such as 2027-01, in UTC. By default this one."),
+    click.option("--start", "--from", "start", help="Instead: a date or a time."),
+    click.option("--end", "--to", "end", help="Not included. By default now."),
+)
+
+
 def switch(name: str, help: str) -> Callable[[Command], Command]:
     """On, off, or left as it is."""
     return click.option(f"--{name}/--no-{name}", default=None, help=help)

@@ -106,6 +106,8 @@ OPERATION = Kind("operation", lambda _: api().get(path("operations"), per_page=2
 MACHINE = Kind("machine", "machines")
 NODE = Kind("node", "nodes")
 SWITCH = Kind("switch", "switches")
+STORAGE_BACKEND = Kind("storage-backend", "storage-backends")
+VOLUME = Kind("volume", "volumes", lambda volume: [volume["name"], f"{volume['tenant_name']}/{volume['name']}"])
 PROFILE = Kind("profile", "profiles")
 IMAGE = Kind("image", "images", lambda image: [f"{image['name']}/{image['version']}"])
 TEMPLATE = Kind("template", "stacks")

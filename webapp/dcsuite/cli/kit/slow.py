@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
 
@@ -24,13 +24,14 @@ class Request:
     destroys: str | None = None  # said before asking. The nodes that its plan erases are always said.
     outcome: Callable[[Json], Json] = lambda _: {}  # what to add to the answer once the operation has ended
     version: str | None = None  # of the thing as it was when a person was asked
+    query: Json = field(default_factory=dict)
 
     def plan(self) -> Json:
-        return dict(api().call(self.method, self.target, self.body, dry_run=True))
+        return dict(api().call(self.method, self.target, self.body, **self.query, dry_run=True))
 
     def send(self, key: str | None, was_asked: bool) -> Json:
         headers = {"If-Match": f'"{self.version}"'} if self.version and was_asked else None
-        return call_once(self.method, self.target, self.body, key, headers)
+        return call_once(self.method, self.target, self.body, key, headers, **self.query)
 
 
 def _node(node: Json) -> str:

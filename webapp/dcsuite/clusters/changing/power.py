@@ -17,6 +17,7 @@ from ...operations.playbooks import failures, play
 from ...operations.workflows import Context, StepKind, Workflow
 from .. import requests
 from ..contracts import Arguments
+from ..logins import updating
 from ..models import Cluster, Member, NodeGroup, cluster_of
 from ..planning import plan_for
 from ..software import configuring, stacks
@@ -59,6 +60,7 @@ def request_power(
 def require_up_to_date(machine_ids: Collection[str]) -> None:
     """Refuse that an operator starts a member which would come up with an old configuration, or with revoked keys."""
     is_behind = (Member.applied_version != Cluster.spec_version) | ~Member.ssh_keys_confirmed
+    is_behind |= Member.logins_digest != Cluster.logins_digest
     behind = Member.select(Member.name).join(NodeGroup).join(Cluster).where(is_behind)
     for member in where_in(behind, Member.machine_id, machine_ids):
         raise Conflict(f"the cluster of {member} has changed since it stopped, so start it through that cluster")
@@ -139,7 +141,7 @@ def _await_nodes(context: Context, with_services: bool) -> None:
 
 def _has_a_working_head(context: Context) -> bool:
     head = cluster_of(context).head
-    return head is not None and not head.is_stopped and head.name not in _failed_names(context)
+    return head is not None and not (head.is_stopped or head.is_reimaging) and head.name not in _failed_names(context)
 
 
 def _await_boot(context: Context) -> None:
@@ -147,9 +149,10 @@ def _await_boot(context: Context) -> None:
 
 
 def _catch_up(context: Context) -> None:
-    """Write the keys first, which needs no head node: a revoked one must not work for longer than it has to."""
+    """Write keys and people first, which needs no head node: a revoked one must not work for longer than it has to."""
     cluster = cluster_of(context)
     _leave_out(context, ssh_keys.write_keys(context, cluster, _remaining(context)))
+    _leave_out(context, updating.write_people(context, cluster, {member.name for member in _remaining(context)}))
     silent = _failed_names(context)
     behind = set(plan_for(cluster, Arguments()).configure) - silent
     if behind and _remaining(context) and _has_a_working_head(context):

@@ -7,57 +7,74 @@ from ...fleet.driver import OFF
 from ...fleet.drivers import fleet
 from ...identity import audit
 from ...operations.lanes import Lane
-from ...operations.models import Operation, open_operation
+from ...operations.models import Operation, occupant
 from ...operations.workflows import Context, StepKind, Workflow
 from .. import quotas, requests
 from ..contracts import Arguments
-from ..forming import membership, steps
+from ..forming import membership, placement, steps
 from ..health import condition
 from ..lifecycle import IN_USE, JOINING, LEAVING
 from ..lifetime import preview_plan
 from ..models import Cluster, Member, NodeGroup, cluster_of
 from ..software import stacks
-from . import resizing
+from . import renewing, resizing, succession
 
 DRAIN_SECONDS = 900
-
-
-def _may_be_dead(member: Member) -> bool:
-    return bool(member.fault or (member.node.alert and member.node.observed_power == OFF))
 
 
 def request_replacement(
     cluster: Cluster, member: Member, drain_timeout_seconds: int = DRAIN_SECONDS, is_automatic: bool = False
 ) -> Operation:
-    requests.require_idle(cluster)
+    requests.require_idle(cluster, is_urgent=True)
     obstacle = condition.why_not_replaceable(cluster, member)
     if obstacle:
         raise Conflict(f"{member}: {obstacle}")
-    cluster.running_head()
+    members = cluster.members()
+    head = members[0]
+    leaving = membership.with_their_units(members, {member.name})
+    if head in leaving:
+        requests.require_touchable(head)
+    else:
+        cluster.running_head()
     requests.require_touchable(member)
     if not is_automatic:
         quotas.require_few_suspects(cluster.tenant)
-    members = cluster.members()
-    leaving = membership.with_their_units(members, {member.name})
-    silent = [other for other in members if (other in leaving or _may_be_dead(other)) and not other.is_head]
+    silent = [other for other in members if (other in leaving or other.may_be_dead) and not other.is_head]
+    if head in leaving and not _works(head):
+        silent.append(head)
     arguments = Arguments(
         node_counts={member.group.name: sum(other.group_id == member.group_id for other in members)},
         leaving=[other.name for other in leaving],
         replaced_node=member.name,
+        former_head=head.name if head in leaving else None,
         is_automatic=is_automatic,
         silent=[other.name for other in silent],
         drain_timeout_seconds=drain_timeout_seconds,
     )
-    return requests.start(REPLACE, cluster, arguments)
+    return requests.start(REPLACE_HEAD if head in leaving else REPLACE, cluster, arguments)
+
+
+def _works(head: Member) -> bool:
+    """Say whether the head node may be expected to answer. A BMC that is gone says nothing about that."""
+    is_dead = head.node.is_lost and bool(head.fault or head.node.observed_power == OFF)
+    return not (head.is_stopped or head.is_reimaging or is_dead)
+
+
+def _has_a_warm_spare(cluster: Cluster, member: Member) -> bool:
+    domains = {other.node.fabric_domain for other in cluster.members()}
+    return any(placement.is_warm_for(unit, member.group, domains) for unit in fleet().offers(member.group.profile_id))
 
 
 def _repair_one_node(cluster: Cluster) -> None:
     head = cluster.head
-    if not cluster.is_in_use or head is None or head.is_stopped or open_operation(cluster.id):
+    if not cluster.is_in_use or head is None or head.is_stopped or occupant(cluster.id):
         return
     for member in cluster.with_their_nodes(cluster.member_rows().where(Member.fault.is_null(False))):
-        if not (member.node.used_by or condition.why_not_repaired(cluster, member)):
-            operation = request_replacement(cluster, member, is_automatic=True)
+        can_be_reached = member.is_head or _works(head)
+        if can_be_reached and not (member.node.used_by or condition.why_not_repaired(cluster, member)):
+            # A warm spare is kept so that a job which has lost a GPU need not wait.
+            drain_seconds = 0 if _has_a_warm_spare(cluster, member) else DRAIN_SECONDS
+            operation = request_replacement(cluster, member, drain_seconds, is_automatic=True)
             details = {"node": member.name, "operation_id": operation.id}
             audit.by_system("replace_node", f"/v1/clusters/{cluster.id}", cluster.scope, **details)
             return
@@ -82,19 +99,29 @@ def _swap(context: Context) -> None:
         steps.hand_over(context)
 
 
+_SET_ASIDE = StepKind("set_the_node_aside", "Set the node aside", lambda context: resizing.set_aside(context, []))
+_SWAP = StepKind("swap_the_nodes", "Swap the nodes", _swap)
+
 # The old node's jobs run on while the spare boots. Configuring the spare cuts the old node off.
 REPLACE = Workflow(
     condition.REPLACE_KIND,
     [
-        StepKind("set_the_node_aside", "Set the node aside", lambda context: resizing.set_aside(context, [])),
+        _SET_ASIDE,
         steps.RESERVE,
         *steps.BOOT,
         StepKind("drain_the_node", "Drain the node", resizing.drain_leavers, Lane.TENANTS),
         *steps.JOIN,
         StepKind("open_the_spare_to_jobs", "Open the spare to jobs", resizing.reconfigure, Lane.TENANTS),
+        StepKind("start_the_requeued_jobs", "Start the requeued jobs", renewing.open_to_jobs, Lane.TENANTS),
         stacks.APPLY,
-        StepKind("swap_the_nodes", "Swap the nodes", _swap),
+        _SWAP,
     ],
     resizing.PUT_BACK,
+    preview_plan,
+)
+REPLACE_HEAD = Workflow(
+    condition.REPLACE_HEAD_KIND,
+    [_SET_ASIDE, steps.RESERVE, *steps.BOOT, *succession.STEPS, stacks.APPLY, _SWAP],
+    succession.PUT_BACK,
     preview_plan,
 )

@@ -104,8 +104,9 @@ def seconds_left_to_drain(context: Context) -> float:
 def drain_leavers(context: Context) -> None:
     cluster = cluster_of(context)
     seconds_left = seconds_left_to_drain(context)
-    scheduler_of(cluster).drain(context, Drain(cluster.members(LEAVING), seconds_left))
-    stacks.drain(context, cluster, seconds_left)
+    leaving = cluster.members(LEAVING)
+    scheduler_of(cluster).drain(context, Drain(leaving, seconds_left))
+    stacks.drain(context, cluster, leaving, seconds_left)
 
 
 def reconfigure(context: Context) -> None:
@@ -132,7 +133,7 @@ def _finish_shrinking(context: Context) -> None:
         condition.update_state(cluster)
 
 
-def _restore_members(context: Context) -> None:
+def restore_members(context: Context) -> None:
     with db.atomic():
         cluster = cluster_of(context)
         if cluster.is_in_use:  # else the delete has taken them all
@@ -146,7 +147,7 @@ def _restore_configuration(context: Context) -> None:
         reconfigure(context)
 
 
-def _resume(context: Context) -> None:
+def resume(context: Context) -> None:
     cluster = cluster_of(context)
     if not cluster.is_in_use:
         return
@@ -161,9 +162,9 @@ _RESTORE_CONFIGURATION = StepKind(
     "restore_the_configuration", "Restore the configuration", _restore_configuration, Lane.TENANTS
 )
 PUT_BACK = [
-    StepKind("keep_the_nodes", "Keep the nodes", _restore_members),
+    StepKind("keep_the_nodes", "Keep the nodes", restore_members),
     _RESTORE_CONFIGURATION,
-    StepKind("resume_the_nodes", "Resume the nodes", _resume, Lane.TENANTS),
+    StepKind("resume_the_nodes", "Resume the nodes", resume, Lane.TENANTS),
     stacks.RESTORE,
 ]
 GROW = Workflow(
@@ -175,7 +176,7 @@ GROW = Workflow(
         StepKind("hand_the_nodes_over", "Hand the nodes over", steps.hand_over),
     ],
     [
-        StepKind("release_the_new_nodes", "Release the new nodes", _restore_members),
+        StepKind("release_the_new_nodes", "Release the new nodes", restore_members),
         _RESTORE_CONFIGURATION,
         stacks.RESTORE,
     ],

@@ -18,6 +18,7 @@ from ...operations.models import COMPLETED, OPEN, Operation
 from ...operations.playbooks import failures, play
 from ...operations.workflows import Context, StepKind, Workflow
 from .. import requests
+from ..health import condition
 from ..lifecycle import DELETED, DELETING, FAILED
 from ..models import Cluster, Member, cluster_of
 from ..software.inventory import cluster_run
@@ -34,9 +35,15 @@ class _Arguments:
     removed_keys: list[str] = field(default_factory=list)
 
 
+def _may_go_beside(cluster: Cluster) -> bool:
+    """Re-imaging may take days, and must not keep a key valid meanwhile."""
+    return cluster.is_in_use and condition.reimaging_of(cluster) is not None
+
+
 def replace_keys(cluster: Cluster, ssh_keys: list[str]) -> Operation:
     """The record changes at once and for good: a key that is revoked must not come back because a node was down."""
-    requests.require_idle(cluster)
+    if not _may_go_beside(cluster):
+        requests.require_idle(cluster)
     key_owners.record_owners(cluster)
     removed = key_owners.describe_missing(cluster, cluster.ssh_keys, ssh_keys)
     earlier = cluster.ssh_keys
@@ -47,7 +54,9 @@ def replace_keys(cluster: Cluster, ssh_keys: list[str]) -> Operation:
 
 def _start_writing(cluster: Cluster, arguments: _Arguments | None = None) -> Operation:
     Member.update(ssh_keys_confirmed=False).where(Member.group.in_(cluster.node_groups)).execute()
-    return requests.start(KEYS, cluster, arguments)
+    operation = requests.start(KEYS, cluster, arguments)
+    operation.change(runs_beside=_may_go_beside(cluster))
+    return operation
 
 
 def _preview(operation: Operation) -> dict[str, Any]:
@@ -94,7 +103,8 @@ def following_access() -> Iterator[None]:
 
 def write_keys(context: Context, cluster: Cluster, members: list[Member]) -> list[Failure]:
     """Write the keys to those of the members that run, and have not confirmed them."""
-    waiting = [member for member in members if not (member.ssh_keys_confirmed or member.is_stopped)]
+    with_a_system = [member for member in members if member.image_id]
+    waiting = [member for member in with_a_system if not (member.ssh_keys_confirmed or member.is_stopped)]
     outcomes = play(context, cluster_run("ssh_keys", cluster, waiting), node_local=True)
     with db.atomic():
         are_todays_keys = cluster.fresh().ssh_keys == cluster.ssh_keys  # else one was withdrawn meanwhile
@@ -109,6 +119,12 @@ def _write_to_all(context: Context) -> None:
     if not cluster.is_in_use:
         return
     failed = write_keys(context, cluster, cluster.members())
+    if (
+        cluster.fresh().ssh_keys != cluster.ssh_keys and context.operation.runs_beside
+    ):  # a later one may have ended first
+        with db.atomic():
+            context.start_over()
+        return
     confirmed = {member.name: member.ssh_keys_confirmed for member in cluster.member_rows()}
     context.operation.add_to_result("confirmed", confirmed)
     NodesFailed.raise_for(failed)

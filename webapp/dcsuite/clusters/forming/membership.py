@@ -15,11 +15,13 @@ from ...operations.failures import Cause, Failure, NodesFailed, summary
 from ...operations.models import Operation
 from ...operations.workflows import Context
 from ..contracts import Arguments
+from ..health import faults
 from ..lifecycle import ACTIVE, JOINING, LEAVING, MEMBER, RESERVED
 from ..models import Cluster, FormerMember, Member, NodeGroup
 from ..planning import plan_for
 from ..software.inventory import host_key_name
 from ..software.storage import storage_of
+from ..volumes import access
 from . import addresses, placement
 from .placement import Placed
 
@@ -81,7 +83,8 @@ def reserve(cluster: Cluster, operation: Operation, host_keys: Sequence[HostKey]
     """
     with db.atomic():
         all_members = cluster.members()
-        to_add = plan_for(cluster, typed_json.load(Arguments, operation.arguments), all_members).add
+        arguments = typed_json.load(Arguments, operation.arguments)
+        to_add = plan_for(cluster, arguments, all_members).add
         members = [member for member in all_members if member.state != LEAVING]
         missing = {group: to_add.get(group.name, 0) for group in cluster.node_groups}
         dropped = operation.result_part("dropped")
@@ -94,6 +97,10 @@ def reserve(cluster: Cluster, operation: Operation, host_keys: Sequence[HostKey]
         placement.require_capacity(missing, free)
 
         present = [_as_placed(member) for member in members]
+        free = placement.narrowed_by_warmth(missing, free, present, is_repair=arguments.replaced_node is not None)
+        if arguments.former_head:
+            placed = placement.choose_machines(missing, free, present)
+            return enrol(cluster, placed, None, host_keys, cluster.member(arguments.former_head))
         if any(member.is_head for member in members):
             return enrol(cluster, placement.choose_machines(missing, free, present), None, host_keys)
         quota_gib = storage_of(cluster).head_node_gib()
@@ -102,9 +109,16 @@ def reserve(cluster: Cluster, operation: Operation, host_keys: Sequence[HostKey]
 
 
 def enrol(
-    cluster: Cluster, placed: list[Placed], head: Placed | None, host_keys: Sequence[HostKey] = ()
+    cluster: Cluster,
+    placed: list[Placed],
+    head: Placed | None,
+    host_keys: Sequence[HostKey] = (),
+    predecessor: Member | None = None,
 ) -> list[Member]:
-    """Reserve these nodes and make them members. `head` is one of them, and is named first, or is a member."""
+    """Reserve these nodes and make them members. `head` is one of them, and is named first, or is a member.
+
+    The first takes the name, the address and the host key of the `predecessor`.
+    """
     with db.atomic():
         if not cluster.subnet:
             _give_network(cluster)
@@ -115,6 +129,12 @@ def enrol(
         free_addresses = addresses.free_addresses(str(cluster.subnet), taken_addresses)
         taken_hostnames = {hostname for hostname, _ in present}
         hostnames = {group.id: addresses.free_hostnames(group.name, taken_hostnames) for group in cluster.node_groups}
+
+        if predecessor:
+            key = secrets.get(cluster.id, host_key_name(predecessor.name))
+            host_keys = [HostKey(key, predecessor.host_public_key), *host_keys]
+            free_addresses = chain([predecessor.address], free_addresses)
+            hostnames[predecessor.group_id] = chain([predecessor.hostname], hostnames[predecessor.group_id])
 
         new_members = []
         private_keys = {}
@@ -134,6 +154,7 @@ def enrol(
         fleet().reserve(cluster.id, cluster.tenant_id, [member.machine_id for member in new_members])
         insert_all(new_members)
         secrets.put_each(private_keys)
+        access.note_change(cluster)
         if head:
             Member.update(is_head=True).where(Member.machine_id == head.offer.machine_id).execute()
         return new_members
@@ -160,6 +181,7 @@ def release(cluster: Cluster, members: list[Member]) -> None:
         fleet().release(cluster.id, [member.name for member in members])
         secrets.forget_each([cluster.id], [host_key_name(member.name) for member in members])
         delete_where_in(Member.id, [member.id for member in members])
+        access.follow_departure(cluster, [member.hostname for member in members])
         if any(member.is_head for member in members):  # the others may hang on its storage, so they start afresh
             for member in cluster.member_rows().where(Member.state == JOINING):
                 MEMBER.move(member, RESERVED, image=None)
@@ -172,3 +194,5 @@ def release_all(cluster: Cluster, context: Context) -> None:
         fleet().release(cluster.id, context=context)
         Member.delete().where(Member.group.in_(NodeGroup.select().where(NodeGroup.cluster == cluster))).execute()
         secrets.forget(cluster.id)
+        access.note_change(cluster)
+        faults.follow(cluster, [])

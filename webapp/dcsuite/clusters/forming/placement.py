@@ -47,6 +47,27 @@ def affordable(missing: dict[NodeGroup, int], free: Free, max_nodes: int) -> dic
     return granted
 
 
+def is_warm_for(unit: Unit, group: NodeGroup, domains: Collection[str | None]) -> bool:
+    """Say whether the unit runs the group's image already, in one of the cluster's fabric domains."""
+    is_running = all(offer.is_warm and offer.staged_image_id == group.image_id for offer in unit)
+    return is_running and unit[0].fabric_domain in domains
+
+
+def narrowed_by_warmth(missing: dict[NodeGroup, int], free: Free, members: list[Placed], is_repair: bool) -> Free:
+    """A repair takes warm spares if there are enough, and all else takes them only if it must."""
+    domains = {member.offer.fabric_domain for member in members} or {None}
+    narrowed = dict(free)
+    for group in (group for group in missing if missing[group]):
+        name = group.profile.name
+        if is_repair:
+            preferred = [unit for unit in free[name] if is_warm_for(unit, group, domains)]
+        else:
+            preferred = [unit for unit in free[name] if not any(offer.is_warm for offer in unit)]
+        if sum(map(len, preferred)) >= sum(count for other, count in missing.items() if other.profile.name == name):
+            narrowed[name] = preferred
+    return narrowed
+
+
 class _Distance(NamedTuple):
     """How far a unit is from the nodes that the cluster has."""
 

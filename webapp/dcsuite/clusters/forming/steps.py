@@ -50,7 +50,7 @@ def _enter(context: Context, state: str) -> Cluster:
         return cluster
 
 
-def _move_all(members: Sequence[Member], state: str) -> None:
+def move_all(members: Sequence[Member], state: str) -> None:
     for member in members:
         MEMBER.assign(member, state, member)
     save_all(members)
@@ -102,22 +102,23 @@ def _check_bmcs(context: Context) -> None:
     _apply_failure_policy(context, cluster, fleet().inspect(context, cluster.id))
 
 
+def order_for(cluster: Cluster, member: Member, image_id: str) -> Order:
+    return Order(
+        name=member.name,
+        image_id=image_id,
+        place=inventory.place_of(cluster, member),
+        admin_key_name=inventory.ADMIN_KEY,
+        host_key_name=inventory.host_key_name(member.name),
+    )
+
+
 def _provision(context: Context) -> None:
     cluster = _enter(context, PROVISIONING)
     members = cluster.members()
     to_write = set(plan_for(cluster, context.arguments(Arguments), members).write_image)
     members = [member for member in members if member.name in to_write]
     inventory.cluster_keys(cluster)  # they are stored before their first use
-    orders = [
-        Order(
-            name=member.name,
-            image_id=member.group.image_id,
-            place=inventory.place_of(cluster, member),
-            admin_key_name=inventory.ADMIN_KEY,
-            host_key_name=inventory.host_key_name(member.name),
-        )
-        for member in members
-    ]
+    orders = [order_for(cluster, member, member.group.image_id) for member in members]
     fail_fast = cluster.failure_policy == "fail_fast"
     failed = fleet().provision(context, cluster.id, orders, fail_fast)
     if not (failed and fail_fast):
@@ -125,7 +126,7 @@ def _provision(context: Context) -> None:
         written = [member for member in members if member.name not in failed_names]
         for member in written:
             member.image_id = member.group.image_id
-        _move_all(written, IMAGED)
+        move_all(written, IMAGED)
     _apply_failure_policy(context, cluster, failed)
 
 
@@ -137,34 +138,38 @@ def _attach(context: Context) -> None:
 
 def _configure(context: Context) -> None:
     cluster = _enter(context, CONFIGURING)
-    _move_all(list(cluster.member_rows().where(Member.state == IMAGED)), JOINING)
+    move_all(list(cluster.member_rows().where(Member.state == IMAGED)), JOINING)
     outcomes = configuring.configure(context, cluster, opens_new_nodes=not cluster.is_in_use)
     _apply_failure_policy(context, cluster, failures(outcomes.values()))
 
 
-def _run_init_script(context: Context) -> None:
-    cluster = cluster_of(context)
+def run_init_script(context: Context, cluster: Cluster, members: list[Member], fail_fast: bool) -> list[Failure]:
     script = inventory.init_script(cluster)
     if not script:
-        return
+        return []
     seconds = site.settings.init_script_timeout_seconds
     variables = {"cluster_init_script": script, "cluster_init_script_timeout_seconds": seconds}
-    run = inventory.cluster_run("init_script", cluster, cluster.members(JOINING), **variables)
+    run = inventory.cluster_run("init_script", cluster, members, **variables)
     run = replace(run, timeout_seconds=run.timeout_seconds + seconds)
-    outcomes = play(context, run, node_local=True, fail_fast=cluster.failure_policy == "fail_fast")
-    _apply_failure_policy(context, cluster, failures(outcomes.values()))
+    return failures(play(context, run, node_local=True, fail_fast=fail_fast).values())
+
+
+def _run_init_script(context: Context) -> None:
+    cluster = cluster_of(context)
+    failed = run_init_script(context, cluster, cluster.members(JOINING), cluster.failure_policy == "fail_fast")
+    _apply_failure_policy(context, cluster, failed)
 
 
 def _check(context: Context) -> None:
     cluster = cluster_of(context)
-    _apply_failure_policy(context, cluster, acceptance.check_joining_nodes(context, cluster))
+    _apply_failure_policy(context, cluster, acceptance.check_nodes(context, cluster, cluster.members(JOINING)))
 
 
 def hand_over(context: Context) -> None:
     """Make the joining nodes full members, and give the groups the sizes that were asked for."""
     with db.atomic():
         cluster = _enter(context, CONFIGURING)
-        _move_all(list(cluster.member_rows().where(Member.state == JOINING)), ACTIVE)
+        move_all(list(cluster.member_rows().where(Member.state == JOINING)), ACTIVE)
         arguments = context.arguments(Arguments)
         for group in cluster.node_groups:
             if group.name in arguments.node_counts and not arguments.replaced_node:

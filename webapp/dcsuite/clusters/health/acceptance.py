@@ -1,4 +1,4 @@
-"""Runs the checks on nodes that are joining, and draws the consequences for their hardware."""
+"""Runs the checks on nodes that are joining or have a new image, and draws the consequences for their hardware."""
 
 from typing import Any
 
@@ -11,9 +11,10 @@ from ...operations.failures import Failure
 from ...operations.models import COMPLETED
 from ...operations.playbooks import failures, play
 from ...operations.workflows import Context
-from ..lifecycle import JOINING
+from ..contracts import Progress
+from ..lifecycle import ACTIVE
 from ..models import Cluster, Member
-from ..software.configuring import keep_from_users_jobs
+from ..software.configuring import keep_from_users_jobs, running_and_absent
 from ..software.inventory import cluster_run
 from . import evidence
 
@@ -43,17 +44,23 @@ def _suspect_if_at_fault(cluster: Cluster, member: Member, checks: dict[str, Any
         fleet().report_suspicion(cluster.id, member.name, check_failures(failed), _was_measured_between_nodes(failed))
 
 
-def check_joining_nodes(context: Context, cluster: Cluster) -> list[Failure]:
-    """A cluster of no tenant is there to be tested, and gets the full level. In one that grows, the head takes part."""
-    members = cluster.members(JOINING)
+def _partner_for(context: Context, cluster: Cluster, members: list[Member]) -> list[Member]:
+    """Return the node that takes part without being judged: the head node, or for a new head node any sound one."""
+    running, _ = running_and_absent(context, cluster)
+    others = [member for member in running if member.state == ACTIVE and member not in members]
+    return [member for member in others if member.is_head or not member.may_be_dead][:1]
+
+
+def check_nodes(context: Context, cluster: Cluster, members: list[Member]) -> list[Failure]:
+    """A cluster of no tenant is there to be tested, and gets the full level."""
     level = QUICK if cluster.tenant_id else FULL
-    head = cluster.head
-    assert head
-    bystanders = [] if head.state == JOINING else [head]
+    bystanders = _partner_for(context, cluster, members)
     run = cluster_run(
         "check", cluster, bystanders + members, check_level=level, check_bystanders=list(map(str, bystanders))
     )
-    if bystanders:
+    if context.state(Progress).renewed:
+        run.variables["check_is_reserved"] = True
+    elif cluster.is_in_use:
         keep_from_users_jobs(run, members)
     run.timeout_seconds += custom_check_seconds(members) + (FULL_SECONDS if level == FULL else 0)
     outcomes = play(context, run)

@@ -69,7 +69,7 @@ def keep(
                 tenant_id=cluster.tenant_id,
                 operation_id=operation.id,
                 level=level,
-                image=member.group.image_id,
+                image=member.image_id or member.group.image_id,
                 checks=checks,
             )
             runs.append(run)

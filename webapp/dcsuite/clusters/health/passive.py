@@ -21,13 +21,13 @@ from ...core.errors import Conflict, DcsError
 from ...core.guarding import guarded
 from ...fleet.drivers import fleet
 from ...operations.lanes import Lane, Priority
-from ...operations.models import COMPLETED, NodeProgress, Operation, open_operation, open_operations
+from ...operations.models import COMPLETED, NodeProgress, Operation, occupied_subjects, open_operation, open_operations
 from ...operations.playbooks import play
 from ...operations.workflows import Context, StepKind, Workflow
 from ..changing.reconciling import RECONCILE
 from ..contracts import Arguments
 from ..lifecycle import ACTIVE, IN_USE
-from ..models import Cluster, Member, NodeGroup, Stack
+from ..models import Cluster, Member, NodeGroup, Stack, cluster_of
 from ..software import stacks
 from ..software.inventory import cluster_run
 from ..software.scheduler import Drain, scheduler_of
@@ -52,7 +52,7 @@ def _start(cluster: Cluster, tenant_id: str | None, node_names: list[str]) -> Op
     ).execute()
     if not node_names:
         cluster.change(checked_at=now())
-    return WATCH.start(subject(cluster), Arguments(cluster_id=cluster.id, nodes=node_names), tenant_id)
+    return WATCH.start(subject(cluster), Arguments(nodes=node_names), tenant_id)
 
 
 def request_checks(cluster: Cluster) -> Operation:
@@ -65,14 +65,14 @@ def request_checks(cluster: Cluster) -> Operation:
     if running is None:
         return _start(cluster, cluster.tenant_id, [])
     if running.arguments.get("nodes"):  # which checks only those that raised an alarm
-        return WATCH.start(subject(cluster), Arguments(cluster_id=cluster.id), cluster.tenant_id)
+        return WATCH.start(subject(cluster), Arguments(), cluster.tenant_id)
     running.change(tenant_id=cluster.tenant_id)
     return running
 
 
 def start_due_rounds() -> None:
     is_due = Cluster.checked_at < now() - timedelta(seconds=site.settings.health_interval_seconds)
-    busy_subjects = open_operations().select(Operation.subject)
+    busy_subjects = occupied_subjects()
     is_quiet = Cluster.id.not_in(busy_subjects) & Cluster.id.concat("/health").not_in(busy_subjects)
     due = Cluster.select().where(Cluster.state.in_(IN_USE), is_due, is_quiet)
     for cluster in due.order_by(Cluster.checked_at).limit(_MAX_ROUNDS_STARTED_TOGETHER):
@@ -95,18 +95,18 @@ def answer_alarms() -> None:
                 _start(cluster, None, names)
 
 
-def _cluster_of(context: Context) -> Cluster:
-    return Cluster.get_by_id(context.arguments(Arguments).cluster_id)
+def _is_running(member: Member) -> bool:
+    return not (member.is_stopped or member.is_reimaging or member.node.is_in_maintenance)
 
 
 def _running_members(cluster: Cluster) -> list[Member]:
     members = cluster.members(ACTIVE) if cluster.is_in_use else []
-    return [member for member in members if not (member.is_stopped or member.node.is_in_maintenance)]
+    return list(filter(_is_running, members))
 
 
 def _is_head_running(cluster: Cluster) -> bool:
     head = cluster.head if cluster.is_in_use else None
-    return head is not None and not (head.is_stopped or head.node.is_in_maintenance)
+    return head is not None and _is_running(head)
 
 
 def _record_silence(outcome: NodeProgress) -> None:
@@ -127,7 +127,7 @@ def _fault_shown(member: Member, outcome: NodeProgress) -> str | None:
 
 
 def _check(context: Context) -> None:
-    cluster = _cluster_of(context)
+    cluster = cluster_of(context)
     named = set(context.arguments(Arguments).nodes)
     members = [
         member
@@ -145,7 +145,7 @@ def _check(context: Context) -> None:
     context.stop_if_cancelled()
 
     allocations = {member.node.allocation_id for member in members}
-    members = [member for member in _running_members(_cluster_of(context)) if member.node.allocation_id in allocations]
+    members = [member for member in _running_members(cluster_of(context)) if member.node.allocation_id in allocations]
     for member in members:
         _record_silence(outcomes[member.name])
     evidence.keep(context.operation, cluster, PASSIVE, members, outcomes)
@@ -170,7 +170,7 @@ def _cordon(context: Context, cluster: Cluster, members: list[Member], faulty: l
 
 def _drain(context: Context) -> None:
     """It drains also when nothing has changed, since a user may have resumed a node."""
-    cluster = _cluster_of(context)
+    cluster = cluster_of(context)
     faults = context.operation.result_part("faults")
     members = list(cluster.member_rows())
     faulty = [member for member in members if faults.get(member.name, member.fault)]
@@ -183,7 +183,7 @@ def _record(context: Context) -> None:
     """A fault counts even if the drain failed. It is cleared only once the node takes jobs again."""
     faults = context.operation.result_part("faults")
     with db.atomic():
-        cluster = _cluster_of(context)
+        cluster = cluster_of(context)
         if not cluster.is_in_use:
             return
         takes_jobs_again = _is_head_running(cluster) and not context.operation.reason

@@ -17,6 +17,8 @@ from .reports import parse
 from .states import ENDED, PENDING
 
 OUTPUT_BYTES = 64 << 10
+_OUTPUT_MARK = "@output"
+_NOBODY = "nobody"
 MAYBE_SUBMITTED = "The job may have been made; look at the cluster's jobs before you submit it anew"
 
 
@@ -75,11 +77,13 @@ def _sbatch_command(name: str | None, script_name: str | None) -> str:
     return " && ".join(steps)
 
 
-def submit(cluster: Cluster, script: str, name: str | None, script_name: str | None = None) -> Job:
-    """Raise MaybeSubmitted unless it is known whether a job was made."""
+def submit(
+    cluster: Cluster, script: str, name: str | None, script_name: str | None = None, login: str | None = None
+) -> Job:
+    """Submit as this person, or else as the shared user. Raise MaybeSubmitted if a job may have been made."""
     command = f'cd /shared && {_sbatch_command(name, script_name)} && echo "job $job" || exit'
     try:
-        status, output = head_node.run(cluster, command + slurm_records.SHOW_SUBMITTED_JOB, runnable(script))
+        status, output = head_node.run(cluster, command + slurm_records.SHOW_SUBMITTED_JOB, runnable(script), login)
     except head_node.NoAnswer as error:
         raise MaybeSubmitted(f"{error}. {MAYBE_SUBMITTED}") from None
     except Unavailable as error:
@@ -117,8 +121,11 @@ def tasks_of(cluster: Cluster, key: str, state: str | None = None) -> Query:
     return _marked(tasks, answered).order_by(JobTask.position)
 
 
-def _read_output(cluster: Cluster, run: Job | JobTask) -> None:
-    """An array has the output of the task that inherited its id, which is the last one to start."""
+def _read_output(cluster: Cluster, run: Job | JobTask, login: str | None) -> None:
+    """An array has the output of the task that inherited its id, which is the last one to start.
+
+    Where people have their own logins, each reads with their own rights, and nothing is kept for another to see.
+    """
     writer: Job | JobTask | None = run
     if isinstance(run, Job) and run.is_array:
         writer = JobTask.get_or_none(job=run, number=run.number)
@@ -126,27 +133,32 @@ def _read_output(cluster: Cluster, run: Job | JobTask) -> None:
         return
     path = shlex.quote(job_output.path_of(writer)[: slurm_records.LONGEST_PATH])
     with suppress(Conflict, Unavailable):
-        status, output = head_node.run(cluster, f"test -f {path} && tail -c {OUTPUT_BYTES} -- {path}")
-        if not status:
+        reader = (login or _NOBODY) if cluster.has_logins else None
+        reading = f"echo {_OUTPUT_MARK} && test -f {path} && tail -c {OUTPUT_BYTES} -- {path}"
+        status, said = head_node.run(cluster, reading, user=reader)
+        output = said.partition(f"{_OUTPUT_MARK}\n")[2]  # a login may print something first
+        if not status and cluster.has_logins:
+            run.output = output[-OUTPUT_BYTES:]
+        elif not status:
             run.change(output=output[-OUTPUT_BYTES:])
 
 
-def get(cluster: Cluster, key: str) -> Job | JobTask:
+def get(cluster: Cluster, key: str, login: str | None = None) -> Job | JobTask:
     answered = _refresh(cluster)
     run = _find(cluster, key)
     run.is_stale = not answered
     if answered:
-        _read_output(cluster, run)
+        _read_output(cluster, run, login)
     return run
 
 
-def cancel(cluster: Cluster, key: str) -> Job | JobTask:
-    """Cancel a job, an array with all its tasks, or one task."""
+def cancel(cluster: Cluster, key: str, login: str | None = None, may_cancel_any: bool = True) -> Job | JobTask:
+    """Cancel a job, an array with all its tasks, or one task. Slurm judges whether it is the person's own."""
     _refresh(cluster)
     run = _find(cluster, key)
     if run.state in ENDED:
         raise Conflict(f"the job {run} has ended as {run.state}")
-    status, output = head_node.run(cluster, f"scancel {run}")
+    status, output = head_node.run(cluster, f"scancel {run}", user="root" if login and may_cancel_any else login)
     if status:
         raise Conflict(f"the scheduler did not cancel the job: {_words(output)}")
-    return get(cluster, key)
+    return get(cluster, key, login)

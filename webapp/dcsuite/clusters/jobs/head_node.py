@@ -1,4 +1,4 @@
-"""Runs a short command on a cluster's head node, as the cluster's user, while a request waits.
+"""Runs a short command on a cluster's head node, while a request waits.
 
 The node is the tenant's, so it may hang or answer without end. Time, output and callers at once are all limited.
 """
@@ -32,6 +32,7 @@ _NEVER_CONNECTED = re.compile(
 )
 _SSH_FAILED = 255
 _TIMED_OUT = 124
+_NO_ACCOUNT = 67
 
 
 class NoAnswer(Unavailable):
@@ -48,14 +49,16 @@ def _turn(cluster: Cluster) -> Iterator[None]:
         yield
 
 
-def run(cluster: Cluster, script: str, stdin: str = "") -> tuple[int, str]:
-    """Return the status, and the output with the errors."""
+def run(cluster: Cluster, script: str, stdin: str = "", user: str | None = None) -> tuple[int, str]:
+    """Run it as this user, or else as the cluster's shared one. Return the status, and the output with the errors."""
     if cluster.state not in IN_USE:
         raise Conflict(f"the cluster is {cluster.state}, so it runs no jobs")
     if cluster.slurm is None:
         raise Conflict("the cluster has no Slurm; apply that template to run jobs this way")
     head = cluster.running_head()
-    as_user = ["runuser", "-l", cluster.ssh_user, "-s", "/bin/sh", "-c", script]
+    as_user = shlex.join(["runuser", "-l", user or cluster.ssh_user, "-s", "/bin/sh", "-c", script])
+    if user:
+        as_user = f"id {shlex.quote(user)} >/dev/null 2>&1 || exit {_NO_ACCOUNT}; {as_user}"
     files = {"key": secrets.get(cluster.id, "admin"), "stdin": stdin}
     with _turn(cluster), private_directory() as directory:
         for name, content in files.items():
@@ -64,7 +67,7 @@ def run(cluster: Cluster, script: str, stdin: str = "") -> tuple[int, str]:
             *("timeout", str(SECONDS), "ssh", "-i", str(directory / "key"), "-p", str(head.node.ssh_port), "-lroot"),
             *pinned_options(directory / "known_hosts", head.host_public_key),
             *("-oBatchMode=yes", "-oConnectTimeout=20", "-oLogLevel=ERROR", "-oControlPath=none"),
-            *(head.node.ssh_host, shlex.join(as_user)),
+            *(head.node.ssh_host, as_user),
         ]
         with (
             (directory / "stdin").open("rb") as given,
@@ -75,4 +78,6 @@ def run(cluster: Cluster, script: str, stdin: str = "") -> tuple[int, str]:
     if ssh.returncode in (_SSH_FAILED, _TIMED_OUT):
         failure = Unavailable if ssh.returncode == _SSH_FAILED and _NEVER_CONNECTED.search(output) else NoAnswer
         raise failure(f"the head node {head.hostname} does not answer")
+    if ssh.returncode == _NO_ACCOUNT and not output:
+        raise Unavailable(f"the account {user} has not reached the head node yet; try again in a minute")
     return ssh.returncode, storable(output.decode(errors="replace"))

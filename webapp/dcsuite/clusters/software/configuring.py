@@ -16,7 +16,9 @@ from ...operations.runner import Run
 from ...operations.workflows import Context
 from ..contracts import Arguments, Progress
 from ..lifecycle import ACTIVE, JOINING
+from ..logins.people import People, people_of
 from ..models import Cluster, Member
+from ..volumes import access
 from .inventory import cluster_run
 from .scheduler import scheduler_of
 from .storage import storage_of
@@ -66,14 +68,33 @@ def _variables(cluster: Cluster, absent: list[Member]) -> Json:
     }
 
 
-def _record_applied(cluster: Cluster, members: list[Member], outcomes: dict[str, NodeProgress]) -> None:
+def _record_applied(
+    cluster: Cluster, members: list[Member], outcomes: dict[str, NodeProgress], people: People | None
+) -> None:
     with db.atomic():
         has_todays_keys = cluster.fresh().ssh_keys == cluster.ssh_keys  # else one was withdrawn meanwhile
         for member in members:
             member.applied_version = cluster.spec_version
             member.ssh_keys_confirmed = has_todays_keys
+            member.logins_digest = people.digest if people else None
             member.slurm_node = outcomes[member.name].results.get("slurm_node")
         save_all(members)
+
+
+def running_and_absent(
+    context: Context, cluster: Cluster, silent: Collection[str] = ()
+) -> tuple[list[Member], list[Member]]:
+    """Return the members that this operation may log in to, and the others, which keep their place."""
+    left_out = {*silent, *context.arguments(Arguments).silent}
+    renewed = context.state(Progress).renewed
+    running = []
+    absent = []
+    for member in cluster.members(JOINING, ACTIVE):
+        if member.is_stopped or member.name in left_out or (member.is_reimaging and member.name not in renewed):
+            absent.append(member)
+        else:
+            running.append(member)
+    return running, absent
 
 
 def configure(
@@ -82,24 +103,31 @@ def configure(
     opens_new_nodes: bool = True,
     check_mode: bool = False,
     silent: Collection[str] = (),
+    changes_all: bool = True,
 ) -> dict[str, NodeProgress]:
-    """Configure all members that run, and return their outcomes. `silent` names more that are treated as stopped."""
+    """Configure all members that run, and return their outcomes. `silent` names more that are treated as stopped.
+
+    Unless it `changes_all`, those that are left out do not fall behind.
+    """
     context.keep_state(replace(context.state(Progress), has_configured=True))
     if not check_mode:
+        access.enforce_for(cluster)
+    if changes_all and not check_mode:
         cluster.change(spec_version=cluster.spec_version + 1)
-    left_out = {*silent, *context.arguments(Arguments).silent}
-    running = []
-    absent = []
-    for member in cluster.members(JOINING, ACTIVE):
-        if member.is_stopped or member.name in left_out:
-            absent.append(member)
-        else:
-            running.append(member)
+    running, absent = running_and_absent(context, cluster, silent)
+    people = people_of(cluster) if cluster.has_logins else None
 
     run = cluster_run("configure", cluster, running, **_variables(cluster, absent))
+    run.variables |= people.variables() if people else {}
+    for name, variables in access.lists_for_nodes(cluster, running).items():
+        run.hosts[name] |= variables
+    renewed = context.state(Progress).renewed
+    if renewed:
+        unchecked = [member for member in running + absent if member.name in renewed or member.is_reimaging]
+        run.variables["slurm_unchecked_nodes"] = [member.hostname for member in unchecked]
     if not opens_new_nodes:
         keep_from_users_jobs(run, [member for member in running if member.state == JOINING])
     outcomes = play(context, replace(run, check_mode=check_mode))
     if not check_mode and all(outcome.status == COMPLETED for outcome in outcomes.values()):
-        _record_applied(cluster, running, outcomes)
+        _record_applied(cluster, running, outcomes, people)
     return outcomes

@@ -20,6 +20,8 @@ class Drain:
     is_for_a_fault: bool = False  # then running jobs are left alone
     check_mode: bool = False
     is_for_a_reboot: bool = False
+    is_for_an_image: bool = False  # then the wait ends as soon as one of them is idle
+    ends_jobs: bool = True  # those that still run after the wait
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Scheduler(Protocol):
     def drain(self, context: Context, wanted: Drain) -> Drained:
         """Raise NodesFailed if the scheduler does not obey."""
 
+    def open_checked_nodes(self, context: Context) -> None:
+        """Let nodes that were kept for their checks take jobs, and let requeued jobs start without a pause."""
+
 
 @dataclass(frozen=True)
 class Slurm:
@@ -43,7 +48,8 @@ class Slurm:
     def variables(self) -> dict[str, Any]:
         token = cluster_keys(self.cluster)[ALARM_TOKEN]
         alarm_url = f"{site.settings.media_url_for_nodes}/alarms/{self.cluster.id}/{token}"
-        return {f"slurm_{name}": value for name, value in self.cluster.slurm.items()} | {"slurm_alarm_url": alarm_url}
+        inputs = {f"slurm_{name}": value for name, value in self.cluster.slurm.items()}
+        return inputs | {"slurm_alarm_url": alarm_url, "slurm_adopts_logins": self.cluster.has_logins}
 
     def drain(self, context: Context, wanted: Drain) -> Drained:
         head = self.cluster.head
@@ -56,11 +62,20 @@ class Slurm:
             variables |= {"drain_reason": "hardware fault", "drain_ends_jobs": False}
         if wanted.is_for_a_reboot:
             variables["drain_reason"] = "about to reboot"
+        if wanted.is_for_an_image:
+            variables |= {"drain_reason": "about to be re-imaged", "drain_ends_jobs": wanted.ends_jobs}
+            variables["drain_waits_for_all"] = False
         run = cluster_run("drain", self.cluster, [head], **variables)
         run = replace(run, timeout_seconds=run.timeout_seconds + wanted.wait_seconds, check_mode=wanted.check_mode)
         outcome = play(context, run, label=variables.get("drain_reason", ""))[head.name]
         require_success([outcome])
         return Drained(outcome.results["busy"], outcome.results.get("changes", []))
+
+    def open_checked_nodes(self, context: Context) -> None:
+        head = self.cluster.head
+        assert head
+        unchecked = [member.hostname for member in self.cluster.member_rows().where(Member.is_reimaging)]
+        require_success(play(context, cluster_run("hold", self.cluster, [head], hold_nodes=unchecked)).values())
 
 
 class NoScheduler:
@@ -71,6 +86,9 @@ class NoScheduler:
 
     def drain(self, context: Context, wanted: Drain) -> Drained:
         return Drained()
+
+    def open_checked_nodes(self, context: Context) -> None:
+        pass
 
 
 def scheduler_of(cluster: Cluster) -> Scheduler:

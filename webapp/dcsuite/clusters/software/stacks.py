@@ -19,10 +19,11 @@ from ...operations.failures import summary
 from ...operations.lanes import Lane
 from ...operations.playbooks import failures, play
 from ...operations.workflows import Context, StepKind
-from ..contracts import Arguments, Progress
+from ..contracts import Progress
 from ..health import condition
-from ..lifecycle import ACTIVE, APPLIED, APPLYING, FAILED, JOINING, LEAVING, STACK
+from ..lifecycle import APPLIED, APPLYING, FAILED, STACK
 from ..models import Cluster, Member, Stack, cluster_of
+from .configuring import running_and_absent
 from .inventory import cluster_run
 
 Json = dict[str, Any]
@@ -85,9 +86,9 @@ def run(
     """Run one of the template's task files, with more variables. Return why it failed, if it did."""
     context.keep_state(replace(context.state(Progress), has_run_templates=True))
     settings = site.settings
-    members = cluster.members(JOINING, ACTIVE)
-    left_out = {*silent, *context.arguments(Arguments).silent}
-    running = [member for member in members if not (member.is_stopped or member.name in left_out)]
+    running, absent = running_and_absent(context, cluster, silent)
+    members = sorted(running + absent, key=lambda member: (not member.is_head, member.id))
+    head = running[0] if running and running[0].is_head else cluster.running_head()
     secret_inputs = confidential(stack, "inputs")
     variables = {
         "template_inputs": stack.inputs | secret_inputs,
@@ -101,7 +102,7 @@ def run(
     described = cluster_run(
         "template",
         cluster,
-        [cluster.running_head()],
+        [head],
         template_timeout_seconds=seconds,
         template_hosts={member.hostname: _as_host(cluster, member) for member in running},
         template_variables=variables | more,
@@ -116,7 +117,7 @@ def run(
     failed = failures(play(context, described, label=f"{stack} {tasks}").values())
     context.stop_if_cancelled()
     if tasks == "main":
-        stack.change(is_behind=len(running) < len(members))
+        stack.change(is_behind=bool(absent))
     return summary(failed) or None
 
 
@@ -131,6 +132,16 @@ def _apply(context: Context, cluster: Cluster, chosen: list[Stack]) -> None:
 
 def _active(cluster: Cluster) -> list[Stack]:
     return [stack for stack in of(cluster) if stack.is_active or stack.state == APPLYING]
+
+
+def require_all_apply(context: Context, cluster: Cluster) -> None:
+    """Apply the templates, and fail if one of them no longer works."""
+    chosen = _active(cluster)
+    worked = [stack for stack in chosen if stack.state == APPLIED]
+    _apply(context, cluster, chosen)
+    for stack in worked:
+        if stack.state == FAILED:
+            raise DcsError(f"the template {stack} failed: {stack.reason}")
 
 
 def _apply_all(context: Context) -> None:
@@ -150,9 +161,9 @@ def apply_again(context: Context, only_those_behind: bool = False) -> None:
     condition.update_state_if_in_use(cluster.id)
 
 
-def drain(context: Context, cluster: Cluster, seconds: float) -> None:
+def drain(context: Context, cluster: Cluster, members: list[Member], seconds: float) -> None:
     """Let templates with a task file of that name move their work away. The nodes leave whatever comes of it."""
-    leaving = [member.hostname for member in cluster.member_rows().where(Member.state == LEAVING)]
+    leaving = [member.hostname for member in members]
     for stack in _active(cluster):
         if stack.manifest["drains"] and leaving:
             run(context, cluster, stack, "drain", template_leaving=leaving, template_drain_seconds=int(seconds))

@@ -14,9 +14,14 @@ class SharedStorage(Protocol):
         """Return what the playbook `configure` needs to serve and mount it."""
 
 
+def _external_mounts(cluster: Cluster) -> dict[str, Any]:
+    mounts = Mount.select(Mount.path, Mount.source, Mount.type, Mount.options)
+    return {"cluster_mounts": list(mounts.where(Mount.tenant == cluster.tenant_id).order_by(Mount.path).dicts())}
+
+
 @dataclass(frozen=True)
 class HeadNodeStorage:
-    """A partition of the head node, served by NFS, and the tenant's external mounts."""
+    """A partition of the head node, served by NFS."""
 
     cluster: Cluster
 
@@ -24,12 +29,21 @@ class HeadNodeStorage:
         return self.cluster.shared_storage_quota_gib
 
     def variables(self) -> dict[str, Any]:
-        mounts = Mount.select(Mount.path, Mount.source, Mount.type, Mount.options)
-        return {
-            "cluster_shared_storage_quota_gib": self.cluster.shared_storage_quota_gib,
-            "cluster_mounts": list(mounts.where(Mount.tenant == self.cluster.tenant_id).order_by(Mount.path).dicts()),
-        }
+        return _external_mounts(self.cluster) | {"cluster_shared_storage_quota_gib": self.head_node_gib()}
+
+
+@dataclass(frozen=True)
+class VolumeStorage:
+    """A volume, which each node has in its list of them."""
+
+    cluster: Cluster
+
+    def head_node_gib(self) -> int:
+        return 0
+
+    def variables(self) -> dict[str, Any]:
+        return _external_mounts(self.cluster) | {"cluster_lives_on_volumes": True}
 
 
 def storage_of(cluster: Cluster) -> SharedStorage:
-    return HeadNodeStorage(cluster)
+    return VolumeStorage(cluster) if cluster.lives_on_volumes else HeadNodeStorage(cluster)

@@ -41,7 +41,7 @@ export function offerNodeGroups(form) {
     });
     const { quota, usage, name } = tenants.find(({ id }) => id === form.elements.tenant.value);
     const asked = { nodes: total(groups, (one) => one.nodes), gpus: total(groups, (one) => one.nodes * one.profile.gpu_count), clusters: 1 };
-    const left = Object.entries(quota).map(([kind, most]) => {
+    const left = Object.entries(quota).filter(([kind]) => kind in asked).map(([kind, most]) => {
       const room = Math.max(most - usage[kind], 0);
       return { text: count(room, { nodes: "node", gpus: "GPU", clusters: "cluster" }[kind]), needed: asked[kind], room };
     });

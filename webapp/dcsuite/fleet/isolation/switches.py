@@ -1,25 +1,22 @@
 """Registering switches, and describing them to the drivers."""
 
-import fcntl
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, Any
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import INFINIBAND
 from ansible_collections.dcsuite.metal.plugins.module_utils.isolation import switches as described
 from ansible_collections.dcsuite.metal.plugins.module_utils.isolation.switches import OPENSM, SECRETS
-from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attempts
 
-from ...core import secrets, site
+from ...core import locks, secrets, site
 from ...core.database import db
-from ...core.errors import Conflict, DcsError, Invalid
+from ...core.errors import Conflict, Invalid
 from ..lifecycle import IN_CLUSTER
 from ..models import Machine, Node, Profile
 from .models import HAS_A_PKEY, Binding, Status, Switch
 
 Json = dict[str, Any]
-_LOCK_SECONDS = 900
 
 
 def without_access(switch: Switch) -> Json:
@@ -112,21 +109,11 @@ def remove_switch(switch: Switch, is_gone: bool) -> None:
         switch.delete_instance()
 
 
-def _lock(file: IO[str], switch: Switch) -> None:
-    for _ in attempts(_LOCK_SECONDS, longest_pause=0.5):
-        with suppress(BlockingIOError):
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return
-    raise DcsError(f"another change of the switch {switch} has not ended within {_LOCK_SECONDS} s")
-
-
 @contextmanager
 def locked(machine_ids: Collection[str]) -> Iterator[None]:
     """Hold the lock of each switch that these machines have a port on. All take them in one order."""
-    directory = site.settings.data_dir / "switches"
-    directory.mkdir(exist_ok=True)
     used = Binding.select(Binding.switch).where(Binding.machine.in_(list(machine_ids)))
     with ExitStack() as held:
         for switch in Switch.select().where(Switch.id.in_(used)).order_by(Switch.id):
-            _lock(held.enter_context((directory / f"{switch.id}.lock").open("w")), switch)
+            held.enter_context(locks.locked("switches", switch.id, f"the switch {switch}"))
         yield

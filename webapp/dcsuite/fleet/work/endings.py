@@ -124,6 +124,20 @@ def _end_staging(standing: Standing, work: Work, stop: Stop | None) -> Stop | No
     return stop
 
 
+def _end_warming(standing: Standing, work: Work, stop: Stop | None) -> Stop | None:
+    """A failure may be the image's, so it leaves the node in the pool. A fault of its hardware has made it suspect."""
+    if stop is None and standing.facts.disks == Disks.CLEAN:
+        standing.mark_warm(str(typed_json.load(Orders, work.orders).image_id), work.last_reset_time)
+    else:
+        standing.effects.spent_staged_keys.add(standing.machine.id)
+    is_left_running = standing.machine.is_started_by_us and stop and stop.cause != Cause.FORCED_STOP
+    if stop and not _note_a_strangers_start(standing, stop) and is_left_running:
+        retry_erase_later(standing, Stop(stop.cause, f"warming has left it running: {stop.text}"))
+    if standing.hold.purpose == Purpose.RESTAGING:  # else a cluster has reserved it meanwhile
+        standing.end_hold()
+    return stop
+
+
 def _end_provisioning(standing: Standing, work: Work, stop: Stop | None) -> Stop | None:
     standing.effects.spent_staged_keys.add(standing.machine.id)
     return stop
@@ -165,6 +179,7 @@ ENDINGS: dict[Job, Callable[[Standing, Work, Stop | None], Stop | None]] = {
     Job.ONBOARD: _end_onboarding,
     Job.LAST_ERASE: _end_last_erase,
     Job.STAGE: _end_staging,
+    Job.WARM: _end_warming,
     Job.PROVISION: _end_provisioning,
     Job.ATTACH: _end_attaching,
     Job.DETACH: _end_without_consequence,

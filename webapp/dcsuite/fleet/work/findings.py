@@ -21,6 +21,7 @@ def record_power(standing: Standing, work: Work, findings: Findings) -> None:
         standing.record_power_off(work.last_reset_time)
     elif "power_state" in findings:
         standing.record_power(findings["power_state"])
+        work.last_reset_time = findings.get("last_reset_time", work.last_reset_time)
 
 
 def _record_erasure(standing: Standing, work: Work, erased_disks: list[dict[str, Any]]) -> None:

@@ -164,7 +164,7 @@ def note_answer(standing: Standing) -> None:
 def needs_putting_down(standing: Standing) -> bool:
     """Say whether a job that fails leaves the machine running, and may do something about that."""
     is_ours_to_stop = standing.machine.is_started_by_us and not standing.machine.maintenance
-    return bool(_current(standing).job in SERVICE_JOBS and is_ours_to_stop)
+    return bool(_current(standing).job in (*SERVICE_JOBS, Job.WARM) and is_ours_to_stop)
 
 
 def fail(standing: Standing, stop: Stop) -> None:
@@ -197,6 +197,8 @@ def start_phase_again(standing: Standing) -> None:
     work = _current(standing)
     if work.job == Job.SET_POWER and orders_of(work).power_state == "rebooted":
         fail(standing, Stop(Cause.PLAYBOOK_DIED, "the work was interrupted, and no machine is rebooted twice"))
+    elif work.job == Job.WARM and work.phase != Phase.PUT_DOWN:
+        fail(standing, Stop(Cause.CALLED_OFF, "the work was interrupted, and a staged disk gets one try"))
     elif work.phase in (Phase.START, Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_STAGED_SYSTEM):
         # Nobody knows which keys a staged disk has by now, and writing it anew is always right.
         work.is_staged = False

@@ -16,6 +16,7 @@ class Job(StrEnum):
     LAST_ERASE = "last_erase"  # before decommissioning
     VALIDATE = "validate"
     STAGE = "stage"
+    WARM = "warm"  # boot the staged image, check the machine, and leave it running
     PROVISION = "provision"
     ATTACH = "attach"
     DETACH = "detach"
@@ -37,10 +38,12 @@ class Phase(StrEnum):
     AWAIT_STAGED_SYSTEM = "await_staged_system"
     AWAIT_SERVICE_IMAGE = "await_service_image"
     AWAIT_INSTALLED_SYSTEM = "await_installed_system"
+    AWAIT_SPARE = "await_spare"
     PUT_DOWN = "put_down"  # the job has failed or was called off; power off what it started
 
 
-BOOTING = (Phase.AWAIT_STAGED_SYSTEM, Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_INSTALLED_SYSTEM)  # in their order
+# In their order.
+BOOTING = (Phase.AWAIT_SPARE, Phase.AWAIT_STAGED_SYSTEM, Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_INSTALLED_SYSTEM)
 BY_OUR_DRIVERS = (Phase.BIND, Phase.PARK)
 BY_THE_OPERATORS_PLAYBOOKS = (Phase.ATTACH, Phase.DETACH)
 
@@ -61,6 +64,7 @@ JOBS = {
     Job.LAST_ERASE: JobKind("release", _CLEANING, Priority.BACKGROUND),
     Job.VALIDATE: JobKind("validate", _VISIT, Priority.BACKGROUND),
     Job.STAGE: JobKind("stage", _VISIT, Priority.BACKGROUND),
+    Job.WARM: JobKind("warm", (Phase.START,), Priority.BACKGROUND),
     Job.PROVISION: JobKind("provision", (Phase.START,), Priority.ASKED_FOR),
     Job.ATTACH: JobKind("", (Phase.BIND, Phase.ATTACH), Priority.ASKED_FOR),
     Job.DETACH: JobKind("", (Phase.PARK, Phase.DETACH), Priority.ASKED_FOR),
@@ -80,6 +84,8 @@ def lane_of(job: Job, phase: Phase) -> Lane:
         return Lane.SWITCHES
     if phase == Phase.SWITCH_POWER:
         return Lane.POWER
+    if phase == Phase.AWAIT_SPARE:
+        return Lane.ERASING
     if phase == Phase.AWAIT_SERVICE_IMAGE:
         return Lane.WRITING if job == Job.PROVISION else Lane.ERASING
     return Lane.BOOTING
@@ -94,6 +100,7 @@ class Orders:
     admin_key_name: str | None = None
     host_key_name: str | None = None
     staged_sha256: str | None = None  # the disk holds this image already
+    is_warm: bool = False  # and runs it
     # An operator's power command, as the module bmc_power takes it.
     power_state: str | None = None
     graceful: bool = False

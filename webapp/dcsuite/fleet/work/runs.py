@@ -116,7 +116,7 @@ class _Description:
         seconds = self.timeout_seconds * math.ceil(len(self.machines) / site.settings.parallel_nodes)
         return {image.id: source for image, source in store.sources(images, seconds).items()}
 
-    def _add_staged_keys(self, machines: list[Machine]) -> None:
+    def add_staged_keys(self, machines: list[Machine]) -> None:
         for name in STAGED_KEYS:
             found = secrets.get_many([machine.id for machine in machines], name)
             for machine in machines:
@@ -138,7 +138,7 @@ class _Description:
         with db.atomic():
             secrets.put_each(new_keys)
             save_all(self.works.values())
-        self._add_staged_keys(staged)
+        self.add_staged_keys(staged)
 
     def add_provisioning(self) -> None:
         orders = {machine_id: orders_of(work) for machine_id, work in self.works.items()}
@@ -154,11 +154,12 @@ class _Description:
             self.state_files[f"clusters/{holder}/admin"] = keys_by_holder[holder][str(order.admin_key_name)]
             self.state_files[f"clusters/{holder}/hosts/{machine}"] = keys_by_holder[holder][str(order.host_key_name)]
             if self.works[machine.id].is_staged:
-                staged = {"sha256": order.staged_sha256, "last_reset_time": node.last_reset_time}
+                staged: Json = {"sha256": order.staged_sha256, "last_reset_time": node.last_reset_time}
+                staged["is_warm"] = order.is_warm
                 self.records[machine.name]["staged"] = staged
             else:
                 self.records[machine.name]["cluster"] = holder
-        self._add_staged_keys([machine for machine in self.machines if self.works[machine.id].is_staged])
+        self.add_staged_keys([machine for machine in self.machines if self.works[machine.id].is_staged])
 
     def as_run(self, playbook: str) -> Run:
         records = {f"machines/{name}.json": json.dumps(record) for name, record in self.records.items()}
@@ -201,10 +202,12 @@ def run_for(shard: Shard, works: list[Work]) -> Run:
         return described.as_run("power_off")
     if shard.phase in BOOTING:
         described.add_bookmarks()
-    if shard.job in (Job.VALIDATE, Job.STAGE):
+    if shard.job in (Job.VALIDATE, Job.STAGE, Job.WARM):
         described.add_proof_of_rest()
     if shard.job in _STAGING_JOBS and shard.phase == Phase.AWAIT_SERVICE_IMAGE:
         described.add_staging()
+    if shard.job == Job.WARM:
+        described.add_staged_keys(described.machines)
     if shard.job == Job.PROVISION:
         described.add_provisioning()
     return described.as_run(JOBS[Job(shard.job)].playbook)

@@ -1,0 +1,7 @@
+"""The volume_info module."""
+
+from ..plugin_utils.api_action import InfoAction
+
+
+class ActionModule(InfoAction):
+    listing = ("volumes",)

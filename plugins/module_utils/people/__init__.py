@@ -1,0 +1,1 @@
+"""People's accounts on a cluster's node."""

@@ -1,0 +1,3 @@
+---
+people_shared_user: cluster
+people_follow_jobs: true

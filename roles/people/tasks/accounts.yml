@@ -1,0 +1,4 @@
+---
+- name: Write people's accounts
+  dcsuite.metal.node_phases:
+    phases: [write_people]

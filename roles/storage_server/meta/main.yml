@@ -1,0 +1,4 @@
+---
+galaxy_info:
+  standalone: false
+  description: Turn a Debian host with spare disks into a server for volumes

@@ -1,0 +1,4 @@
+---
+galaxy_info:
+  standalone: false
+  description: Attach volumes to a node, and detach all others

@@ -1,0 +1,4 @@
+---
+- name: Attach the volumes
+  dcsuite.metal.node_phases:
+    phases: [attach_volumes]
