@@ -51,7 +51,7 @@ def test_those_who_may_use_it_get_an_account_and_sudo_only_by_permission(site):
     person(site, "owner", "organization_admin", organization_id="org")
     person(site, "stranger", "tenant_admin", tenant_id=other)
     follow(site)
-    has_sudo = {"admin2": True, "ada": False, "user": False, "lead": True, "owner": True}
+    has_sudo = {"lab-admin": True, "ada": False, "user": False, "lead": True, "owner": True}
     assert {name: one["has_sudo"] for name, one in on_node(site, 1).items()} == has_sudo
     assert {one["login"]: one["has_sudo"] for one in site.api.get(f"{site.path}/logins")} == has_sudo
 

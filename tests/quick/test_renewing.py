@@ -39,6 +39,11 @@ def versions(site, path=None):
     return [node["image_version"] for node in site.api.get(f"{path or site.path}/nodes")]
 
 
+def reimage(site, **body):
+    """Return the nodes in the order of their turns, which only the record keeps: the API sorts an object's keys."""
+    return list(Operation.get_by_id(site.do(f"{site.path}/reimage", body)["id"]).result["reimaged"])
+
+
 def let_the_worker_look(site, sweeps=1):
     for _ in range(sweeps):
         sweep()
@@ -95,7 +100,7 @@ def test_the_limit_on_repairs_grows_with_the_cluster(site):
 
 @pytest.mark.parametrize(("version", "head_is_first"), [("2", False), ("newer", True)])
 def test_the_head_node_goes_first_only_for_a_later_slurm(site, version, head_is_first):
-    order = list(site.do(f"{site.path}/reimage", {"image_version": version})["result"]["reimaged"])
+    order = reimage(site, image_version=version)
     assert order == (site.names[:4] if head_is_first else [*site.names[1:4], site.names[0]])
     assert (versions(site), site.api.get(site.path)["node_groups"][0]["image_version"]) == ([version] * 4, version)
     assert "no node is left" in site.refusal("POST", f"{site.path}/reimage", {"image_version": version}, 409)
@@ -167,7 +172,7 @@ def test_it_stops_at_the_first_failure_and_can_be_rolled_back(site):
     site.do(f"{site.path}/reconcile")  # which leaves that node out
 
     site[site.names[2]].faults.clear()
-    assert list(site.do(f"{site.path}/reimage", {"rollback": True})["result"]["reimaged"]) == site.names[2:0:-1]
+    assert reimage(site, rollback=True) == site.names[2:0:-1]
     assert (site.api.get(site.path)["state"], versions(site)) == ("READY", ["1"] * 4)
 
 

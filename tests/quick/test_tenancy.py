@@ -95,7 +95,7 @@ def test_racing_requests_cannot_exceed_a_quota(site):
     assert site.refusal("POST", "/v1/clusters", request, 409) == (
         "over quota: the tenant team may have 12 gpus, has 12, and this needs 4 more"
     )
-    assert site.api.get("/v1/whoami")["quota"][0]["usage"] == {"nodes": 3, "gpus": 12, "clusters": 3}
+    assert site.api.get("/v1/whoami")["quota"][0]["usage"] == {"nodes": 3, "gpus": 12, "clusters": 3, "storage_gib": 0}
     site.settle()
 
     first, second, third = (f"/v1/clusters/{cluster.id}" for cluster in Cluster.select())
