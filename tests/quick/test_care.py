@@ -106,9 +106,12 @@ def test_a_stored_database_of_each_format_opens_whole(tmp_path, version):
         (control_plane.data_dir / name).write_text(text)
     with closing(sqlite3.connect(control_plane.data_dir / "dcsuite.db")) as records:
         records.executescript(Path(formats.DIRECTORY, f"{version}.sql").read_text())
+        # The provider has another port now, which would make the admin another person, with another login.
+        records.execute("UPDATE user SET issuer = ? WHERE issuer LIKE 'http:%'", [control_plane.provider.issuer])
+        records.commit()
     with control_plane:
         api = control_plane.client()
-        for machine in stored["answers"]["/v1/machines"]:
-            machine.pop("version", None)  # a digest of its fields, of which a later release may have more
+        for record in stored["answers"]["/v1/machines"] + stored["answers"]["/v1/profiles"]:
+            record.pop("version", None)  # a digest of its fields, of which a later release may have more
         assert [path for path, answer in stored["answers"].items() if not holds(api.get(path), answer)] == []
         assert {secrets.get(machine.id, "bmc_password") for machine in Machine.select()} == {PASSWORD}
