@@ -9,7 +9,7 @@
 
     - name: Run the examples of the modules for any node
       ansible.builtin.include_tasks: "{{ examples }}/{{ item }}.yml"
-      loop: [wait_for_boot, hardware_info, gpu_check, node_check, node_config, init_script, rail_info, wiring_info]
+      loop: [wait_for_boot, hardware_info, gpu_check, node_check, node_config, init_script, rail_info, wiring_info, node_people]
 
     - name: Run that of the module which drives all nodes
       ansible.builtin.include_tasks: "{{ examples }}/pair_check.yml"
@@ -17,7 +17,7 @@
 
     - name: Run those of the modules for Slurm's head node
       ansible.builtin.include_tasks: "{{ examples }}/{{ item }}.yml"
-      loop: [slurm_trial, slurm_limits]
+      loop: [slurm_trial, slurm_limits, slurm_hold]
       when: inventory_hostname in groups.head
 
     - name: Compare what they found

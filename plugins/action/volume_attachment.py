@@ -25,6 +25,8 @@ class ActionModule(Declared):
         if self.args["state"] == "absent":
             if found:
                 plan.remove(self._detach, found)
+        elif found and found["state"] == "FENCING":
+            plan.refusals.append("it is FENCING; finish its detach first, with state absent")
         elif found:
             plan.require_same(found, self.pick("path", "node", "read_only"), "detach it first, with state absent")
         else:

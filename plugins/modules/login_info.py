@@ -21,7 +21,7 @@ options:
 EXAMPLES = r"""
 - name: List who may log in
   dcsuite.metal.login_info:
-    cluster: training-1
+    cluster: teaching
   register: found
 """
 

@@ -37,6 +37,7 @@ EXAMPLES = r"""
 - name: Keep data sets
   dcsuite.metal.volume:
     name: datasets
+    tenant: research
     size_gib: 200
 """
 

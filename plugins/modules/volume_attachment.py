@@ -44,7 +44,7 @@ EXAMPLES = r"""
 - name: Let a cluster read the data sets
   dcsuite.metal.volume_attachment:
     volume: datasets
-    cluster: training-1
+    cluster: training
     path: /data
     read_only: true
 """

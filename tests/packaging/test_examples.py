@@ -160,8 +160,11 @@ def test_the_examples_of_the_filters_and_the_lookups_of_files_run(tmp_path):
     (tmp_path / "templates/motd.j2").write_text("Welcome to {{ serial }}")
     (template := tmp_path / "srv/templates/mine").mkdir(parents=True)
     (template / "template.yml").write_text("name: mine")
+    (package := tmp_path / "files/my_package").mkdir(parents=True)
+    (package / "__init__.py").write_text("{{ unset }}")
     examples = {name: docs["EXAMPLES"] for name, docs in FILTERS.items()}
-    examples |= {name: importlib.import_module(f"{PLUGINS}.lookup.{name}").EXAMPLES for name in ("bundle", "rendered")}
+    for name in ("bundle", "program", "rendered"):
+        examples[name] = importlib.import_module(f"{PLUGINS}.lookup.{name}").EXAMPLES
     mac, fault = "02:00:00:00:00:01", {"verdict": "hardware_fault", "message": "it is too hot"}
     machine = {"gpu_count": 4, "health": "OK", "security": {"secure_boot": True}}
     variables = {
@@ -170,6 +173,7 @@ def test_the_examples_of_the_filters_and_the_lookups_of_files_run(tmp_path):
         **{"host": {"hardware": {"gpu_count": 3, "macs": [mac], "disks": [disk("A")]}}, "machine_mac": mac},
         **{"machines": [{"mac": mac, "address": "192.0.2.11/24"}], "scheduler": {"verdict": "pass"}},
         **{"boot": {"identity": {"serial": "SERIAL-1"}}, "uuid": "", "serial": "SERIAL-2"},
+        "role_path": str(tmp_path),
         "job": {"stdout_lines": ["no such user"]},
         "on_node": {"checks": {"gpu": fault | {"findings": [fault]}}},
     }
@@ -193,6 +197,7 @@ def test_the_examples_of_the_filters_and_the_lookups_of_files_run(tmp_path):
         "nth_address": "10.96.0.10",
         "profile_mismatches": "3 GPUs are on the PCI bus, not 4",
         "bundle": "UEsD",  # how a zip begins
+        "program": '"path": "/usr/local/lib/my_package/__init__.py"',
         "rendered": "Welcome to SERIAL-2",
     }
     assert expected.keys() == examples.keys()

@@ -9,6 +9,7 @@ import pytest
 from werkzeug.serving import make_server
 
 from dcsuite.api import create_app
+from dcsuite.clusters.volumes.access import tend_backends
 from dcsuite.core import secrets
 from dcsuite.fleet.models import Machine
 from dcsuite.operations.models import Operation
@@ -16,6 +17,7 @@ from support.ansible import ansible_playbook, task
 from support.busy_site import busy_site
 from support.every_step import KEY, SOURCE
 from support.new_hardware import rack_up
+from support.simulated import STORAGE_BACKEND
 from support.site import PASSWORD, wait_until
 from support.world import person
 
@@ -333,6 +335,109 @@ def test_an_organization_with_its_tenant_grants_and_mount(site, play, monkeypatc
         ("monitoring", "installation")
     ]
     assert ([one["source"] for one in results["mounts"]["mounts"]], site.api.get("/v1/mounts")) == (["filer:/a"], [])
+
+
+def test_a_storage_backend_and_its_rate(site, play):
+    def backend(**options):
+        return task("storage_backend", name="spare", **options)
+
+    server = STORAGE_BACKEND | {"host_key": f"{KEY} root@store\n", "is_default": False}
+    rate = {"starts_at": "2027-01-01", "currency": "usd", "gib_hour_price": "0.00010"}
+    results = play(
+        incomplete=(backend(driver="server"), "address: is required"),
+        **story("add", backend(**server)),
+        **story("change", backend(overcommit_percent="150", private_key="unsent-key")),
+        fixed=(backend(driver="ceph"), "cannot change driver from server to ceph"),
+        rotate=(backend(private_key="rotated-key", update_secrets="always"), True),
+        listed=(task("storage_backend_info", name="spare"), False),
+        **story("remove", backend(state="absent")),
+        **story("price", task("storage_rate", **rate)),
+        dearer=(task("storage_rate", **rate | {"gib_hour_price": 1}), "cannot change gib_hour_price from 0.0001 to 1"),
+        **story("unprice", task("storage_rate", starts_at="2027-01-01", state="absent")),
+    )
+    assert [one["overcommit_percent"] for one in results["listed"]["storage_backends"]] == [150]
+    assert "-key" not in json.dumps(results)
+
+
+@pytest.fixture
+def storage(site):
+    """It is the default only meanwhile, so that the other tests' clusters have no volumes."""
+    if not site.api.get("/v1/storage-backends"):
+        site.add_storage()
+    site.api.patch("/v1/storage-backends/store", {"is_default": True})
+    yield
+    site.api.patch("/v1/storage-backends/store", {"is_default": False})
+
+
+def test_volumes_outlive_a_cluster_that_is_reimaged_and_deleted(site, play, storage):
+    profile, _ = site.pool(2, site.profile(image="rolling"))
+    site.image("rolling", "1", "STABLE")
+    site.image("rolling", "2", "CANARY")
+
+    def volume(name="files", **options):
+        return task("volume", name=name, tenant="team", **options)
+
+    def cluster(**options):
+        return task("cluster", name="keeper", tenant="team", **options)
+
+    snapshot = {"volume": "files", "name": "monday"}
+    attachment = {"volume": "files", "cluster": "keeper"}
+    new = {"profile": profile, "node_count": 2, "storage": "volumes", "shared_volume": "copy", "logins": "yes"}
+    results = play(
+        no_size=(volume(), "give size_gib"),
+        **story("create", volume(size_gib="10")),
+        **story("grow", volume(size_gib=20)),
+        smaller=(volume(size_gib=5), "never shrinks"),
+        other_kind=(volume(kind="block"), "cannot change kind from file to block"),
+        **story("snapshot", task("volume_snapshot", **snapshot)),
+        **story("restore", volume("copy", restored_from="files/monday", size_gib=30)),
+        **story("forget", task("volume_snapshot", **snapshot, state="absent")),
+        **story("form", cluster(**new)),
+        fixed=(cluster(logins=False), "cannot change logins from True to False"),
+        logins=(task("login_info", cluster="keeper"), False),
+        **story("attach", task("volume_attachment", **attachment, path="/data", read_only="yes")),
+        moved=(task("volume_attachment", **attachment, path="/other"), "detach it first"),
+        in_use=(volume(state="absent"), "detach it first"),
+        **story("detach", task("volume_attachment", **attachment, state="absent")),
+        **story("erase", volume(state="absent")),
+        unasked=(cluster(image_version="2"), "needs allow_reimage"),
+        **story("reimage", cluster(image_version="2", allow_reimage=True, nodes_at_once=1)),
+        **story("delete", cluster(state="absent", volumes_at_delete="recoverable")),
+        left=(task("volume_info"), False),
+        **story("recover", volume("{{ left.volumes[0].name }}")),
+        again=(cluster(**new), True),
+        erased=(cluster(state="absent", volumes_at_delete="erase"), True),
+    )
+    assert (diff(results["grow"]), results["restore"]["volume"]["stored_gib"]) == (
+        ({"size_gib": 10}, {"size_gib": 20}),
+        30,
+    )
+    assert results["form"]["cluster"]["login"] in [one["login"] for one in results["logins"]["logins"]]
+    assert results["attach"]["volume_attachment"]["read_only"]
+    assert results["reimage"]["cluster"]["head"]["image_version"] == "2"
+    state, shared = results["left"]["volumes"]
+    assert (state["state"], shared["name"], shared["state"]) == ("RECOVERABLE", "copy", "READY")
+    assert [(one["id"], one["state"]) for one in site.api.get("/v1/volumes")] == [
+        (state["id"], "READY"),
+        (shared["id"], "READY"),
+    ]
+
+
+def test_an_attachment_whose_detach_has_failed_is_not_taken_for_attached(site, play, storage):
+    path = site.cluster(site.pool(1)[0], 1, name="fenced", storage="head_node", tenant="team")
+    volume = site.volume("fenced", tenant="team")
+    attachment = {"volume": "fenced", "cluster": "fenced", "path": "/data"}
+    site.do(f"{path}/volumes", {"volume": "fenced", "path": "/data"})
+    site.storage.is_down = True
+    try:
+        play(
+            detach=(task("volume_attachment", **attachment, state="absent", force=True), "detach_volume failed"),
+            attach=(task("volume_attachment", **attachment), "it is FENCING"),
+        )
+    finally:
+        site.storage.is_down = False
+        tend_backends()
+    site.do(volume, method="DELETE")
 
 
 @pytest.fixture

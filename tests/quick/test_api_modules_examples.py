@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from dcsuite.operations.models import Operation
+from dcsuite.volumes.ceph import Ceph
 from support.ansible import ansible_playbook
 from support.busy_site import busy_site
 from support.every_step import KEY
@@ -96,9 +97,13 @@ def test_check_mode_shows_drift_and_leaves_it(applied):
     api.patch(cluster, {"deletion_protection": True})
 
 
-def test_every_modules_examples_do_something(applied, tmp_path):
+def test_every_modules_examples_do_something(applied, tmp_path, monkeypatch):
     """Each change must be one, and each look must find something."""
-    applied.pool(2, "gpu-l40s")
+    applied.pool(3, "gpu-l40s")
+    applied.add_storage()
+    applied.cluster("gpu-l40s", 1, name="teaching", tenant="team", logins=True)
+    ceph_calls = []  # the example's monitors are not ours
+    monkeypatch.setattr(Ceph, "_run", lambda _, *words, **__: ceph_calls.append(words))
     tasks = []
     for name in MODULES:
         module = importlib.import_module(f"ansible_collections.dcsuite.metal.plugins.modules.{name}")
@@ -111,10 +116,11 @@ def test_every_modules_examples_do_something(applied, tmp_path):
     play = {
         "hosts": "localhost",
         "gather_facts": False,
-        "vars": variables | {"public_key": KEY, "switch_password": "unused"},
+        "vars": variables | {"public_key": KEY, "switch_password": "unused", "ceph_key": "A" * 40},
         "tasks": tasks,
     }
     (tmp_path / "play.json").write_text(json.dumps([play]))
     run(applied, tmp_path / "play.json")
     assert applied.api.get("/v1/machines/gpu-09")["state"] == "DECOMMISSIONED"
     assert applied.api.get("/v1/images/gpu/2")["state"] == "STABLE"
+    assert ceph_calls == []
