@@ -15,6 +15,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.keys import new_ssh_
 from dcsuite.cli import main
 from dcsuite.cli.telemetry import METRICS
 from dcsuite.clusters.jobs import head_node
+from dcsuite.clusters.volumes.access import tend_backends
 from dcsuite.core import secrets
 from dcsuite.fleet import sweep
 from dcsuite.fleet.models import Machine
@@ -22,6 +23,7 @@ from dcsuite.telemetry.metrics import QUERIES
 from support.busy_site import busy_site
 from support.cli import Dcs
 from support.every_step import KEY, SOURCE
+from support.rules import reachable_volumes
 from support.site import PASSWORD
 from support.world import person
 
@@ -102,12 +104,12 @@ def jobs(dcs, site, directory):
     scripts, states = [], iter(["PENDING", "RUNNING", "COMPLETED"])
     slurm = {"state": lambda: next(states, "COMPLETED"), "code": 0}
 
-    def run(cluster, script, stdin=""):
+    def run(cluster, script, stdin="", user=None):
         scripts.append(stdin)
         if script.startswith("scancel"):
             slurm["state"] = lambda: "CANCELLED"
-        if script.startswith("test -f"):
-            return 0, "hello\n"
+        if reading := re.match(r"echo (\S+) && test -f", script):
+            return 0, f"{reading[1]}\nhello\n"
         return 0, f"job 7\nJobId=7 JobName=greet UserId=u JobState={slurm['state']()} ExitCode={slurm['code']}:0 \n"
 
     with pytest.MonkeyPatch.context() as patch:
@@ -297,6 +299,76 @@ def costs(dcs, site, directory):
     assert dcs.json("rate list") == dcs.json("exchange-rate list") == []
 
 
+def volumes(dcs, site, directory):
+    """It comes last, since clusters live on volumes once there is a backend."""
+    (directory / "key").write_text(key := new_ssh_key())
+    (directory / "key.pub").write_text(f"{public_half(key)} root@store\n")
+    server = f"--driver server --address 127.0.0.1:1 --private-key {directory}/key --host-key {directory}/key.pub"
+    dcs(f"storage-backend add store {server}")
+    ceph = "--driver ceph --monitor 127.0.0.1:1 --monitor 127.0.0.1:2 --username dcs --filesystem cephfs --pool rbd"
+    added = dcs.json(f"storage-backend add ceph {ceph} --key -", stdin=f"{'A' * 38}==\n")
+    assert (added["monitors"], secrets.get(added["id"], "key")) == (["127.0.0.1:1", "127.0.0.1:2"], f"{'A' * 38}==")
+    dcs("storage-backend remove ceph --yes")
+    dcs("storage-backend update store --overcommit-percent 150")
+    tend_backends()
+    assert dcs.json("storage-backend show store --query [overcommit_percent,host_key]") == [150, public_half(key)]
+    assert re.search(r"\nstore +server +yes +\d+ +0 ", dcs("storage-backend list").stdout)
+    rate = dcs.json("storage-rate add --starts-at 2020-01-01 --currency USD --gib-hour-price 0.001")["id"]
+    assert " 0.001 " in dcs("storage-rate list").stdout
+
+    dcs("quota set --tenant team --storage-gib 500")
+    assert "quota" in dcs("volume create files --size-gib 501 --tenant team", 1).stderr
+    assert dcs.json("volume create files --size-gib 10 --tenant team")["volume"]["state"] == "READY"
+    dcs("volume create disk --size-gib 5 --kind block --tenant team")
+    assert re.search("size_gib: +20", dcs("volume grow files --size-gib 20").stdout)
+    dcs("snapshot create files monday")
+    assert re.search(r"\nmonday +READY +20 ", dcs("snapshot list files").stdout)
+    assert dcs.json("snapshot restore files monday copy")["volume"]["stored_gib"] == 20
+    assert "monday" in dcs("snapshot delete files monday", 2).stderr
+    dcs("snapshot delete files monday --yes")
+    assert re.search("storage_gib +45 +500", dcs("quota show --tenant team").stdout)
+
+    profile, _ = site.pool(2)
+    create = f"cluster create v --profile {profile} -n 2 --tenant team"
+    assert "datasets:/data" in dcs(f"{create} --volume files", 2).stderr
+    made = dcs.json(f"{create} --logins --shared-volume copy --volume files:/data:ro")["cluster"]
+    assert (made["storage"], made["logins"]) == ("volumes", True)
+    head, worker = site.members(path := f"/v1/clusters/{made['id']}")
+    dcs(f"volume attach disk v --node {site.members(path)[worker]} --path /db")
+    assert {"copy", "disk"} == set(reachable_volumes(site, worker, to_write=True))
+    assert re.search(r"\nfiles +file +20 +data +/data +- +yes +ATTACHED", dcs("cluster volumes v").stdout)
+    assert re.search(r"\ndisk +block +5 +READY +org/team +v ", dcs("volume list --tenant team").stdout)
+    assert "detach it first" in dcs("volume delete disk --yes", 1).stderr
+    dcs("volume detach disk v --force")
+    assert dcs.json("volume delete org/team/disk --yes")["volume"]["state"] == "DELETED"
+    assert "disk" not in dcs("volume list").stdout and "disk" in dcs("volume list --all").stdout
+
+    assert re.search(rf"\n{made['login']} +\d+ ", dcs("cluster logins v").stdout)
+    assert f" User {made['login']}\n" in dcs("cluster ssh-config v").stdout
+    assert f" User {made['ssh_user']}\n" in dcs("cluster ssh-config v --shared-user").stdout
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(head_node, "run", lambda *_: (0, "@use ada 2 3600 14400\n"))
+        assert re.search(r"\nada +2 +1.0 +4.0", dcs("cluster usage v --from 2020-01-01").stdout)
+    site.image("base", "2", "CANARY")
+    assert "written anew" in dcs("cluster reimage v --image-version 2", 2).stderr
+    for line, version in (("--image-version 2 --nodes-at-once 1", "2"), ("--rollback", "1")):
+        dcs(f"cluster reimage v {line} --yes")
+        assert dcs.json("cluster nodes v --query [].image_version") == [version] * 2
+    site[worker].faults.add("gpu")
+    dcs("cluster check v", 3)
+    assert worker in (faults := dcs("cluster faults v").stdout) and head not in faults
+
+    state = dcs("cluster volumes v --query \"[?purpose=='state'].volume\"").stdout.strip()
+    assert f"are erased now: {state}" in dcs("cluster delete v --volumes erase", 2).stderr
+    dcs("cluster delete v --yes")
+    assert re.search(f"{state} .*RECOVERABLE", dcs("cluster report v").stdout)
+    dcs(f"volume recover {state}")
+    assert dcs.json(f"volume show {state}")["state"] == "READY"
+    assert "GIB_HOURS" in dcs("cost report --tenant team").stdout
+    dcs(f"storage-rate remove {rate} --yes")
+    assert "must be deleted first" in dcs("storage-backend remove store --yes", 1).stderr
+
+
 def test_a_sites_whole_life_by_commands_reaches_every_route(site, tmp_path, monkeypatch):
     sent, real = set(), Api.open
 
@@ -305,7 +377,7 @@ def test_a_sites_whole_life_by_commands_reaches_every_route(site, tmp_path, monk
         return real(api, method, target, *more, **query)
 
     monkeypatch.setattr(Api, "open", recording)
-    for story in (clusters, jobs, templates, fleet, access, costs, switches):
+    for story in (clusters, jobs, templates, fleet, access, costs, switches, volumes):
         story(Dcs(site, tmp_path), site, tmp_path)
 
     paths = site.api.get("/openapi.json")["paths"]
@@ -322,6 +394,9 @@ def test_a_sites_whole_life_by_commands_reaches_every_route(site, tmp_path, monk
     [
         (("cluster", "create"), "ClusterRequest", set()),
         (("cluster", "resize"), "Resize", set()),
+        (("cluster", "reimage"), "Reimage", set()),
+        (("volume", "create"), "VolumeRequest", set()),
+        (("storage-backend", "add"), "Backend", set()),
         (("machine", "register"), "Machine", {"bmc_password"}),
         (("profile", "create"), "Profile", {"expected", "custom_checks", "fabric"}),
     ],

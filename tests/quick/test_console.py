@@ -84,18 +84,18 @@ def test_signing_out_ends_a_copied_cookie_too(site):
         (None, "", "ssh-keys tokens"),
         (
             "fleet_operator",
-            "operations fleet switches profiles images",
-            "ssh-keys tokens switches machines profiles images",
+            "operations fleet switches storage profiles images",
+            "ssh-keys tokens switches storage-backends machines profiles images",
         ),
         (
             "read_only",
-            "clusters templates mounts operations costs profiles images tenants people grants roles audit",
+            "clusters volumes templates mounts operations costs profiles images tenants people grants roles audit",
             None,
         ),
         (
             "tenant_user",
-            "clusters templates mounts operations costs profiles images tenants",
-            "ssh-keys tokens clusters stacks",
+            "clusters volumes templates mounts operations costs profiles images tenants",
+            "ssh-keys tokens clusters volumes stacks",
         ),
     ],
 )
