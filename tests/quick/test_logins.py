@@ -141,3 +141,13 @@ def test_a_sites_own_role_keeps_its_meaning_when_one_of_its_name_is_built_in(sit
     Role.create(name="tenant_admin", permissions=["audit:read"])
     (role,) = [role for role in site.api.get("/v1/roles") if role["name"] == "tenant_admin"]
     assert (role["permissions"], role["built_in"]) == (["audit:read"], False)
+
+
+@pytest.mark.parametrize("has_logins", [True, False])
+def test_a_withdrawn_key_leaves_the_shared_user_where_there_are_logins(site, has_logins):
+    saved = site.ada.post("/v1/ssh-keys", {"public_key": KEY})
+    nobodys = public_half(new_ssh_key())
+    path = site.cluster("gpu", 1, logins=has_logins, ssh_keys=[KEY, nobodys])
+    site.ada.delete(f"/v1/ssh-keys/{saved['id']}")
+    site.settle()
+    assert site.api.get(path)["ssh_keys"] == ([nobodys] if has_logins else [KEY, nobodys])

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields
 
-from ..clusters.changing.ssh_keys import follow_access
+from ..clusters.changing.ssh_keys import following_access
 from ..core import site
 from ..identity import people, tokens
 from ..identity.models import SshKey, Tenant, Token
@@ -135,5 +135,5 @@ def remove_key(key_id: str) -> None:
     """Remove a saved key"""
     key = SshKey.find(key_id, _own(SshKey))
     note(name=key.name)
-    follow_access()  # which notes whose it is, where clusters admit it
-    key.delete_instance()
+    with following_access():
+        key.delete_instance()

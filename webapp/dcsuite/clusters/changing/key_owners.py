@@ -44,12 +44,13 @@ class Owners:
             cluster.change(key_owners=owners)
 
     def lapsed(self, cluster: Cluster) -> list[str]:
-        """Return the keys whose owners have all lost their access."""
+        """Return the keys whose owners have all lost their access, or on a cluster with logins have withdrawn them."""
         self.record(cluster)
         lapsed = []
         for key in cluster.ssh_keys:
             owner_ids = cluster.key_owners.get(_material(key), [])
-            if owner_ids and not any(self._has_access(user_id, cluster) for user_id in owner_ids):
+            keepers = self._savers[_material(key)].intersection(owner_ids) if cluster.has_logins else owner_ids
+            if owner_ids and not any(self._has_access(user_id, cluster) for user_id in keepers):
                 lapsed.append(key)
         return lapsed
 

@@ -79,9 +79,12 @@ def request_reimaging(cluster: Cluster, request: dict[str, Any]) -> Operation:
 
 def _preview(operation: Operation) -> dict[str, Any]:
     image_ids = typed_json.load(_Arguments, operation.arguments).image_ids
-    rollout = plan_rollout(Cluster.get_by_id(operation.subject), image_ids)
+    cluster = Cluster.get_by_id(operation.subject)
+    rollout = plan_rollout(cluster, image_ids)
     images = {name: str(Image.get_by_id(image_id)) for name, image_id in image_ids.items()}
     warning = f"The boot disks of {len(rollout.pending)} nodes are written anew, and what was installed by hand is lost"
+    if stacks.kubernetes_of(cluster) and any(member.is_head for member in rollout.pending):
+        warning += ". So are all objects of Kubernetes and its certificate authority, which lie on the head node"
     return {"images": images, "nodes": listed(rollout.pending), "skipped": rollout.skipped, "warning": warning}
 
 

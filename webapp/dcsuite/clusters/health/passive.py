@@ -27,14 +27,13 @@ from ...operations.workflows import Context, StepKind, Workflow
 from ..changing.reconciling import RECONCILE
 from ..contracts import Arguments
 from ..lifecycle import ACTIVE, IN_USE
-from ..models import Cluster, Member, NodeGroup, Stack, cluster_of
+from ..models import Cluster, Member, NodeGroup, cluster_of
 from ..software import stacks
 from ..software.inventory import cluster_run
 from ..software.scheduler import Drain, scheduler_of
 from . import acceptance, condition, evidence
 
 NODE_SECONDS = 600
-KUBERNETES = "kubernetes"
 _MAX_ROUNDS_STARTED_TOGETHER = 4  # so that after a pause the clusters' rounds do not all come at once
 _SECONDS_BETWEEN_ALARM_CHECKS = 10
 
@@ -158,7 +157,7 @@ def _check(context: Context) -> None:
 
 def _cordon(context: Context, cluster: Cluster, members: list[Member], faulty: list[Member]) -> None:
     """Tell the built-in Kubernetes, if the cluster has it, which nodes are faulty."""
-    stack = stacks.of(cluster).where(Stack.name == KUBERNETES, Stack.archive.is_null(), Stack.is_active).first()
+    stack = stacks.kubernetes_of(cluster)
     if not stack:
         return
     others = [member.name for member in members if not member.is_head]  # a faulty one may hang

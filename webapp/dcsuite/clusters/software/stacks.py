@@ -38,6 +38,14 @@ def of(cluster: Cluster) -> Query:
     return Stack.select(*columns).where(Stack.cluster == cluster).order_by(Stack.created_at)
 
 
+def kubernetes_of(cluster: Cluster) -> Stack | None:
+    """Return the built-in Kubernetes, if the cluster has it."""
+    found: Stack | None = (
+        of(cluster).where(Stack.name == "kubernetes", Stack.archive.is_null(), Stack.is_active).first()
+    )
+    return found
+
+
 def confidential(stack: Stack, kind: Confidential) -> Json:
     """Return its secret inputs, or its outputs."""
     return dict(json.loads(secrets.get_many([stack.id], kind).get(stack.id, "{}")))
