@@ -28,7 +28,6 @@ keyring = {directory}/keyring
 run_dir = {directory}
 log_file = {directory}/$name.log
 crash_dir = {directory}/crash
-admin_socket = ""
 mon_data = {directory}/mon
 mgr_data = {directory}/mgr
 mds_data = {directory}/mds

@@ -1,8 +1,12 @@
 ---
+- name: Find out which packages are installed
+  ansible.builtin.package_facts:
+
 - name: Install LVM, NFS, the iSCSI target and WireGuard
   ansible.builtin.apt:
     name: "{{ __storage_server_packages }}"
     install_recommends: false
+    update_cache: "{{ __storage_server_packages is not subset(ansible_facts.packages) }}"
 
 - name: Make the pool, and serve it
   dcsuite.metal.node_config:

@@ -196,11 +196,8 @@ class Ceph:
                 status = self._read("rbd", "status", self._image(volume_id)) or {"watchers": []}
                 addresses += [watcher["address"] for watcher in status["watchers"]]
         self._run_each([["osd", "blocklist", "add", address, str(_BLOCKLIST_SECONDS)] for address in addresses])
-        if any(f".{Kind.FILE}." in username for username in usernames):
-            metadata_server = ["tell", f"mds.{self.settings['filesystem']}:0"]
-            sessions = self._read("ceph", *metadata_server, "session", "ls")
-            ending = [session for session in sessions if session["auth_name"]["id"] in usernames]
-            self._run_each([[*metadata_server, "session", "evict", f"id={session['id']}"] for session in ending])
+        evicting = ["tell", f"mds.{self.settings['filesystem']}:0", "session", "evict"]
+        self._run_each([[*evicting, f"auth_name={name}"] for name in usernames if f".{Kind.FILE}." in name])
 
     def admit(self, grants: Sequence[Grant]) -> None:
         wanted = {self._username(grant): grant for grant in grants}

@@ -20,7 +20,8 @@ export TZ=UTC
     gpus = match($4, /gres\\/gpu=[0-9]+/) ? substr($4, RSTART + 9, RLENGTH - 9) : 0
     jobs[$1]++; nodes[$1] += $2 * $3; gpu[$1] += $2 * gpus
   }}
-  END {{ for (user in jobs) printf "@use %s %d %.0f %.0f\n", user, jobs[user], nodes[user], gpu[user]; exit !whole }}'
+  END {{ for (user in jobs) printf "@use %s %d %.0f %.0f\\n", user, jobs[user], nodes[user], gpu[user]
+         exit !whole }}'
 """
 
 
