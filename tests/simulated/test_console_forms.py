@@ -173,6 +173,81 @@ def test_mounts_roles_exchange_rates_providers_and_templates_are_set_here(site, 
     expect(page.get_by_text("These have it already")).to_contain_text("secret-project")
 
 
+def test_a_backend_and_the_price_of_storage_are_set_here(site, page):
+    page.goto("storage")
+    ceph = {"driver": "ceph", "name": "big", "monitors": "127.0.0.1:1", "username": "dcs", "key": "A" * 40}
+    fill_in(page, "Add backend", ceph | {"filesystem": "cephfs", "pool": "rbd"})
+    fill_in(page, "Edit", {"overcommit_percent": 150}, "Save", within=row(page, "big"))
+    wait_until(lambda: site.api.get("/v1/storage-backends/big")["overcommit_percent"] == 150)
+    picture(page, "storage")
+    press(row(page, "big"), "Remove")
+    press(question(page), "Remove")
+    expect(row(page, "big")).to_be_hidden()
+    page.goto("costs")
+    fill_in(page, "Add storage rate", {"currency": "usd", "gib_hour_price": "0.0007"})
+    expect(row(page, "0.0007")).to_contain_text("USD")
+
+
+def test_a_volume_is_made_restored_and_attached_and_outlives_a_reimaged_cluster(site, page):
+    heading = page.get_by_role("heading", level=1)
+    page.goto("volumes")
+    fill_in(page, "Create volume", {"name": "disk", "kind": "block", "size_gib": 5, "tenant": site.tenant["id"]})
+    fill_in(page, "Take snapshot", {"name": "monday"})
+    expect(row(page, "monday")).to_contain_text("Ready")
+    fill_in(page, "Grow", {"size_gib": 6})
+    expect(page.get_by_text("block volume of 6 GiB")).to_be_visible()
+    picture(page, "volume")
+    fill_in(page, "Restore", {"name": "copy"})
+    expect(heading).to_contain_text("copy Ready")
+    copy, homes = page.url.rpartition("/")[2], site.volume("homes", tenant="team").rpartition("/")[2]
+
+    _, (_, worker) = site.pool(2, site.profile(name="keeping"))
+    site.image("base", "next", "CANARY")
+    page.goto("clusters/new")
+    page.get_by_label("Name", exact=True).fill("keeper")
+    page.get_by_role("button", name="Add keeping").click()
+    page.locator("[data-key=node_count]").fill("2")
+    page.locator("[name=shared_volume]").select_option(homes)
+    picture(page, "new-on-volumes")
+    press(page, "Create cluster")
+    expect(heading).to_contain_text("keeper Ready")
+    here = page.url
+    path = f"/v1/clusters/{here.rpartition('/')[2]}"
+
+    page.goto(f"{here}/volumes")
+    fill_in(page, "Attach volume", {"volume": copy, "path": "/db"}, "Attach")
+    expect(row(page, "Attach volume")).to_contain_text("Completed")
+    page.goto(f"{here}/volumes")
+    picture(page, "cluster-volumes")
+    fill_in(page, "Detach", within=row(page, "/db"))
+    expect(row(page, "Detach volume")).to_contain_text("Completed")
+    page.goto(f"{here}/logins")
+    expect(row(page, site.api.get(path)["login"])).to_be_visible()
+    picture(page, "logins")
+
+    page.goto(f"{here}/settings")
+    fill_in(page, "Re-image", {"image_version": "next"})
+    expect(question(page)).to_contain_text("written anew")
+    press(question(page), "Re-image")
+    expect(row(page, "Reimage cluster")).to_contain_text("Completed")
+    expect(row(page, worker)).to_contain_text("image next")
+    site[worker].faults.add("gpu")
+    site.do(f"{path}/check")
+    page.reload()
+    expect(row(page, "Still faulty")).to_contain_text(worker)
+    picture(page, "faults")
+
+    fill_in(page, "Delete", {"volumes": "recoverable", None: "keeper"}, "Delete and erase")
+    expect(heading).to_contain_text("Deleted")
+    page.goto(f"{here}/report")
+    row(page, "Still exists").get_by_role("link").click()
+    press(page, "Recover")
+    expect(heading).to_contain_text("Ready")
+    fill_in(page, "Delete", {None: site.api.get(f"{path}/report")["volumes"][0]["name"]}, "Delete and erase")
+    expect(heading).to_contain_text("Deleted")
+    assert site.api.get(f"/v1/volumes/{homes}")["state"] == "READY"
+
+
 def test_signing_out_works_after_another_tabs_sign_in_and_says_when_it_has_not(site, page):
     page.expected.append(503)
     page.route("**/sign-out", lambda route: route.fulfill(status=503, body=""), times=1)

@@ -107,8 +107,8 @@ def test_a_tenant_creates_watches_changes_and_deletes_a_cluster(site):
         (cluster,) = user.get("/v1/clusters")
         path = f"/v1/clusters/{cluster['id']}"
         assert [(one["profile"], one["node_count"]) for one in cluster["node_groups"]] == [("h100", 2), ("cpu", 1)]
-        assert (cluster["name"], cluster["ssh_keys"]) == (HOSTILE, [KEY])
-        expect(page.get_by_text(f"ssh -p {cluster['head']['ssh_port']} cluster@127.0.0.1")).to_be_visible()
+        assert (cluster["name"], cluster["ssh_keys"], cluster["logins"]) == (HOSTILE, [KEY], True)
+        expect(page.get_by_text(f"ssh -p {cluster['head']['ssh_port']} researcher@127.0.0.1")).to_be_visible()
         expect(page.locator(".timeline")).to_contain_text("Hand the cluster over")
         picture(page, "cluster")
 
