@@ -23,7 +23,7 @@ RUN_AN_ORGANIZATION = r".* /v1/(grants|users|service-accounts|audit|billing|role
 READING = r"GET (?!.*/init-script)"  # which may hold secrets
 SEE_A_TENANT = rf"(?={READING})({CATALOGUE}|{USE}|{RUN_AN_ORGANIZATION})"
 WORK_ON_A_CLUSTER = rf"(?={READING})GET /v1/(clusters|volumes|inventory|operations|checks|mounts|obs/(?!targets)).*"
-WORK_ON_A_CLUSTER += r"|.*/jobs.*"
+WORK_ON_A_CLUSTER += r"|.*/jobs.*|GET /v1/tenants"
 ROLES = {
     "installation_admin": ".*",
     "fleet_operator": FLEET,

@@ -1,5 +1,7 @@
 """Jobs and arrays through the API, the command line and the console. The lab's `training` asks a real Slurm."""
 
+import re
+
 import pytest
 
 from dcsuite.clusters.jobs import head_node
@@ -29,10 +31,10 @@ class Slurm:
     def __init__(self):
         self.live, self.log, self.commands = [], [], []
 
-    def __call__(self, cluster, script, stdin=""):
+    def __call__(self, cluster, script, stdin="", user=None):
         self.commands.append(script)
-        if script.startswith("test -f"):
-            return 0, f"from {script.split()[2]}\n"
+        if reading := re.match(r"echo (\S+) && test -f (\S+)", script):
+            return 0, f"a greeting at the login\n{reading[1]}\nfrom {reading[2]}\n"
         return 0, "job 40\n@zone +0100 \n" + "".join([*self.live, "@whole\n", *self.log])
 
 

@@ -46,7 +46,13 @@ def test_a_started_node_is_configured_only_if_it_has_missed_a_change():
 
 
 def test_another_image_is_written_where_it_is_missing():
-    assert plan(spec(2, image_id="new"), members(2, n1={"image_id": "new"})).write_image == ["n2"]
+    renewing = Spec([GroupSpec("gpu", 2, "new", renews_images=True)], 1)
+    assert plan(renewing, members(2, n1={"image_id": "new"})).write_image == ["n2"]
+
+
+def test_without_a_reimaging_only_new_nodes_are_written():
+    observed = members(3, n3={"image_id": None, "is_new": True})
+    assert plan(spec(3, image_id="new"), observed).write_image == ["n3"]
 
 
 def test_reconciling_configures_all_whatever_they_have_applied():

@@ -91,7 +91,7 @@ def submit(site, monkeypatch):
     runs = []
 
     def submit(key, answer):
-        def run(cluster, script, stdin=""):
+        def run(cluster, script, stdin="", user=None):
             runs.append(script)
             if isinstance(answer, Exception):
                 raise answer
