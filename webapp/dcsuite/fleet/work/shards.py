@@ -102,6 +102,8 @@ class _ShardListener:
                     for report in by_machine[standing.machine.id]:
                         if standing.work and self._is_ours(standing):
                             self._apply(standing, standing.work, report, bookmarks)
+                    if standing.work is None:
+                        withdraw_media(standing.machine.id)  # its operation may end before the playbook does
                 secrets.put_each({(machine_id, BOOKMARK): bookmark for machine_id, bookmark in bookmarks.items()})
 
     def hosts_to_call_off(self) -> Collection[str]:
