@@ -137,7 +137,10 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         _cancel_jobs_of_the_withdrawn(people)
         accounts.make_homes(people)
     if params["is_head"] and accounting.is_in_use():
-        result["changed"] |= accounting.register([person.name for person in people], params["shared_user"], check_mode)
+        names = [person.name for person in people]
+        result["changed"] |= accounting.register(names, params["shared_user"], check_mode)
+        if not check_mode:
+            accounting.tell_their_uids(names)
     return result
 
 

@@ -1,5 +1,6 @@
 """Makes people known to Slurm's accounting, without which it takes no job of theirs."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from ..commands import run
 
 ACCOUNT = "people"
 _CHECK_QOS = "dcsuite-check"
+_UNKNOWN_UID = 4294967294
 
 
 def is_in_use() -> bool:
@@ -35,3 +37,13 @@ def register(names: Collection[str], shared_user: str, check_mode: bool) -> bool
     for change in [] if check_mode else changes:
         _sacctmgr(*change)
     return bool(changes)
+
+
+def tell_their_uids(names: Collection[str]) -> None:
+    """A controller that started before a person had their account lacks their uid, and holds their jobs back.
+
+    That is so on a new head node, and for a person who comes back.
+    """
+    known = run("scontrol", "show", "assoc_mgr", "flags=users", timeout_seconds=120)
+    if set(names) & set(re.findall(rf"UserName=(\S+)\({_UNKNOWN_UID}\)", known)):
+        run("scontrol", "reconfigure", timeout_seconds=120)
