@@ -41,6 +41,7 @@ from typing import Any
 
 from ..module_utils.commands import run
 from ..module_utils.node_module import run_module
+from ..module_utils.slurm_nodes import resume
 from ..module_utils.waiting import attempts
 
 
@@ -55,9 +56,12 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     wanted = known & set(params["nodes"])
     orders = {"resume": held - wanted, "drain": wanted - drained, "down": wanted & busy if params["force"] else set()}
     for state, names in orders.items():
-        if names and not check_mode:
-            reason = [] if state == "resume" else [f"Reason={ours}"]
-            run("scontrol", "update", f"NodeName={','.join(sorted(names))}", f"State={state}", *reason)
+        if check_mode or not names:
+            continue
+        if state == "resume":
+            resume(names)
+        else:
+            run("scontrol", "update", f"NodeName={','.join(sorted(names))}", f"State={state}", f"Reason={ours}")
     if orders["down"] and not check_mode:  # a job that is still being cleaned up would not survive the node's removal
         any(not run("squeue", "--all", "--noheader", "--states=COMPLETING").strip() for _ in attempts(90))
     # A job may have started between the look and the drain, so those count as busy until the next look.

@@ -33,6 +33,7 @@ from typing import Any
 from ..module_utils.commands import capture, run
 from ..module_utils.errors import MetalError
 from ..module_utils.node_module import run_module
+from ..module_utils.slurm_nodes import resume
 from ..module_utils.waiting import attempts
 
 RESERVATION = "dcsuite-check"
@@ -83,7 +84,7 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
         if wanted != reserved:
             reserve(wanted, bool(reserved), params["user"])
         if to_resume:
-            run("scontrol", "update", f"NodeName={','.join(sorted(to_resume))}", "State=resume")
+            resume(to_resume)
         for job in to_start:
             capture(["scontrol", "update", f"JobId={job}", "StartTime=now"], 60)  # it may have started meanwhile
     return {"changed": wanted != reserved or bool(to_resume or to_start)}
