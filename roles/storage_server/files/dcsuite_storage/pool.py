@@ -10,6 +10,8 @@ GROUP = "dcsuite"
 MOUNTS = Path("/srv/dcsuite/volumes")
 _POOL = f"{GROUP}/pool"
 _FILE_TAG = "dcsuite_file"
+# It closes what a node that has other volumes left open on this one. Linux does that for NFS 4 from 6.9 on.
+_UNLOCK = Path("/proc/fs/nfsd/unlock_filesystem")
 # A volume that was restored has the UUID of the one that it comes from.
 _MOUNT_OPTIONS = "noatime,nosuid,nodev,noexec,nouuid,discard"
 
@@ -57,6 +59,8 @@ def _mount(device: str, directory: Path) -> None:
 
 def _unmount(directory: Path) -> None:
     if directory.is_mount():
+        if _UNLOCK.exists():
+            _UNLOCK.write_text(f"{directory}\n")
         run("umount", directory)
     if directory.exists():
         directory.rmdir()
