@@ -25,13 +25,13 @@ def check_spare(journey: Journey) -> None:
     host.begin("Check the node")
     profile = host.value("machine_profile")
     wanted = checking.Wanted(
-        gpu_count=profile["gpu_count"],
-        gpu_model=profile["gpu_model"] or "",
+        gpu_count=profile.get("gpu_count") or 0,
+        gpu_model=profile.get("gpu_model") or "",
         interconnect=ETHERNET,
         rails=[],
-        expected=profile["expected"],
+        expected=profile.get("expected") or {},
         custom_checks=[],
-        required_checks=profile["required_checks"],
+        required_checks=profile.get("required_checks") or [],
     )
     found = checking.check_alone(host, wanted, QUICK, peers=[])
     failed = failing(merged_checks([found["checks"]], wanted.required_checks))
