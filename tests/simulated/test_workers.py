@@ -83,7 +83,7 @@ def test_kill_9_in_every_playbook_and_an_upgrade_repeat_no_finished_step(tmp_pat
 
     newer = shutil.copytree(Path(dcsuite.__file__).parent, tmp_path / "newer/dcsuite") / "clusters/forming/steps.py"
     dropped = '    StepKind("check_the_bmcs", "Check the BMCs", _check_bmcs, Lane.READING),\n'
-    added = 'FORM.append(StepKind("next_release", "A step of the next release", lambda _: None))\n'
+    added = 'JOIN.append(StepKind("next_release", "A step of the next release", lambda _: None))\n'
     assert dropped in newer.read_text()
     newer.write_text(newer.read_text().replace(dropped, "") + added)
     with running(tmp_path, certificates, "sqlite") as site:
