@@ -26,6 +26,7 @@ def with_a_warm_spare(directory: Path) -> bool:
         wait_until(lambda: site.api.get("/v1/profiles/gpu")["warm"])
         for node in site.farm.nodes.values():
             node.firmware_seconds = FIRMWARE_SECONDS
+            node.powered_on_at -= FIRMWARE_SECONDS  # so that it holds from the next start on
         members = [site.farm.nodes[member.name].system for member in cluster.members()]
         (spare,) = (node.system for node in site.farm.nodes.values() if node.system not in members)
         for system in members:
