@@ -164,6 +164,10 @@ class Member(Table):
         return self.node.is_stopped
 
     @property
+    def is_down_on_purpose(self) -> bool:
+        return self.is_stopped or self.is_reimaging
+
+    @property
     def image_version(self) -> str | None:
         if self.image_id == self.group.image_id:  # as nearly always, which saves a query for each member
             return str(self.group.image.version)

@@ -1,5 +1,7 @@
 """Accepting requests about volumes and snapshots. Each function is called in the transaction that read its volume."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ..core.database import db, now
@@ -49,12 +51,19 @@ def _require_not_being_restored(snapshots: list[Snapshot]) -> None:
         raise Busy(f"the volume {copy} is being restored from it; wait for that")
 
 
+@contextmanager
+def _claiming(tenant: Tenant, backend: StorageBackend, more_gib: int) -> Iterator[None]:
+    """Refuse what the block stores unless both the backend and the quota have room for it."""
+    with usage.claiming(tenant):
+        backends.require_room(backend, more_gib)
+        yield
+
+
 def record(tenant: Tenant, backend: StorageBackend, name: str, size_gib: int, **values: Any) -> Volume:
     """Claim a new volume's name and room."""
     if Volume.select().where(Volume.tenant == tenant, Volume.name == name, Volume.state != DELETED).exists():
         raise Conflict(f"name: the tenant has a volume {name} already")
-    with usage.claiming(tenant):
-        backends.require_room(backend, size_gib)
+    with _claiming(tenant, backend, size_gib):
         return Volume.create(tenant=tenant, backend=backend, name=name, size_gib=size_gib, **values)
 
 
@@ -80,8 +89,7 @@ def grow(volume: Volume, size_gib: int) -> Operation:
     _require_idle(volume)
     if size_gib < volume.size_gib or size_gib == volume.stored_gib:
         raise Invalid("size_gib", f"must be more than the {volume.size_gib} that it has; a volume never shrinks")
-    with usage.claiming(volume.tenant):
-        backends.require_room(volume.backend, size_gib - volume.size_gib)
+    with _claiming(volume.tenant, volume.backend, size_gib - volume.size_gib):
         volume.change(size_gib=size_gib)
     return _start(work.GROW, volume)
 
@@ -95,8 +103,7 @@ def take_snapshot(volume: Volume, name: str) -> Operation:
         raise Conflict(f"a volume has at most {MAX_SNAPSHOTS} snapshots; delete one first")
     if volume.stored_gib != volume.size_gib:
         raise Conflict(f"the volume {volume} has not grown to its {volume.size_gib} GiB; ask for that again first")
-    with usage.claiming(volume.tenant):
-        backends.require_room(volume.backend, volume.size_gib)
+    with _claiming(volume.tenant, volume.backend, volume.size_gib):
         snapshot = Snapshot.create(volume=volume, name=name, size_gib=volume.size_gib)
     return _start(work.TAKE_SNAPSHOT, volume, snapshot)
 

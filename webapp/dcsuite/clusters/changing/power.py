@@ -141,7 +141,7 @@ def _await_nodes(context: Context, with_services: bool) -> None:
 
 def _has_a_working_head(context: Context) -> bool:
     head = cluster_of(context).head
-    return head is not None and not (head.is_stopped or head.is_reimaging) and head.name not in _failed_names(context)
+    return head is not None and not head.is_down_on_purpose and head.name not in _failed_names(context)
 
 
 def _await_boot(context: Context) -> None:

@@ -226,7 +226,7 @@ def _resume(context: Context) -> None:
     """Only the nodes whose re-imaging has failed stay drained."""
     cluster = cluster_of(context)
     head = cluster.head if cluster.is_in_use else None
-    if head and not (head.is_stopped or head.is_reimaging):
+    if head and not head.is_down_on_purpose:
         _drain(context, cluster, [member for member in cluster.members() if member.is_reimaging], 0, ends_jobs=False)
 
 

@@ -57,7 +57,7 @@ def request_replacement(
 def _works(head: Member) -> bool:
     """Say whether the head node may be expected to answer. A BMC that is gone says nothing about that."""
     is_dead = head.node.is_lost and bool(head.fault or head.node.observed_power == OFF)
-    return not (head.is_stopped or head.is_reimaging or is_dead)
+    return not (head.is_down_on_purpose or is_dead)
 
 
 def _has_a_warm_spare(cluster: Cluster, member: Member) -> bool:

@@ -95,7 +95,7 @@ def answer_alarms() -> None:
 
 
 def _is_running(member: Member) -> bool:
-    return not (member.is_stopped or member.is_reimaging or member.node.is_in_maintenance)
+    return not (member.is_down_on_purpose or member.node.is_in_maintenance)
 
 
 def _running_members(cluster: Cluster) -> list[Member]:

@@ -61,7 +61,7 @@ def _tell_nodes(context: Context, spares_the_doubtful: bool = True) -> list[Fail
     cluster = cluster_of(context)
     attachment = _attachment_of(context.operation)
     concerned = [member for member in cluster.members() if access.is_meant_for(attachment, member)]
-    running = [member for member in concerned if not (member.is_stopped or member.is_reimaging)]
+    running = [member for member in concerned if not member.is_down_on_purpose]
     if spares_the_doubtful:
         running = [member for member in running if not member.may_be_dead]
     run = cluster_run("volumes", cluster, running)

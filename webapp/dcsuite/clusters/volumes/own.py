@@ -49,6 +49,15 @@ def _name(cluster: Cluster, purpose: Purpose) -> str:
     return f"{'-'.join(words)[:24].rstrip('-') or 'cluster'}-{purpose}-{token_hex(3)}"
 
 
+def _admitted(cluster: Cluster) -> list[Attachment]:
+    return [attachment for attachment in access.attachments_of(cluster) if attachment.state in ADMITTED]
+
+
+def _belongs_only_to(cluster: Cluster, volume: Volume) -> bool:
+    """Say whether it was made for the cluster, and no other cluster has it."""
+    return volume.cluster_id == cluster.id and all(one.cluster_id == cluster.id for one in volume.attachments)
+
+
 def record(cluster: Cluster) -> None:
     """Claim the volumes that the cluster lacks, in the transaction that accepts its create or its retry."""
     if not cluster.lives_on_volumes:
@@ -56,7 +65,7 @@ def record(cluster: Cluster) -> None:
     backend = backends.default()
     if backend is None:
         raise Conflict("storage: this site has no storage backend that has answered; choose head_node")
-    present = {one.purpose for one in access.attachments_of(cluster) if one.state in ADMITTED}
+    present = {attachment.purpose for attachment in _admitted(cluster)}
     for purpose, size_gib in ((Purpose.SHARED, cluster.shared_storage_quota_gib), (Purpose.STATE, STATE_GIB)):
         if purpose not in present:
             name = _name(cluster, purpose)
@@ -92,12 +101,11 @@ def let_go(cluster: Cluster, fate: Fate) -> list[dict[str, Any]]:
 
     Only one that was made for the cluster shares its fate, and only if no other cluster has it.
     """
-    attachments = [one for one in access.attachments_of(cluster) if one.state in ADMITTED]
+    attachments = _admitted(cluster)
     access.fence(cluster, attachments)
     told = []
     for volume in (attachment.volume for attachment in attachments):
-        is_shared = any(other.cluster_id != cluster.id for other in volume.attachments)
-        if volume.cluster_id == cluster.id and volume.state in (CREATING, READY) and not is_shared:
+        if volume.state in (CREATING, READY) and _belongs_only_to(cluster, volume):
             _settle(volume, fate)
         own_fate = {DELETING: Fate.ERASE, RECOVERABLE: Fate.RECOVERABLE}.get(volume.state, Fate.KEEP)
         told.append({"id": volume.id, "name": volume.name, "size_gib": volume.size_gib, "fate": own_fate})
@@ -124,11 +132,10 @@ def _discard(context: Context) -> None:
         cluster = cluster_of(context)
         if cluster.is_in_use:
             return
-        attached = [one for one in access.attachments_of(cluster) if one.state in ADMITTED]
-        own = [one for one in attached if one.volume.cluster_id == cluster.id]
+        own = [one for one in _admitted(cluster) if one.volume.cluster_id == cluster.id]
         access.fence(cluster, own)
         for volume in (attachment.volume for attachment in own):
-            if all(other.cluster_id == cluster.id for other in volume.attachments):
+            if _belongs_only_to(cluster, volume):
                 work.condemn(volume)
     _close(context)
 
