@@ -27,7 +27,8 @@ def _volume_name(volume_id: str) -> str:
 
 
 def _snapshot_name(snapshot_id: str) -> str:
-    return f"snapshot-{_checked(snapshot_id)}"
+    """LVM keeps names that begin with "snapshot" for itself."""
+    return f"snap-{_checked(snapshot_id)}"
 
 
 def device_of(volume_id: str) -> str:
