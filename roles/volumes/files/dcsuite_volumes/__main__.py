@@ -3,16 +3,14 @@
 import json
 import math
 import sys
-import time
 from pathlib import Path
 
 from . import attaching
-from .tools import Failure, Json, run, write
+from .tools import Failure, Json, keep_trying, run, write
 
 _WANTED = Path("/etc/dcsuite/volumes.json")
 _ATTACHED = Path("/var/lib/dcsuite/attached-volumes")
 _ATTACH_SECONDS = 150
-_PAUSE_SECONDS = 2
 
 # It follows its own mounts, so that at a shutdown they stay until Slurm has saved its state.
 _SERVICE = """[Unit]
@@ -40,15 +38,10 @@ def _recorded(name: str) -> Json:
 
 
 def _attach_within(volume: Json, seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            attaching.attach(volume)
-            return
-        except (Failure, OSError) as error:
-            if time.monotonic() > deadline:
-                raise Failure(f"the volume {volume['name']} cannot be attached: {error}") from None
-        time.sleep(_PAUSE_SECONDS)
+    try:
+        keep_trying(lambda: attaching.attach(volume), seconds)
+    except Failure as error:
+        raise Failure(f"the volume {volume['name']} cannot be attached: {error}") from None
 
 
 def _mount_unit(path: str) -> str:

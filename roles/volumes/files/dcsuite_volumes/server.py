@@ -4,12 +4,13 @@ import grp
 import socket
 from pathlib import Path
 
-from .tools import Failure, Json, run, write
+from .tools import Failure, Json, keep_trying, run, write
 
 _NETWORK_DIR = Path("/run/systemd/network")
 _NFS_OPTIONS = "vers=4.2,hard,nconnect=8,retry=0,noatime,nosuid,nodev"
 _NFS_PORT = 2049
 _ISCSI_PORT = 3260
+_LOGOUT_SECONDS = 45  # more than a login takes to fail
 _NO_PASSWORD_YET = "no-password-yet"
 # iscsiadm's statuses.
 _EXISTS = 15
@@ -84,6 +85,7 @@ def _record_target(source: Json) -> None:
         "node.session.auth.authmethod": "CHAP",
         "node.session.auth.username": source["username"],
         "node.session.auth.password": _NO_PASSWORD_YET,
+        "node.session.initial_login_retry_max": "1",  # since the whole attach is tried again
         "node.session.timeo.replacement_timeout": "86400",  # so that a restart of the server only pauses the node
     }
     run(*_about_target(source), "--op=new")
@@ -113,5 +115,6 @@ def connect_iscsi(source: Json) -> Path:
 
 
 def disconnect_iscsi(source: Json) -> None:
-    run(*_about_target(source), "--logout", ok=(0, _NOT_FOUND))
+    """iscsid refuses to end a session whose first login is still under way."""
+    keep_trying(lambda: run(*_about_target(source), "--logout", ok=(0, _NOT_FOUND)), _LOGOUT_SECONDS)
     run(*_about_target(source), "--op=delete", ok=(0, _NOT_FOUND))

@@ -2,10 +2,13 @@
 
 import os
 import subprocess
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+_PAUSE_SECONDS = 2
 
 
 class Failure(Exception):
@@ -22,6 +25,19 @@ def run(*argv: str | Path, ok: tuple[int, ...] = (0,), timeout_seconds: int = 12
     if done.returncode not in ok:
         raise Failure(f"{argv[0]} failed: {done.stderr.strip() or done.stdout.strip()}")
     return done.stdout
+
+
+def keep_trying(action: Callable[[], object], seconds: float) -> None:
+    """Raise the last failure once the time is over."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            action()
+            return
+        except (Failure, OSError) as error:
+            if time.monotonic() > deadline:
+                raise Failure(str(error)) from None
+        time.sleep(_PAUSE_SECONDS)
 
 
 def write(path: Path, text: str, mode: int = 0o644, group_id: int = 0) -> bool:
