@@ -1,4 +1,7 @@
-"""The storage contract, on a real storage server and a real Ceph, with the kernel's clients on two virtual machines."""
+"""The storage contract, on a real storage server and a real Ceph, with the kernel's clients on two virtual machines.
+
+The nodes are behind a real Open vSwitch, whose ports are filtered as a tenant's are. It needs root.
+"""
 
 import json
 import shlex
@@ -18,12 +21,15 @@ from dcsuite_lab.ceph import Ceph
 from dcsuite_lab.control_plane import ControlPlane
 from dcsuite_lab.hardware import Spec
 from dcsuite_lab.rack import Rack
-from dcsuite_lab.segment import HOST, Segment
+from dcsuite_lab.segment import HOST
+from dcsuite_lab.switches import tenants_network
+from dcsuite_lab.switches.tenants_network import GATEWAY_MAC, TenantsNetwork
 from support import storage_server
 from support.site import wait_until
 from support.static_site import StaticSite, built
 from support.storage_contract import *  # noqa: F403 (they are this module's tests)
 from support.storage_contract import Backend
+from support.switches import set_ports
 
 NODES = ["n1", "n2"]
 REFUSAL_SECONDS = 25
@@ -45,6 +51,9 @@ class Node:
         done = self.login.attempt(f"timeout {REFUSAL_SECONDS if expects_a_refusal else 300} dcsuite-volumes apply")
         assert expects_a_refusal or done.returncode == 0, done.stderr
         return done.returncode == 0
+
+    def reaches(self, host, port):
+        return self.login.attempt(f"timeout 5 bash -c ': </dev/tcp/{host}/{port}'").returncode == 0
 
     def write(self, name, text):
         return self.login.attempt(WRITE.format(name=name, text=text)).returncode == 0
@@ -75,14 +84,28 @@ class Node:
         return self.login.attempt(f"head -c 16M {device} | grep -qaF {text}").returncode == 0
 
 
+def isolate(lab, is_server_open=True):
+    """Filter the nodes' ports, with the settings that the manual gives for a backend on the provisioning VLAN."""
+    networks = {name: value for name, value in tenants_network.SETTINGS.items() if name != "network_mode"}
+    networks["open_addresses"] = [HOST]  # where Ceph is too
+    if is_server_open:
+        networks["open_addresses"].append(lab.settings["node_address"])
+        networks["gateway_macs"] = [GATEWAY_MAC, storage_server.SPEC.mac(0)]
+    ports = []
+    for name in NODES:
+        vm, address = lab.rack.machines[name].vm, lab.site.hosts[name]["ansible_host"]
+        ports.append({"name": vm.taps[0], "purpose": "provisioning", "mac": vm.spec.mac(0), "address": address})
+    assert set_ports(lab.network.registration, *ports, networks=networks) == {}
+
+
 @contextmanager
 def open_lab(directory):
     images = built(recipes.lean()), built(recipes.storage_server())
     specs = [*(Spec(name, number) for number, name in enumerate(NODES, 1)), storage_server.SPEC]
-    with Segment(directory) as segment, Rack(directory, specs) as rack, ExitStack() as later:
+    with TenantsNetwork() as network, Rack(directory, specs) as rack, ExitStack() as later:
         site = StaticSite(rack, {"node_image_dir": images[0]})
         for name, machine in rack.machines.items():
-            address = segment.attach(machine.vm)
+            address = network.plug(machine.vm)
             site.hosts[name] |= {
                 "machine_address": address,
                 "ansible_host": address.partition("/")[0],
@@ -92,11 +115,12 @@ def open_lab(directory):
         site.start_installed()
         storage_server.set_up(site)
         lab = SimpleNamespace(site=site, rack=rack, later=later, storage=site.login(storage_server.NAME, as_root=True))
-        lab.settings = storage_server.settings(site)
+        lab.network, lab.settings = network, storage_server.settings(site)
         del site.hosts[storage_server.NAME]
-        site.play("configure", "--tags", "network", "--skip-tags", "storage")
+        site.play("configure", "--skip-tags=storage", cluster_has_slurm=False)
         site.play("volumes", node_volumes=[])
         lab.nodes = [Node(site, name) for name in NODES]
+        isolate(lab)
         plane = ControlPlane(directory, rack.memory)  # whose site has the scratch directory for Ceph's commands
         later.callback(plane.provider.stop)
         plane.write_config()
@@ -125,16 +149,27 @@ def backend(request, lab):
     return request.param(lab)
 
 
+def test_the_switch_lets_a_node_reach_only_a_server_that_is_open(lab):
+    backend = with_server(lab)
+    grant = backend.grant(backend.create(Kind.FILE))
+    backend.driver.admit([grant])
+    node = backend.nodes[0]
+    isolate(lab, is_server_open=False)
+    assert not node.attach([backend.entry(grant)], expects_a_refusal=True)
+
+    isolate(lab)
+    assert backend.use(grant).write(grant.volume.id, "through")
+    assert not node.reaches(lab.site.hosts[NODES[1]]["ansible_host"], 22)
+    backend.leave(grant)
+
+
 def test_the_server_answers_nobody_outside_its_tunnel(lab):
     backend = with_server(lab)
     grant = backend.grant(backend.create(Kind.FILE))
     node = backend.use(grant)
     server = lab.settings["node_address"]
-
-    def reaches(host, port):
-        return node.login.attempt(f"timeout 5 bash -c ': </dev/tcp/{host}/{port}'").returncode == 0
-
-    assert (reaches("198.18.0.1", 2049), reaches("198.18.0.1", 22), reaches(server, 2049)) == (True, False, False)
+    assert node.reaches("198.18.0.1", 2049)
+    assert (node.reaches("198.18.0.1", 22), node.reaches(server, 2049)) == (False, False)
 
     # The neighbour takes the admitted node's address, and sends straight to the server's.
     forger = backend.nodes[1]
@@ -142,28 +177,36 @@ def test_the_server_answers_nobody_outside_its_tunnel(lab):
     counted = "nft add table inet seen; nft 'add chain inet seen c { type filter hook input priority %d; }'"
     lab.storage.run(f"{counted % 10}; nft add rule inet seen c iifname != volumes tcp dport 2049 counter")
     forger.login.run(forging)
-    assert forger.login.attempt("timeout 5 bash -c ': </dev/tcp/198.18.0.1/2049'").returncode != 0
+    assert not forger.reaches("198.18.0.1", 2049)
     forger.login.run(f"ip route delete 198.18.0.1 via {server}; ip address delete {node.address}/32 dev lo")
     assert "counter packets 0 " in lab.storage.run("nft list table inet seen; nft delete table inet seen")
     backend.leave(grant)
 
 
-def test_volumes_come_back_after_a_power_cut_of_server_and_node(lab):
-    backend = with_server(lab)
+def _written_volumes(backend):
+    """Return the names of a volume of each kind, which the first node has attached and written to."""
     grants = [backend.grant(backend.create(kind)) for kind in Kind]
     backend.driver.admit(grants)
-    node = backend.nodes[0]
-    assert node.attach(list(map(backend.entry, grants)))
-    assert all(node.write(grant.volume.id, "kept") for grant in grants)
+    assert backend.nodes[0].attach(list(map(backend.entry, grants)))
+    assert all(backend.nodes[0].write(grant.volume.id, "kept") for grant in grants)
+    return [grant.volume.id for grant in grants]
 
-    def cut_power(name):
-        lab.rack.machines[name].vm.power_off()
-        lab.rack.machines[name].vm.power_on(None)
 
-    cut_power(storage_server.NAME)
-    for grant in grants:
-        assert node.login.run(f"cd /mnt/{grant.volume.id} && cp file copy && sync copy && cat copy") == "kept"
+def _cut_power(lab, name):
+    lab.rack.machines[name].vm.power_off()
+    lab.rack.machines[name].vm.power_on(None)
+
+
+def test_volumes_come_back_after_a_power_cut_of_their_node(lab, backend):
+    names, node = _written_volumes(backend), backend.nodes[0]
     node.login.run("sync")
-    cut_power(NODES[0])
+    _cut_power(lab, NODES[0])
     wait_until(lambda: node.login.attempt("dcsuite-volumes check").returncode == 0, timeout=600)
-    assert [node.read(grant.volume.id) for grant in grants] == ["kept"] * 2
+    assert [node.read(name) for name in names] == ["kept"] * 2
+
+
+def test_a_node_waits_through_a_power_cut_of_the_server(lab):
+    names = _written_volumes(with_server(lab))
+    _cut_power(lab, storage_server.NAME)
+    for name in names:
+        assert lab.nodes[0].login.run(f"cd /mnt/{name} && cp file copy && sync copy && cat copy") == "kept"

@@ -17,12 +17,12 @@ def described(counterpart, certificates, **more):
     return counterpart.settings | {"name": "leaf", "ca_path": str(certificates.ca_path)} | more
 
 
-def set_ports(settings, *ports, check_mode=False, other_ports=None):
+def set_ports(settings, *ports, check_mode=False, other_ports=None, networks=NETWORKS):
     """Return each port's problem, for those that have one."""
     switch = switch_from(settings)
     wanted = [port_from(port, switch) for port in ports]
     others = None if other_ports is None else [port_from(port, switch) for port in other_ports]
-    outcomes = converge(switch, networks_from(NETWORKS), wanted, check_mode, others)
+    outcomes = converge(switch, networks_from(networks), wanted, check_mode, others)
     return {name: outcome.problem for name, outcome in outcomes.items() if outcome.problem}
 
 
