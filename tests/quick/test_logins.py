@@ -6,11 +6,14 @@ import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.keys import new_ssh_key, public_half
 from dcsuite.clusters.jobs import head_node
+from dcsuite.clusters.logins import updating
 from dcsuite.clusters.logins.updating import follow_people
+from dcsuite.core.errors import DcsError
 from dcsuite.identity.access import Caller
 from dcsuite.identity.accounts import accounts_of
 from dcsuite.identity.models import Role, User
 from dcsuite.operations.models import Operation
+from dcsuite.operations.playbooks import play
 from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
 from support.world import person
@@ -96,6 +99,21 @@ def test_a_key_comes_and_goes_while_another_operation_has_the_cluster(site):
         assert on_node(site, 1)["ada"]["ssh_keys"] == wanted
         site.ada.send("DELETE", f"/v1/ssh-keys/{key_id}")
     assert Operation.filter(kind="update_logins").count() == 1
+
+
+def test_a_person_whose_arrival_had_failed_half_way_is_withdrawn_too(site, monkeypatch):
+    def play_and_lose_the_answer(*arguments, **options):
+        play(*arguments, **options)
+        raise DcsError("the answer is lost")
+
+    visitor = person(site, "visitor", "cluster_user", tenant_id=site.tenant["id"])
+    with monkeypatch.context() as patch:
+        patch.setattr(updating, "play", play_and_lose_the_answer)
+        follow(site)
+    assert "visitor" in on_node(site)
+    site.api.delete(f"/v1/grants/{visitor.grant}")
+    follow(site)
+    assert "visitor" not in on_node(site)
 
 
 def test_a_node_that_was_off_loses_a_person_at_its_start(site):

@@ -22,6 +22,7 @@ from .people import Directory, people_of, subject
 _RETRY_PAUSE = timedelta(seconds=20)
 _NODE_SECONDS = 300
 _NODES_AT_ONCE = 256
+_UNKNOWN = ""  # as a member's digest
 
 
 @dataclass(frozen=True)
@@ -69,15 +70,21 @@ def follow_people() -> None:
 
 
 def write_people(context: Context, cluster: Cluster, names: set[str] | None = None) -> list[Failure]:
-    """Give today's list to the running nodes that lack it, or to the named ones among them."""
+    """Give today's list to the running nodes that lack it, or to the named ones among them.
+
+    A run that fails may have written it. So a node's earlier list is forgotten first, since that may be wanted again.
+    """
     if not (cluster.has_logins and cluster.is_in_use):
         return []
     people = people_of(cluster)
     members = [member for member in _behind(cluster, people.digest) if names is None or member.name in names]
+    is_configured = Member.logins_digest.is_null(False)
+    is_told = Member.id.in_([member.id for member in members])
+    Member.update(logins_digest=_UNKNOWN).where(is_told, is_configured).execute()
     run = cluster_run("people", cluster, members, **people.variables())
     outcomes = play(context, replace(run, timeout_seconds=_NODE_SECONDS, at_once=_NODES_AT_ONCE), node_local=True)
     with db.atomic():
-        configured = {member.id for member in cluster.member_rows().where(Member.logins_digest.is_null(False))}
+        configured = {member.id for member in cluster.member_rows().where(is_configured)}
         for member in members:
             if outcomes[member.name].status == COMPLETED and member.id in configured:
                 member.logins_digest = people.digest
