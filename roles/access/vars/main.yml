@@ -33,6 +33,7 @@ __access_config:
     - [systemd-sysusers, /etc/sysusers.d/dcsuite.conf]
     - [mkhomedir_helper, "{{ access_user }}", "0027"]
     - [sh, -c, "{{ lookup('ansible.builtin.file', 'allow-containers.sh') }}", allow-containers, "{{ access_user }}"]
+    - [sh, -c, "{{ lookup('ansible.builtin.file', 'no-penalties.sh') }}"]
     - [sh, -c, "systemctl kill --signal=HUP systemd-logind || true"] # which makes it read its settings, if it runs
   conditions:
     the login user exists: id {{ access_user | quote }}
