@@ -20,6 +20,8 @@ from support.site import wait_until
 from support.static_site import built
 
 LOSE_A_GPU = "echo 1 | sudo tee $(dirname $(grep -l 0x038000 /sys/bus/pci/devices/*/class | tail -1))/remove"
+JOB = "sbatch --exclude=gpu-l40s-1 --gres=gpu:1 --wrap 'hostname >>/shared/runs; sleep 3000'"
+PROFILE = "/v1/profiles/gpu-l40s"
 
 
 class Lab:
@@ -65,23 +67,32 @@ def test_an_imported_qcow2_image_passes_its_burn_in(lab, tmp_path):
     assert "slurmd" in lab.api.get("/v1/images/lab/1")["packages"]
 
 
-def test_a_lost_gpu_ends_in_a_replaced_node_and_a_two_node_job(lab):
+def test_a_lost_gpu_ends_in_a_warm_spare_that_runs_the_requeued_job(lab):
     lab.path = f"/v1/clusters/{lab.story.cluster(TRAINING_1)['id']}"
     head, vm = lab.login(0), lab.rack.machines["gpu-02"].vm
-    head.run("echo precious >/shared/data")
+    lab.api.send("PATCH", PROFILE, {"staging": True, "warm_spares": 1}).raise_for_status()
+    wait_until(lambda: lab.api.get(PROFILE)["warm"], timeout=1200)
+    spare_boots = lab.rack.machines["gpu-03"].bmc.service.boots
+    head.run(f"echo precious >/shared/data; touch /shared/runs; {JOB}")
+    wait_until(lambda: head.run("cat /shared/runs") == "gpu-l40s-2\n")
     vm.spec = replace(vm.spec, gpu_count=3)  # for every later boot
     began = time.monotonic()
     lab.login(1).run(LOSE_A_GPU)
     cluster = wait_until(lambda: (found := lab.api.get(lab.path))["state"] == "READY_DEGRADED" and found, timeout=600)
     print(f"found after {time.monotonic() - began:.0f} s: {cluster['reason']}")
     assert "gpu-02: the gpu check says hardware_fault (the driver sees 3 GPUs" in cluster["reason"]
-    assert head.run("sinfo -h -n gpu-l40s-2 -o %T") == "drained\n"  # by us, or by Slurm's own health check
+    assert head.run("sinfo -h -n gpu-l40s-2 -o %T") == "draining\n"  # by us, or by Slurm's own health check
 
     began = time.monotonic()
     lab.api.send("PATCH", lab.path, {"auto_repair": True})
     lab.story.finish(wait_until(lambda: lab.story.running(cluster["id"])))
     print(f"replaced after {time.monotonic() - began:.0f} s")
     assert lab.api.get(lab.path)["state"] == "READY"
+    wait_until(lambda: head.run("cat /shared/runs") == "gpu-l40s-2\ngpu-l40s-3\n")
+    print(f"the job runs again after {time.monotonic() - began:.0f} s")
+    assert lab.rack.machines["gpu-03"].bmc.service.boots == spare_boots
+    lab.api.send("PATCH", PROFILE, {"warm_spares": 0}).raise_for_status()
+    head.run("scancel --me")
     ran = head.run("srun -N2 --gres=gpu:4 sh -c 'echo $(hostname) $(cat /shared/data)'")
     assert sorted(ran.splitlines()) == ["gpu-l40s-1 precious", "gpu-l40s-3 precious"]
     wait_until(lambda: lab.states()[1] == "QUARANTINE", timeout=900)

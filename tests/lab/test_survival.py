@@ -20,6 +20,7 @@ from support import storage_server
 from support.segment_site import make_stable
 from support.site import wait_until
 from support.static_site import StaticSite, built
+from support.zips import PLAIN, upload
 
 NODES = ["gpu-01", "gpu-02", "gpu-03"]
 WORKER = "gpu-l40s-2"
@@ -27,6 +28,7 @@ WORKER = "gpu-l40s-2"
 WAITING_JOB = (
     "#SBATCH --nodelist={node} --gres=gpu:1\nuntil [ -e ~/{file} ]; do sleep 2; done; echo ended on $(hostname)"
 )
+MARKING_TEMPLATE = PLAIN | {"tasks/main.yml": "- copy: {dest: /etc/from-a-template, content: applied, mode: '0644'}"}
 
 
 class Person:
@@ -152,7 +154,8 @@ def test_a_colleague_comes_and_goes_without_anyone_acting(lab):
     with _connected(bo) as connection, timed("a withdrawn key's connection"):
         bo.api.delete(f"/v1/ssh-keys/{bo.key_id}")
         assert connection.wait(300) == 255
-    assert bo.login().attempt("true").returncode == 255
+    for _ in range(6):  # from the address that everyone has here, which sshd must not shut out
+        assert "Permission denied" in bo.login().attempt("true").stderr
 
     bo.api.post("/v1/ssh-keys", {"public_key": stored_ssh_key(bo.key)["public"]})
     wait_until(lambda: bo.login().attempt("true").returncode == 0)
@@ -172,6 +175,13 @@ def test_a_block_volume_is_attached_and_grows(lab):
     lab.ada.run("echo blocks >/disk/file && sync /disk/file")
     lab.do(f"/v1/volumes/{answer['volume']['id']}/grow", {"size_gib": 3})
     wait_until(lambda: int(lab.ada.run("df --output=size -BM /disk | tail -1 | tr -d M")) > 2800, timeout=300)
+    lab.story.finish(lab.story.running(lab.api.get(lab.path)["id"]))
+
+
+def test_a_template_is_applied(lab):
+    assert upload(lab.api, MARKING_TEMPLATE).ok
+    lab.do(f"{lab.path}/stacks", {"name": "mine"})
+    assert lab.ada.run("cat /etc/from-a-template") == "applied"
 
 
 def test_jobs_and_files_survive_the_head_nodes_death(lab):
@@ -198,7 +208,7 @@ def test_jobs_and_files_survive_the_head_nodes_death(lab):
     assert [cluster["head"][field] for field in kept] == [before[field] for field in kept]
     assert ada.await_job(running, "COMPLETED")["output"] == f"ended on {WORKER}\n"
     assert [ada.await_job(job, "COMPLETED")["output"] for job in queued] == ["precious\n" * 2] * 2
-    assert ada.run("cat notes /shared/results /disk/file") == "precious\nresults\nblocks\n"
+    assert ada.run("cat notes /shared/results /disk/file /etc/from-a-template") == "precious\nresults\nblocks\napplied"
     assert wait_until(lambda: [use for use in lab.api.get(f"{lab.path}/usage") if use["job_count"] == 5])
     (fault,) = lab.api.get(f"{lab.path}/faults")
     assert (fault["name"], fault["outcome"], fault["lost_node_hours"] > 0) == (before["name"], "left", True)
@@ -220,6 +230,7 @@ def test_a_new_image_rolls_through_under_a_running_job(lab):
     assert ada.job(running)["state"] == "COMPLETED"
     assert ada.await_job(queued, "COMPLETED")["output"] == "precious\n"
     assert ada.run("srun -N2 test -x /usr/sbin/lvm && cat /disk/file") == "blocks\n"
+    assert ada.run("srun -N2 cat /etc/from-a-template") == "applied" * 2
 
 
 def test_a_new_cluster_finds_the_file_with_its_owner(lab):
@@ -234,3 +245,8 @@ def test_a_new_cluster_finds_the_file_with_its_owner(lab):
     request = {"name": "again", "profile": "gpu-l40s", "node_count": 1, "logins": True, "shared_volume": shared["id"]}
     lab.path = f"/v1/clusters/{lab.story.cluster(request)['id']}"
     assert lab.ada.run("stat -c '%U %u' notes; cat notes /shared/results") == f"{owner}precious\nresults\n"
+
+
+def test_the_erase_of_its_node_has_left_the_block_volume_alone(lab):
+    lab.do(f"{lab.path}/volumes", {"volume": "disk", "node": "gpu-l40s-1", "path": "/disk"})
+    assert lab.ada.run("stat -c %U /disk/file; cat /disk/file") == "ada\nblocks\n"
