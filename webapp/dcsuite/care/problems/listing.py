@@ -1,0 +1,16 @@
+"""Gathers the problems of all subjects."""
+
+from collections.abc import Callable, Iterable
+
+from ...core.database import now
+from ...identity.access import Caller
+from .problem import Problem
+
+_FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = ()
+
+
+def seen_by(caller: Caller) -> list[Problem]:
+    """Return the problems that the caller may see, the oldest first."""
+    asked_at = now()
+    problems = [problem for find in _FINDERS for problem in find(caller)]
+    return sorted(problems, key=lambda problem: (problem.since or asked_at, problem.subject.name, problem.kind))
