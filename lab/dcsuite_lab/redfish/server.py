@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from ..ports import free_port
-from .service import Request, Service
+from .exchange import Request
+from .service import Service
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -4,42 +4,21 @@ import base64
 import secrets
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
+from typing import TypeVar
 
 import jmespath
 
 from ..hardware import Chassis
+from .exchange import Fault, Handler, Request, Response, error
+from .features import Feature, install_features
 from .trees import ROOT, Json, Tree
 
 TARGET = "BootSourceOverrideTarget"
 ENABLED = "BootSourceOverrideEnabled"
 
-
-@dataclass
-class Request:
-    method: str
-    path: str
-    headers: dict[str, str]
-    body: Json
-
-
-@dataclass
-class Response:
-    status: int
-    body: Json | str | None = None
-    headers: dict[str, str] = field(default_factory=dict)
-
-
-Handler = Callable[[Request], Response]
-# Stands between client and service. Raising ConnectionError drops the connection.
-Fault = Callable[[Request, Handler], Response]
-
-
-def error(status: int, message_id: str, message: str = "", *arguments: str) -> Response:
-    detail = {"MessageId": message_id, "Message": message or message_id, "MessageArgs": list(arguments)}
-    return Response(status, {"error": {"code": message_id, "@Message.ExtendedInfo": [detail]}})
+SomeFeature = TypeVar("SomeFeature", bound=Feature)
 
 
 class Service:
@@ -54,12 +33,18 @@ class Service:
         self.boots = 0
         self.boot_target: str | None = None  # of the latest boot
         self.system = next(body for body in tree.values() if "#ComputerSystem.Reset" in (body.get("Actions") or {}))
-        settings = self._at(jmespath.search('"@Redfish.Settings".SettingsObject."@odata.id"', self.system)) or {}
+        settings = self.at(jmespath.search('"@Redfish.Settings".SettingsObject."@odata.id"', self.system)) or {}
         self.boot_holder = settings if TARGET in (settings.get("Boot") or {}) else self.system
         self.sessions_uri = (jmespath.search('Links.Sessions."@odata.id"', tree[ROOT]) or "none").rstrip("/")
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
+        self.accepts_login: Callable[[str, str], bool] = self._is_own_login
+        self.features: list[Feature] = []
+        install_features(self)
 
-    def _at(self, uri: str | None) -> Json | None:
+    def feature(self, kind: type[SomeFeature]) -> SomeFeature:
+        return next(feature for feature in self.features if isinstance(feature, kind))
+
+    def at(self, uri: str | None) -> Json | None:
         return self.tree.get(uri.rstrip("/")) if uri else None
 
     def handle(self, request: Request) -> Response:
@@ -70,14 +55,18 @@ class Service:
         return handler(request)
 
     def _answer(self, request: Request) -> Response:
-        with self._lock:
+        with self.lock:
             path = request.path.rstrip("/")
             if request.method == "POST" and path == self.sessions_uri:
                 return self._log_in(request.body)
             if path != ROOT and not self._is_logged_in(request):
                 return error(401, "Base.1.0.NoValidSession")
             self.system["PowerState"] = "On" if self.chassis.is_on else "Off"
-            resource = self._at(path) or self._at(path.replace("/?", "?"))
+            for feature in self.features:
+                response = feature.answer(request)
+                if response:
+                    return response
+            resource = self.at(path) or self.at(path.replace("/?", "?"))
             if request.method == "DELETE" and path in self.sessions.values():
                 self.sessions = {token: uri for token, uri in self.sessions.items() if uri != path}
                 return Response(204)
@@ -88,7 +77,7 @@ class Service:
             return self._patch(resource, request.body) if request.method == "PATCH" else Response(200, resource)
 
     def _log_in(self, body: Json) -> Response:
-        if (body.get("UserName"), body.get("Password")) != (self.username, self.password):
+        if not self.accepts_login(body.get("UserName", ""), body.get("Password", "")):
             return error(401, "Base.1.0.ResourceAtUriUnauthorized", "Invalid username or password.")
         token = secrets.token_hex()
         uri = f"{self.sessions_uri}/{secrets.token_hex(4)}"
@@ -96,8 +85,16 @@ class Service:
         return Response(201, {"@odata.id": uri}, {"X-Auth-Token": token, "Location": uri})
 
     def _is_logged_in(self, request: Request) -> bool:
-        basic = "Basic " + base64.b64encode(f"{self.username}:{self.password}".encode()).decode()
-        return request.headers.get("x-auth-token") in self.sessions or request.headers.get("authorization") == basic
+        if request.headers.get("x-auth-token") in self.sessions:
+            return True
+        scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
+        if scheme != "Basic":
+            return False
+        username, _, password = base64.b64decode(encoded).decode().partition(":")
+        return self.accepts_login(username, password)
+
+    def _is_own_login(self, username: str, password: str) -> bool:
+        return (username, password) == (self.username, self.password)
 
     def _act(self, path: str, body: Json) -> Response:
         for resource in self.tree.values():
@@ -111,9 +108,12 @@ class Service:
         return error(404, "Base.1.0.ActionNotSupported")
 
     def _reset(self, action: Json, kind: str) -> Response:
-        listed = jmespath.search("Parameters[0].AllowableValues", self._at(action.get("@Redfish.ActionInfo")))
+        listed = jmespath.search("Parameters[0].AllowableValues", self.at(action.get("@Redfish.ActionInfo")))
         if kind not in (action.get("ResetType@Redfish.AllowableValues") or listed or [kind]):
             return error(400, "Base.1.0.ActionParameterValueNotInList", f"{kind} is not allowed.")
+        if kind not in ("On", "ForceOn") and self.chassis.is_on:
+            for feature in self.features:
+                feature.host_stops()
         if kind == "GracefulShutdown":
             self.chassis.shut_down()
         elif kind not in ("On", "ForceOn"):
@@ -121,6 +121,8 @@ class Service:
         if kind not in ("ForceOff", "Off", "GracefulShutdown") and not self.chassis.is_on:
             boot = self.boot_holder.get("Boot") or {}
             self.boot_target = boot.get(TARGET) if boot.get(ENABLED) in ("Once", "Continuous") else None
+            for feature in self.features:
+                feature.host_starts()
             self.chassis.power_on(self.boot_target, boot.get("HttpBootUri"))
             self.boots += 1
             if "LastResetTime" in self.system:

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ..service import ENABLED, TARGET, Handler, Request, Response, Service, error
+from ..exchange import Handler, Request, Response, error
+from ..service import ENABLED, TARGET, Service
 from ..trees import MANAGER, to
 from .switches import fault, on, reply
 

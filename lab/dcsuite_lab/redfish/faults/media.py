@@ -1,6 +1,7 @@
 """Virtual media."""
 
-from ..service import Handler, Request, Response, Service, error
+from ..exchange import Handler, Request, Response, error
+from ..service import Service
 from ..trees import CD, MANAGER, SYSTEM, cd_slot, collection, to
 from .switches import INSERT, fault, on, reply
 

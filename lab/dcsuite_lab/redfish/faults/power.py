@@ -3,7 +3,8 @@
 import threading
 from dataclasses import replace
 
-from ..service import Handler, Request, Response, Service, error
+from ..exchange import Handler, Request, Response, error
+from ..service import Service
 from ..trees import ROOT, Json
 from .sessions import latency
 from .switches import HOST, RESET, fault, lose_reply, on, reply

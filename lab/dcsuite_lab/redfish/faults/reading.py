@@ -1,6 +1,7 @@
 """Trees that are hard to read."""
 
-from ..service import Response, Service, error
+from ..exchange import Response, error
+from ..service import Service
 from ..trees import MANAGER, ROOT, SYSTEM, collection, to
 from .switches import fault, reply
 

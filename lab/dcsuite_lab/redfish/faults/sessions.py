@@ -3,7 +3,8 @@
 import time
 from dataclasses import replace
 
-from ..service import Handler, Request, Response, Service, error
+from ..exchange import Handler, Request, Response, error
+from ..service import Service
 from .switches import HOST, LOGIN, fault, on, reply
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from itertools import count
 
-from ..service import Fault, Handler, Request, Response, Service
+from ..exchange import Fault, Handler, Request, Response
+from ..service import Service
 
 Switch = Callable[[Service], None]
 FAULTS: dict[str, Switch] = {}
