@@ -1,7 +1,11 @@
-"""To be written."""
+"""Machines get labels."""
 
 from typing import Any
 
+import peewee as pw
+
 
 def up(migrator: Any, db: Any) -> None:
-    pass
+    # The migrator's add_column would make SQLite drop the table and copy it, and rows refer to this one.
+    labels = pw.JSONField(constraints=[pw.SQL("DEFAULT '{}'")])
+    migrator.migrate(migrator.alter_add_column("machine", "labels", labels, allow_not_null=True))
