@@ -31,9 +31,11 @@ from . import (
     mounts,
     nodes,
     operations,
+    organization_rates,
     pause,
     profiles,
     service_accounts,
+    settling,
     sign_in,
     stacks,
     storage_backends,
@@ -71,6 +73,8 @@ _AREAS = (
     operations,
     pause,
     billing,
+    organization_rates,
+    settling,
     telemetry,
 )
 

@@ -6,12 +6,11 @@ from typing import Any
 from flask import Response, jsonify
 from marshmallow import Schema, ValidationError, fields, validates_schema
 
-from ..billing import costs, models
+from ..billing import costs, models, prices
 from ..billing.models import AnyRate, ExchangeRate, Rate, StorageRate
 from ..billing.spreadsheet import as_csv
 from ..fleet.profiles import profile_named
 from ..identity.models import INSTALLATION
-from ..volumes.models import Volume
 from .fields import Exact, Moment, RecordSchema, currency, one_of
 from .guard import note, note_changes, permit
 from .routing import Routes
@@ -78,7 +77,7 @@ class CostRowSchema(Schema):
     cluster = fields.String()
     node_hours = Exact()
     gpu_hours = Exact()
-    status = one_of(costs.STATUSES)
+    status = one_of(prices.STATUSES)
     amount = Exact(allow_none=True)
     currency = fields.String(allow_none=True)
     rated_amount = Exact(allow_none=True)
@@ -88,23 +87,27 @@ class CostRowSchema(Schema):
     gib_hours = Exact()
     volume_id = fields.String()
     volume = fields.String()
+    # Only rows with a credit have these. The hours are among the node hours, and the amount is not in the amount.
+    credited_node_hours = Exact()
+    credited_amount = Exact()
 
 
 class CostReportSchema(Schema):
     start = fields.DateTime()
     end = fields.DateTime()
+    is_closed = fields.Boolean(metadata={"description": "Whether all of that time lies in closed months."})
     rows = fields.List(fields.Nested(CostRowSchema))
     node_hours = Exact()
     gpu_hours = Exact()
     gib_hours = Exact()
+    credited_node_hours = Exact()
     unrated_node_hours = Exact()
     unrated_gpu_hours = Exact()
     totals = fields.Dict(fields.String(), Exact(), metadata={"description": "By currency."})
 
 
 def _report(wanted: Body) -> Body:
-    ledgers = costs.Chosen(chosen(wanted), chosen(wanted, Volume.tenant, Volume.cluster_id))
-    return costs.report(ledgers, wanted["start"], wanted["end"], wanted["group_by"])
+    return costs.report(chosen(wanted), wanted["start"], wanted["end"], wanted["group_by"])
 
 
 def _add(row: AnyRate, schema: Schema) -> Any:
@@ -116,7 +119,7 @@ def _add(row: AnyRate, schema: Schema) -> Any:
 def _remove(model: Any, key: str, schema: Schema) -> None:
     permit(INSTALLATION)
     note(**schema.dump(row := model.find(key)))
-    row.delete_instance()
+    models.remove(row)
 
 
 @routes.on("GET", "/billing/costs", "billing:read", CostRequestSchema)

@@ -17,7 +17,7 @@ from ..core import logs, seats, site
 from ..core.database import GONE
 from ..core.errors import Forbidden, Hidden, Invalid, NotFound, TooMany, Unauthenticated
 from ..core.pacing import Allowance
-from ..identity import audit, tokens
+from ..identity import audit, tenancy, tokens
 from ..identity.access import Caller, reach_of
 from ..identity.models import INSTALLATION, AuditEvent, Scope
 from ..operations.redaction import storable
@@ -26,16 +26,32 @@ from . import admission
 OPEN = "open"
 REFUSALS_PER_MINUTE = 1200  # of unknown callers from one address
 _LONGEST_NOTE = 500
+# What the people of a suspended tenant may still do, beside reading and deleting: give back, and lock others out.
+ALLOWED_WHILE_SUSPENDED = (
+    "cancel_operation",
+    "replace_ssh_keys",
+    "resize_cluster",  # growth is refused with all else that counts against a quota
+    "set_tenant_state",
+    "update_cluster",  # for its deletion protection
+)
 
 
 def caller() -> Caller:
     return g.caller
 
 
+def _action() -> str:
+    return getattr(current_app.view_functions.get(request.endpoint or ""), "__name__", "unknown")
+
+
 def permit(scope: Scope, *instead: str) -> None:
     """The request is about something in this scope, so it needs its route's permission there."""
     g.scope = scope
-    caller().require(instead or g.permissions, scope)
+    permissions = instead or g.permissions
+    caller().require(permissions, scope)
+    gives_back = request.method == "DELETE" or _action() in ALLOWED_WHILE_SUSPENDED
+    if not (request.method in admission.READS or gives_back or caller().may(permissions, INSTALLATION)):
+        tenancy.require_active(scope)
 
 
 def note(**details: Any) -> None:
@@ -88,7 +104,7 @@ def _event(**values: Any) -> dict[str, Any]:
     return {
         "actor_id": user and user.id,
         "actor": str(user or "anonymous"),
-        "action": getattr(current_app.view_functions.get(request.endpoint or ""), "__name__", "unknown"),
+        "action": _action(),
         "target": storable(request.path[:500]),
         "request_id": g.request_id,
         "details": g.details,

@@ -96,7 +96,7 @@ def get_logs(wanted: Body) -> Any:
 @routes.response(200, DaySchema(many=True))
 def get_usage(wanted: Body) -> Any:
     """Show node-hours and GPU-hours for each day"""
-    return metering.by_day(chosen(wanted), wanted["start"], wanted["end"])
+    return metering.by_day(chosen(wanted).allocations, wanted["start"], wanted["end"])
 
 
 @routes.on("GET", "/v1/obs/targets", "metrics:read")

@@ -5,19 +5,21 @@ from typing import Any
 from flask import g
 from marshmallow import Schema, fields, pre_dump
 
+from ..care import suspending
 from ..clusters import quotas
 from ..clusters.changing.ssh_keys import following_access
-from ..core.database import db
+from ..core.database import db, where_in
 from ..core.errors import NotFound
 from ..core.settings import SCOPES
 from ..identity import providers, tenancy
 from ..identity.granting import require_holding
-from ..identity.models import INSTALLATION, Organization, Provider, Tenant
+from ..identity.lifecycle import ARCHIVED, TENANCY
+from ..identity.models import INSTALLATION, Holder, Organization, Provider, Tenant
 from ..identity.roles import ORGANIZATION_ADMIN
-from . import naming, versions
-from .fields import RecordSchema, label, matching, number, slug
+from . import versions
+from .fields import RecordSchema, label, matching, number, one_of, slug, state_of
 from .guard import caller, note, note_changes, permit
-from .routing import Routes
+from .routing import PageSchema, Routes
 
 routes = Routes("tenancy", __name__, url_prefix="/v1")
 Body = dict[str, Any]
@@ -32,18 +34,19 @@ class QuotaSchema(Schema):
     storage_gib = number(0, 10**9, allow_none=True, metadata={"description": "Of volumes and their snapshots."})
 
 
-def _version(holder: Tenant | Organization) -> str:
+def _version(holder: Holder) -> str:
     return versions.version_of(holder.quota)
 
 
 def _with_usage(tenants: list[Tenant]) -> list[Body]:
     used = quotas.usage_of_tenants([tenant.id for tenant in tenants])
-    owners = naming.names_of(Organization.name, [tenant.scope.organization_id for tenant in tenants])
+    owner_ids = [tenant.scope.organization_id for tenant in tenants]
+    owners = {owner.id: owner for owner in where_in(Organization.select(), Organization.id, set(owner_ids))}
     shown = []
     for tenant in tenants:
-        owner_id = str(tenant.scope.organization_id)
-        derived = {"organization": owners[owner_id], "usage": used[tenant.id], "version": _version(tenant)}
-        shown.append(tenant.__data__ | derived | {"organization_id": owner_id})
+        owner = owners[tenant.scope.organization_id]
+        of_the_owner = {"organization": owner.name, "organization_id": owner.id, "organization_state": owner.state}
+        shown.append(tenant.__data__ | of_the_owner | {"usage": used[tenant.id], "version": _version(tenant)})
     return shown
 
 
@@ -54,6 +57,9 @@ class TenantSchema(RecordSchema):
     organization = fields.String(dump_only=True)
     quota = fields.Nested(QuotaSchema, dump_only=True)
     usage = fields.Dict(dump_only=True)
+    state = state_of(TENANCY, dump_only=True)
+    state_reason = fields.String(dump_only=True, allow_none=True)
+    organization_state = state_of(TENANCY, dump_only=True)
 
     @pre_dump(pass_collection=True)
     def add_usage(self, tenants: Any, many: bool, **_: Any) -> Any:
@@ -65,6 +71,17 @@ class OrganizationSchema(RecordSchema):
     version = fields.Function(_version, dump_only=True, metadata=versions.SHOWN)
     billing_currency = fields.String(dump_only=True, allow_none=True)
     quota = fields.Nested(QuotaSchema, dump_only=True)
+    state = state_of(TENANCY, dump_only=True)
+    state_reason = fields.String(dump_only=True, allow_none=True)
+
+
+class TenancyStateSchema(Schema):
+    state = one_of(list(TENANCY.moves), required=True)
+    reason = label(load_default=None, metadata={"description": "Its people are told it."})
+
+
+class TenancyPageSchema(PageSchema):
+    with_archived = fields.Boolean(load_default=False)
 
 
 class ProviderSchema(Schema):
@@ -101,7 +118,7 @@ def find_tenant(key: str, org_id: str | None = None) -> Tenant:
     return tenant
 
 
-def _set_quota(holder: Tenant | Organization, body: Body) -> Any:
+def _set_quota(holder: Holder, body: Body) -> Any:
     with db.atomic():
         holder = holder.fresh()
         versions.require_version(_version(holder), "the quota")
@@ -111,11 +128,18 @@ def _set_quota(holder: Tenant | Organization, body: Body) -> Any:
     return holder
 
 
+def _set_state(holder: Holder, body: Body) -> Any:
+    note(**body)
+    note_changes({"state": holder.state}, {"state": body["state"]})
+    return suspending.set_state(holder, body["state"], body["reason"], caller().may(g.permissions, INSTALLATION))
+
+
 @routes.on("GET", "/orgs", "tenancy:read")
-@routes.listing(OrganizationSchema)
-def list_organizations() -> Any:
+@routes.listing(OrganizationSchema, TenancyPageSchema)
+def list_organizations(with_archived: bool) -> Any:
     """List organizations"""
-    return caller().organizations("tenancy:read").order_by(Organization.name)
+    organizations = caller().organizations("tenancy:read").order_by(Organization.name)
+    return organizations if with_archived else organizations.where(Organization.state != ARCHIVED)
 
 
 @routes.on("POST", "/orgs", "tenancy:write")
@@ -143,19 +167,31 @@ def set_organization_quota(body: Body, org_id: str) -> Any:
     return _set_quota(find_organization(org_id), body)
 
 
+@routes.on("PUT", "/orgs/<org_id>/state", "tenancy:write")
+@routes.arguments(TenancyStateSchema)
+@routes.response(200, OrganizationSchema)
+def set_organization_state(body: Body, org_id: str) -> Any:
+    """Suspend an organization with all its tenants, archive it once it holds nothing, or resume it"""
+    organization = visible_organization(org_id)
+    caller().require(g.permissions, INSTALLATION)
+    permit(organization.scope)
+    return _set_state(organization, body)
+
+
 @routes.on("GET", "/tenants", "tenancy:read|cluster:read|cluster:write")
-@routes.listing(TenantSchema)
-def list_all_tenants() -> Any:
+@routes.listing(TenantSchema, TenancyPageSchema)
+def list_all_tenants(with_archived: bool) -> Any:
     """List your tenants in every organization"""
-    return caller().tenants(*g.permissions).order_by(Tenant.name, Tenant.id)
+    tenants = caller().tenants(*g.permissions).order_by(Tenant.name, Tenant.id)
+    return tenants if with_archived else tenants.where(~tenancy.is_archived())
 
 
 @routes.on("GET", "/orgs/<org_id>/tenants", "tenancy:read")
-@routes.listing(TenantSchema)
-def list_tenants(org_id: str) -> Any:
+@routes.listing(TenantSchema, TenancyPageSchema)
+def list_tenants(org_id: str, with_archived: bool) -> Any:
     """List an organization's tenants"""
-    tenants = caller().tenants("tenancy:read")
-    return tenants.where(Tenant.organization == visible_organization(org_id)).order_by(Tenant.name)
+    tenants = caller().tenants("tenancy:read").where(Tenant.organization == visible_organization(org_id))
+    return (tenants if with_archived else tenants.where(Tenant.state != ARCHIVED)).order_by(Tenant.name)
 
 
 @routes.on("POST", "/orgs/<org_id>/tenants", "tenancy:write")
@@ -180,6 +216,16 @@ def get_tenant(org_id: str, tenant_id: str) -> Any:
 def set_tenant_quota(body: Body, org_id: str, tenant_id: str) -> Any:
     """Limit a tenant's nodes, GPUs and clusters. What it has already stays"""
     return _set_quota(find_tenant(tenant_id, org_id), body)
+
+
+@routes.on("PUT", "/orgs/<org_id>/tenants/<tenant_id>/state", "tenancy:write")
+@routes.arguments(TenancyStateSchema)
+@routes.response(200, TenantSchema)
+def set_tenant_state(body: Body, org_id: str, tenant_id: str) -> Any:
+    """Suspend a tenant, archive it once it holds nothing, or resume it"""
+    tenant = find_tenant(tenant_id, org_id)
+    caller().require(g.permissions, tenant.organization.scope)
+    return _set_state(tenant, body)
 
 
 def _provider(org_id: str) -> Provider:

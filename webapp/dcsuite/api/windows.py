@@ -1,13 +1,14 @@
 """Which tenants' use a report covers, and when."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from flask import g
 from marshmallow import Schema, ValidationError, fields, post_load
 
+from ..billing.lines import Chosen
+from ..billing.months import edges_of
 from ..core.database import now
-from ..fleet.models import Allocation
 from ..identity.models import Tenant
 from .clusters import find_cluster
 from .fields import Moment, matching
@@ -15,10 +16,12 @@ from .guard import caller
 from .tenancy import find_tenant, visible_organization
 
 
+def month_name(**options: Any) -> fields.String:
+    return matching(r"2[0-9]{3}-(0[1-9]|1[0-2])", "such as 2026-12", **options)
+
+
 class PeriodSchema(Schema):
-    month = matching(
-        r"2[0-9]{3}-(0[1-9]|1[0-2])", "such as 2026-12", metadata={"description": "In UTC; this one by default."}
-    )
+    month = month_name(metadata={"description": "In UTC; this one by default."})
     start = Moment()
     end = Moment()
     other_start = Moment(data_key="from")
@@ -37,8 +40,7 @@ class PeriodSchema(Schema):
         elif "start" in data or "end" in data:
             raise ValidationError("give either a month, or a start and optionally an end", "start")
         else:
-            data["start"] = datetime.strptime(data.pop("month", f"{now():%Y-%m}"), "%Y-%m").replace(tzinfo=UTC)
-            data["end"] = (data["start"] + timedelta(days=32)).replace(day=1)
+            data["start"], data["end"] = edges_of(data.pop("month", f"{now():%Y-%m}"))
         if data["end"] <= data["start"]:
             raise ValidationError("must be after the start", "end")
         return data
@@ -50,14 +52,11 @@ class WindowSchema(PeriodSchema):
     cluster_id = fields.String()
 
 
-def chosen(wanted: dict[str, Any], tenant: Any = Allocation.tenant, cluster: Any = Allocation.holder) -> Any:
-    """Return a condition on a ledger that has these two columns."""
-    condition = caller().in_tenants(tenant, *g.permissions)
+def chosen(wanted: dict[str, Any]) -> Chosen:
+    tenants = caller().tenants(*g.permissions)
     if "organization_id" in wanted:
-        organization = visible_organization(wanted["organization_id"])
-        condition &= tenant.in_(Tenant.select(Tenant.id).where(Tenant.organization == organization))
+        tenants = tenants.where(Tenant.organization == visible_organization(wanted["organization_id"]))
     if "tenant_id" in wanted:
-        condition &= tenant == find_tenant(wanted["tenant_id"], wanted.get("organization_id")).id
-    if "cluster_id" in wanted:
-        condition &= cluster == find_cluster(wanted["cluster_id"]).id
-    return condition
+        tenants = tenants.where(Tenant.id == find_tenant(wanted["tenant_id"], wanted.get("organization_id")).id)
+    cluster_id = find_cluster(wanted["cluster_id"]).id if "cluster_id" in wanted else None
+    return Chosen({tenant.id for tenant in tenants}, cluster_id)

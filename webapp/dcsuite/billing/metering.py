@@ -18,7 +18,7 @@ from ..volumes.models import StorageUse, Volume
 PLACES = 6
 MICROSECONDS_IN_AN_HOUR = 3_600_000_000
 _NO_TIME = timedelta()
-_MICROSECOND = timedelta(microseconds=1)
+MICROSECOND = timedelta(microseconds=1)
 
 
 class Use(NamedTuple):
@@ -42,6 +42,12 @@ def rounded(numerator: int, denominator: int) -> Decimal:
 
 def hours(microseconds: int) -> Decimal:
     return rounded(microseconds, MICROSECONDS_IN_AN_HOUR)
+
+
+def edges_between(start: datetime, end: datetime, cuts: Iterable[datetime]) -> list[datetime]:
+    """Return the edges of the periods into which the cuts divide a window, as far as it has passed."""
+    end = min(end, now())
+    return sorted({start, end, *(cut for cut in cuts if start < cut < end)}) if start < end else []
 
 
 def _as_stored(moment: datetime) -> datetime:
@@ -72,10 +78,10 @@ def _time_within(start: datetime, end: datetime, beginnings: list[datetime], end
 
 def uses(chosen: Any, start: datetime, end: datetime, cuts: Iterable[datetime]) -> list[Use]:
     """Sum up the holds that `chosen` admits, for each period between the cuts. An open hold counts until now."""
-    end = min(end, now())
-    if end <= start:
+    moments = edges_between(start, end, cuts)
+    if not moments:
         return []
-    moments = sorted({start, end, *(cut for cut in cuts if start < cut < end)})
+    end = moments[-1]
     edges = list(map(_as_stored, moments))
     found = []
     for (cluster_id, profile_id, gpu_count, tenant_id), beginnings, ends in _holds(chosen, start, end):
@@ -84,7 +90,7 @@ def uses(chosen: Any, start: datetime, end: datetime, cuts: Iterable[datetime]) 
         for period in range(first, past_the_last):
             time = _time_within(edges[period], edges[period + 1], beginnings, ends)
             if time:
-                found.append(Use(tenant_id, cluster_id, profile_id, gpu_count, moments[period], time // _MICROSECOND))
+                found.append(Use(tenant_id, cluster_id, profile_id, gpu_count, moments[period], time // MICROSECOND))
     return found
 
 
@@ -98,14 +104,13 @@ class VolumeUse(NamedTuple):
 
 def volume_uses(chosen: Any, start: datetime, end: datetime, cuts: Iterable[datetime]) -> Iterator[VolumeUse]:
     """Cut the ledger of the volumes that `chosen` admits at the window's edges, and at the cuts."""
-    end = min(end, now())
-    edges = sorted({start, end, *(cut for cut in cuts if start < cut < end)}) if start < end else []
+    edges = edges_between(start, end, cuts)
     overlaps = (StorageUse.began_at < end) & (StorageUse.ended_at.is_null() | (StorageUse.ended_at > start))
     for row in StorageUse.select(StorageUse, Volume).join(Volume).where(chosen, overlaps):
         for period_start, period_end in pairwise(edges):
             time = min(row.ended_at or end, period_end) - max(row.began_at, period_start)
             if time > _NO_TIME:
-                yield VolumeUse(row.volume, period_start, row.size_gib * (time // _MICROSECOND))
+                yield VolumeUse(row.volume, period_start, row.size_gib * (time // MICROSECOND))
 
 
 def by_day(chosen: Any, start: datetime, end: datetime) -> list[dict[str, Any]]:

@@ -5,7 +5,17 @@ from typing import Any
 
 from ..core.database import all_tables
 
-_WITH_TABLES = ("billing.models", "burn_in.models", "fleet.work.models", "templates.catalogue", "identity.devices")
+_WITH_TABLES = (
+    "billing.models",
+    "burn_in.models",
+    "clusters.capacity.models",
+    "clusters.credits",
+    "events.models",
+    "fleet.history",
+    "fleet.work.models",
+    "identity.devices",
+    "templates.catalogue",
+)
 _WITH_WORKFLOWS = (
     "burn_in.retest",
     "burn_in.workflow",

@@ -118,6 +118,14 @@ class Settings:
     suspects_per_tenant: int = 16
     """While so many of its nodes await a retest, a tenant gets no more."""
 
+    # Capacity
+    erase_gap_minutes: int = 120
+    """From a cluster's end until its nodes can be promised again. Make it longer than your slowest erase."""
+    end_warning_minutes: int = 60
+    """The last warning comes this long before a cluster's end. An end that was missed is put off by as much."""
+    longest_wait_hours: int = 24
+    """The most that a create may wait for capacity. Meanwhile it keeps free nodes from later creates."""
+
     # Isolation
     provisioning_vlan_id: int = 0
     """The nodes' untagged VLAN. It turns on isolation at Ethernet switches, which needs the next three too."""

@@ -160,6 +160,18 @@ class Lingering:
     gpu_count: int
 
 
+@dataclass(frozen=True)
+class StockedUnit:
+    """A whole allocation unit. It is in the pool, unless one of these says otherwise."""
+
+    machine_ids: tuple[str, ...]
+    holder: str | None  # the cluster that has it
+    erasing_since: datetime | None
+    released_by: str | None  # while it is erased, the tenant that had it
+    is_unfit: bool  # it is in quarantine, or its release will end there
+    is_in_maintenance: bool  # and for that reason out of the pool
+
+
 class FleetDriver(Protocol):
     # What there is
 
@@ -168,6 +180,9 @@ class FleetDriver(Protocol):
 
     def offers(self, profile_id: str) -> list[Unit]:
         """Return the allocation units that are whole and free."""
+
+    def stock(self, profile_id: str) -> list[StockedUnit]:
+        """Return all allocation units that are whole, each with where it is."""
 
     def spare_gib(self, machine_ids: Collection[str]) -> dict[str, int]:
         """Return how much shared storage each machine could hold as a head node."""

@@ -48,6 +48,7 @@ class Machine(Record):
     state = peewee.TextField(default=REGISTERED)
     last_error = peewee.TextField(null=True)
     rack = peewee.TextField(null=True)
+    labels = peewee.JSONField(default=dict)
     fabric_domain = peewee.TextField(null=True)
     unit_id = peewee.TextField(null=True)  # which allocation unit of its profile; by default its rack
     switch_ports = peewee.JSONField(default=list)

@@ -14,11 +14,25 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import ETHER
 from ..core import typed_json
 from ..core.database import Condition, Query, batches, db, tuples, where_in
 from . import fabrics
-from .driver import OFF, ON, HeldNode, Json, Lingering, NetworkPlace, Offer, PortProof, ProfileSpec, Tenure, Unit
+from .driver import (
+    OFF,
+    ON,
+    HeldNode,
+    Json,
+    Lingering,
+    NetworkPlace,
+    Offer,
+    PortProof,
+    ProfileSpec,
+    StockedUnit,
+    Tenure,
+    Unit,
+)
 from .isolation import bindings
 from .isolation.models import Binding, Status
 from .lifecycle import AVAILABLE, FOR_A_CLUSTER, SANITIZING, WAITS_FOR_AN_OPERATOR, Disks, Network
 from .models import MISSES_UNTIL_GONE, Allocation, Hold, Machine, Node, Profile, lean_machine, login_host, unit_name
+from .stock import stock_of
 from .tenures import tenures_of
 from .variables import host_variables
 from .work.models import Work
@@ -138,6 +152,9 @@ class Pool:
         return [
             tuple(offers) for unit, offers in units.items() if unit not in broken_units and len(offers) == unit_size
         ]
+
+    def stock(self, profile_id: str) -> list[StockedUnit]:
+        return stock_of(profile_id)
 
     def spare_gib(self, machine_ids: Collection[str]) -> dict[str, int]:
         rows = where_in(tuples(_storage_columns()), Machine.id, machine_ids)

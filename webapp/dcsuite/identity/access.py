@@ -12,6 +12,7 @@ from ..core.database import now
 from ..core.errors import Forbidden, Hidden, Invalid, NotFound
 from .models import INSTALLATION, SERVICE_ISSUER, Grant, Organization, Provider, Scope, Tenant, User
 from .roles import ADMIN, ORGANIZATION_ADMIN, SELF, permissions_of
+from .tenancy import is_archived
 
 
 def reach(issuer: str, owner_id: str | None = None) -> Scope | None:
@@ -141,7 +142,7 @@ class Caller:
                 raise (Hidden if Tenant.get_or_none(is_meant) else NotFound)(f"tenant: you have no tenant {key!r}")
         else:
             named = [scope.tenant_id for scope in self.scopes(permission) if scope.tenant_id]
-            usable = self.tenants(permission)
+            usable = self.tenants(permission).where(~is_archived())
             found = list((usable.where(Tenant.id.in_(named)) if named else usable).limit(2))
         if len(found) != 1:
             raise Invalid("tenant", "you have several that fit; give the id of one" if found else "there is none yet")

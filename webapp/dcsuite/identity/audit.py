@@ -14,6 +14,7 @@ OUTCOMES = (SUCCEEDED, FAILED, DENIED, STARTED)
 # The actions of requests are named after their routes' functions.
 SystemAction = Literal[
     "change_groups",
+    "end_cluster",
     "erase_node",
     "erase_volume",
     "prune_image",

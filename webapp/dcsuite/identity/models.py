@@ -5,6 +5,7 @@ from typing import NamedTuple
 import peewee
 
 from ..core.database import Record, Table, UtcField
+from .lifecycle import ACTIVE
 
 SERVICE_ISSUER = "dcsuite"  # of service accounts. A provider's is a URL
 
@@ -30,6 +31,8 @@ class Organization(Record):
     name = peewee.TextField(unique=True)
     billing_currency = peewee.TextField(null=True)
     quota = peewee.JSONField(default=dict)
+    state = peewee.TextField(default=ACTIVE)
+    state_reason = peewee.TextField(null=True)
 
     @property
     def scope(self) -> Scope:
@@ -40,6 +43,9 @@ class Tenant(Record):
     organization = peewee.ForeignKeyField(Organization)
     name = peewee.TextField()
     quota = peewee.JSONField(default=dict)  # the most nodes, gpus, clusters and storage_gib; each unlimited if absent
+    state = peewee.TextField(default=ACTIVE)  # its own; its organization's holds for it too
+    state_reason = peewee.TextField(null=True)
+    is_state_the_operators = peewee.BooleanField(default=False)  # so its organization's admins cannot change it
 
     class Meta:
         indexes = ((("organization", "name"), True),)
@@ -47,6 +53,9 @@ class Tenant(Record):
     @property
     def scope(self) -> Scope:
         return Scope(self.__data__["organization"], self.id)
+
+
+Holder = Tenant | Organization
 
 
 class Provider(Record):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from ..core.errors import Conflict
-from .models import Organization, Tenant
+from .models import Holder, Tenant
+from .tenancy import in_words, require_active
 
-Holder = Tenant | Organization
 Usage = dict[str, int]
 
 
@@ -20,7 +20,7 @@ def _require_within_quota(holder: Holder, used_before: Usage, used_now: Usage) -
     for kind, used in used_now.items():
         allowed = holder.quota.get(kind)
         if allowed is not None and used > max(allowed, used_before[kind]):
-            whose = f"the {type(holder).__name__.lower()} {holder.name}"
+            whose = in_words(holder)
             more = used - used_before[kind]
             text = f"over quota: {whose} may have {allowed} {kind}, has {used_before[kind]}, and this needs {more} more"
             if kind == "storage_gib":
@@ -30,7 +30,12 @@ def _require_within_quota(holder: Holder, used_before: Usage, used_now: Usage) -
 
 @contextmanager
 def within_quota(tenant: Tenant | None, usage: Callable[[Holder], Usage]) -> Iterator[None]:
-    """Refuse what the block adds beyond a quota. Use it in the transaction that accepts the request."""
+    """Refuse what the block adds beyond a quota. Use it in the transaction that accepts the request.
+
+    A tenant that is suspended or archived gets nothing, whoever asks.
+    """
+    if tenant:
+        require_active(tenant.scope)
     holders: list[Holder] = [tenant, tenant.organization] if tenant else []
     used_before = [(holder, usage(holder)) for holder in holders if holder.quota]
     yield

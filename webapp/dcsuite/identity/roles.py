@@ -25,6 +25,7 @@ _FOR_THE_INSTALLATION = {
     "baremetal:write": "Change machines, nodes and profiles",
     "image:write": "Build, burn in and promote images, which runs code as root",
     "quota:write": "Set quotas",
+    "reservation:write": "Promise nodes to tenants, and change or cancel such reservations",
     "mount:write": "Give tenants external storage",
     "metrics:read": "Scrape the control plane, and list the nodes to scrape",
 }

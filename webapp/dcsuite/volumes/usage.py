@@ -8,8 +8,8 @@ from typing import Any
 from peewee import fn
 
 from ..core.database import now, tuples, where_in
-from ..identity.models import Tenant
-from ..identity.quotas import Holder, tenant_ids_of, within_quota
+from ..identity.models import Holder, Tenant
+from ..identity.quotas import tenant_ids_of, within_quota
 from .lifecycle import DELETED, DELETING, READY
 from .models import Snapshot, StorageBackend, StorageUse, Volume
 

@@ -9,7 +9,7 @@ from ...operations.lanes import Lane
 from ...operations.models import Operation
 from ...operations.playbooks import require_success
 from ...operations.workflows import Context, StepKind, Workflow
-from .. import quotas, requests
+from .. import credits, quotas, requests
 from ..contracts import Arguments, Progress
 from ..forming import membership, steps
 from ..health import condition
@@ -137,7 +137,9 @@ def restore_members(context: Context) -> None:
     with db.atomic():
         cluster = cluster_of(context)
         if cluster.is_in_use:  # else the delete has taken them all
-            membership.release(cluster, cluster.members(*NEW))
+            new_members = cluster.members(*NEW)
+            credits.for_a_failed_start(context.operation, cluster, new_members)
+            membership.release(cluster, new_members)
             for member in cluster.member_rows().where(Member.state == LEAVING):
                 MEMBER.move(member, ACTIVE)
 

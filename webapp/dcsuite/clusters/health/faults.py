@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from ...core.database import Query, now
+from .. import credits
+from ..credits import CreditCause
 from ..models import Cluster, Fault, Member
 
 RECOVERED = "recovered"
@@ -21,10 +23,12 @@ def follow(cluster: Cluster, members: Sequence[Member]) -> None:
     for fault in Fault.select().where(Fault.cluster == cluster, Fault.ended_at.is_null()):
         if unrecorded.pop(fault.allocation_id, None) is None:
             fault.change(ended_at=now(), outcome=RECOVERED if fault.allocation_id in by_allocation else LEFT)
+            credits.end([fault.allocation_id], CreditCause.FAULT)
     for key, member in unrecorded.items():
         Fault.create(
             cluster=cluster, allocation_id=key, name=member.name, hostname=member.hostname, cause=_cause(member)
         )
+        credits.begin(cluster, [member], CreditCause.FAULT, str(_cause(member)))
 
 
 def of(cluster: Cluster) -> Query:
