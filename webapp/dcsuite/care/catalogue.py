@@ -12,6 +12,7 @@ _WITH_TABLES = (
     "clusters.credits",
     "events.models",
     "fleet.history",
+    "fleet.windows.models",
     "fleet.work.models",
     "identity.devices",
     "templates.catalogue",

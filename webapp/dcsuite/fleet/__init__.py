@@ -7,7 +7,7 @@ Who owns what:
 - `Work` is what is being done to a machine now. The package `work` carries it out, a shard of machines at a time.
 - All three change together through a `Standing`, which holds the write lock meanwhile. Only what has no consequence
   for the others is written directly: a shard's claim, the image that it stages, and the time of an owed erase.
-- The package `isolation` has the switches, and each port's binding.
+- The package `isolation` has the switches, and each port's binding. The package `windows` has the planned work.
 - Clusters know none of this. They use the protocol in `driver`, which `native` implements.
 
 What must stay true:

@@ -100,12 +100,24 @@ class HeldNode:
     is_blamed: bool  # its release will end in quarantine
     is_suspect: bool
     is_on_switch: bool
-    is_in_maintenance: bool
+    is_in_maintenance: bool  # it is marked so, or it is in a window
+    is_in_window: bool  # its maintenance window is open, so the operator may have powered it off
+    window_id: str | None  # the maintenance window that has it now, or next
     used_by: str | None  # an operation that is at work on the machine
 
     @property
     def is_stopped(self) -> bool:
-        return is_stopped(self.intended_power, self.observed_power)
+        return is_stopped(OFF if self.is_in_window else self.intended_power, self.observed_power)
+
+
+@dataclass(frozen=True)
+class Absence:
+    """A time in which a maintenance window keeps a machine."""
+
+    machine_id: str
+    starts_at: datetime  # from then on it goes to nobody new
+    work_starts_at: datetime  # until then a cluster that has it can use it
+    ends_at: datetime
 
 
 @dataclass(frozen=True)
@@ -183,6 +195,9 @@ class FleetDriver(Protocol):
 
     def stock(self, profile_id: str) -> list[StockedUnit]:
         """Return all allocation units that are whole, each with where it is."""
+
+    def absences(self, profile_id: str, start: datetime, end: datetime) -> list[Absence]:
+        """Return each time between these two in which a maintenance window keeps a machine of the profile."""
 
     def spare_gib(self, machine_ids: Collection[str]) -> dict[str, int]:
         """Return how much shared storage each machine could hold as a head node."""

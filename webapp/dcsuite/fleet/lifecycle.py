@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..core.lifecycle import Lifecycle
 
 if TYPE_CHECKING:
-    from .models import Hold, Node
+    from .models import Hold, Machine, Node
 
 REGISTERED = "REGISTERED"  # known, and never touched
 ONBOARDING = "ONBOARDING"  # its BMC is being checked
@@ -87,6 +87,14 @@ NETWORK = Lifecycle(
 )
 
 
+class WindowStage(StrEnum):
+    """What the maintenance windows that name a machine mean for it now."""
+
+    NONE = "none"
+    PLANNED = "planned"  # it goes to nobody new
+    OPEN = "open"  # nor is it judged, since the operator may be at work on it
+
+
 class Purpose(StrEnum):
     """What a machine is held for."""
 
@@ -126,14 +134,16 @@ RESERVED = "RESERVED"  # held, and nothing has been done to it yet
 IN_CLUSTER = "IN_CLUSTER"  # it may hold a cluster's secrets
 SANITIZING = "SANITIZING"  # the only way back to the pool: validated, and erased unless may_return
 QUARANTINE = "QUARANTINE"  # see reason; it waits for an operator, unless may_return or retest_at
+MAINTENANCE = "MAINTENANCE"  # nothing but a maintenance window keeps it out of the pool
 NODE = Lifecycle(
     "node",
     {
-        AVAILABLE: {RESERVED, SANITIZING, QUARANTINE},
-        RESERVED: {IN_CLUSTER, AVAILABLE, QUARANTINE},
+        AVAILABLE: {RESERVED, SANITIZING, QUARANTINE, MAINTENANCE},
+        RESERVED: {IN_CLUSTER, AVAILABLE, QUARANTINE, MAINTENANCE},
         IN_CLUSTER: {SANITIZING, QUARANTINE},  # the last if it is in maintenance, so that its erase stays owed
-        SANITIZING: {AVAILABLE, QUARANTINE},
-        QUARANTINE: {SANITIZING, RESERVED},  # reserved only for its retest
+        SANITIZING: {AVAILABLE, QUARANTINE, MAINTENANCE},
+        QUARANTINE: {SANITIZING, RESERVED, MAINTENANCE},  # reserved only for its retest
+        MAINTENANCE: {AVAILABLE, SANITIZING, QUARANTINE},
     },
 )
 
@@ -167,7 +177,7 @@ def _objections(node: "Node", purpose: Purpose) -> list[str]:
     return []
 
 
-def shown(node: "Node", hold: "Hold") -> Shown:
+def shown(machine: "Machine", node: "Node", hold: "Hold") -> Shown:
     """Derive a node's state from its facts and its hold. Nothing else decides it."""
     fault = node.hardware_note if node.hardware in WAITS_FOR_AN_OPERATOR else None
     if hold.purpose == Purpose.RESERVATION:
@@ -177,8 +187,14 @@ def shown(node: "Node", hold: "Hold") -> Shown:
     if hold.purpose in FOR_CLEANING:
         return Shown(SANITIZING, fault, hold.purpose == Purpose.VALIDATION, hold.holder)
     objections = _objections(node, hold.purpose)
-    if not objections:
+    if not objections and machine.window_stage == WindowStage.NONE:
         return Shown(AVAILABLE, None, False, None)
     is_validated_later = node.hardware == Hardware.UNPROVED and node.disks != Disks.DIRTY
     is_erased_later = node.erase_due_at is not None
-    return Shown(QUARANTINE, "; ".join(objections), not fault and (is_validated_later or is_erased_later), None)
+    may_return = not fault and (is_validated_later or is_erased_later)
+    if machine.window_stage == WindowStage.OPEN and may_return and not machine.maintenance:
+        return Shown(MAINTENANCE, "its maintenance window is open", True, None)
+    awaits_its_first_erase = may_return and is_erased_later and not (node.erase_attempts or machine.maintenance)
+    if machine.window_stage != WindowStage.NONE and (awaits_its_first_erase or not objections):
+        return Shown(MAINTENANCE, "it is kept for a maintenance window", True, None)
+    return Shown(QUARANTINE, "; ".join(objections), may_return, None)

@@ -11,7 +11,7 @@ from ..core.database import EnumField, Record, Table, UtcField, now
 from ..core.errors import Conflict
 from ..identity.models import Tenant
 from ..images.models import Image
-from .lifecycle import AVAILABLE, REGISTERED, SANITIZING, Disks, Hardware, Network, Purpose
+from .lifecycle import AVAILABLE, REGISTERED, SANITIZING, Disks, Hardware, Network, Purpose, WindowStage
 
 MISSES_UNTIL_GONE = 3  # polls of a BMC, in a row
 
@@ -45,6 +45,8 @@ class Machine(Record):
     profile_id: str | None
     serial = peewee.TextField(null=True, index=True)
     maintenance = peewee.BooleanField(default=False)
+    window_stage = EnumField(WindowStage, default=WindowStage.NONE)
+    window_id = peewee.TextField(null=True)  # the maintenance window that has it now, or next
     state = peewee.TextField(default=REGISTERED)
     last_error = peewee.TextField(null=True)
     rack = peewee.TextField(null=True)
@@ -137,6 +139,11 @@ class Machine(Record):
         return profiles.suggest(
             [profile.__data__ for profile in Profile.select().order_by(Profile.name)], self.bmc_view
         )
+
+
+def is_the_operators() -> Any:
+    """Return the condition that a machine is marked for maintenance, or that its maintenance window is open."""
+    return Machine.maintenance | (Machine.window_stage == WindowStage.OPEN)
 
 
 def unit_name(allocation_unit: int, name: str, unit_id: str | None, rack: str | None) -> str | None:

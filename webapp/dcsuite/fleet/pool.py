@@ -3,6 +3,7 @@
 import functools
 from collections import defaultdict, namedtuple
 from collections.abc import Collection, Iterator
+from datetime import datetime
 from typing import Any
 
 from peewee import JOIN, fn
@@ -17,6 +18,7 @@ from . import fabrics
 from .driver import (
     OFF,
     ON,
+    Absence,
     HeldNode,
     Json,
     Lingering,
@@ -30,11 +32,12 @@ from .driver import (
 )
 from .isolation import bindings
 from .isolation.models import Binding, Status
-from .lifecycle import AVAILABLE, FOR_A_CLUSTER, SANITIZING, WAITS_FOR_AN_OPERATOR, Disks, Network
+from .lifecycle import AVAILABLE, FOR_A_CLUSTER, SANITIZING, WAITS_FOR_AN_OPERATOR, Disks, Network, WindowStage
 from .models import MISSES_UNTIL_GONE, Allocation, Hold, Machine, Node, Profile, lean_machine, login_host, unit_name
 from .stock import stock_of
 from .tenures import tenures_of
 from .variables import host_variables
+from .windows.absences import absences
 from .work.models import Work
 
 _IS_THIS_HOLDS = (Allocation.machine == Hold.machine) & (Allocation.generation == Hold.generation)
@@ -64,6 +67,7 @@ def _held_nodes() -> Query:
         *(Machine.address, Machine.ssh_port, Machine.power_state, Machine.maintenance, Profile.allocation_unit),
         *(Node.intended_power, Node.alert, Node.hardware, Node.suspicion, Machine.missed_polls),
         *(Allocation.id.alias("allocation_id"), Work.operation_id, Hold.holder),
+        *(Machine.window_stage, Machine.window_id),
     ]
     held = Hold.select(*columns).join(Allocation, on=_IS_THIS_HOLDS).switch(Hold).join(Machine)
     held = held.join(Node).switch(Machine).join(Profile).switch(Machine).join(Work, JOIN.LEFT_OUTER)
@@ -101,7 +105,9 @@ def _held_node(row: Any) -> HeldNode:
         is_blamed=row.hardware in WAITS_FOR_AN_OPERATOR,
         is_suspect=row.suspicion is not None,
         is_on_switch=bool(row.is_on_switch),
-        is_in_maintenance=bool(row.maintenance),
+        is_in_maintenance=bool(row.maintenance) or row.window_stage == WindowStage.OPEN,
+        is_in_window=row.window_stage == WindowStage.OPEN,
+        window_id=row.window_id,
         used_by=row.operation_id,
     )
 
@@ -155,6 +161,9 @@ class Pool:
 
     def stock(self, profile_id: str) -> list[StockedUnit]:
         return stock_of(profile_id)
+
+    def absences(self, profile_id: str, start: datetime, end: datetime) -> list[Absence]:
+        return absences(profile_id, start, end)
 
     def spare_gib(self, machine_ids: Collection[str]) -> dict[str, int]:
         rows = where_in(tuples(_storage_columns()), Machine.id, machine_ids)

@@ -27,7 +27,10 @@ FOUND_RUNNING = "it was found running, which we did not cause"
 HAS_RUN = "it has run without our doing"
 NO_LONGER_WARM = "it has run as a warm spare, and is one no more"
 _MAX_UNEXPLAINED_STARTS = 2  # in a row; beyond that its BMC's clock is the likelier cause, and erasing would never end
-_MACHINE_COLUMNS = ("id", "name", "state", "maintenance", "bmc_address", "is_started_by_us", "power_state")
+_MACHINE_COLUMNS = (
+    *("id", "name", "state", "maintenance", "window_stage", "window_id"),
+    *("bmc_address", "is_started_by_us", "power_state"),
+)
 
 
 def media_dir_of(machine_id: str) -> Path:
@@ -85,11 +88,11 @@ class Standing:
             self.hold.generation += 1
 
     def end_hold(self) -> None:
-        """Leave the machine to nobody, or to the operator if it is marked for maintenance."""
+        """Leave the machine to nobody, or to the operator if it is marked for maintenance or its window is open."""
         is_the_operators_choice = self.hold.purpose == Purpose.NONE
         HOLD.assign(self.hold, Purpose.NONE, self)
         self.hold.holder = None
-        if not self.machine.maintenance:
+        if not (self.machine.maintenance or self.machine.window_stage == lifecycle.WindowStage.OPEN):
             return
         self.take(self.machine.id, Purpose.MAINTENANCE)
         self.machine.is_started_by_us = False  # whatever runs on it now is the operator's business
@@ -234,7 +237,7 @@ class Standing:
             facts.retest_at = now() + timedelta(seconds=site.settings.retest_delay_seconds)
         elif not awaits_retest and facts.retest_at is not None:
             facts.retest_at = None
-        shown = lifecycle.shown(facts, self.hold)
+        shown = lifecycle.shown(self.machine, facts, self.hold)
         NODE.assign(facts, shown.state, self)
         for name in ("reason", "may_return", "holder"):
             if getattr(facts, name) != getattr(shown, name):

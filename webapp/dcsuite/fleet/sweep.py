@@ -25,7 +25,7 @@ from ..identity import audit
 from ..operations.models import occupied_subjects
 from . import bmcs, discovery, sanitizing
 from .lifecycle import DECOMMISSIONED, READY, Disks, Hardware, Purpose
-from .models import MISSES_UNTIL_GONE, Hold, Machine, Node, Sweep, lean_machine
+from .models import MISSES_UNTIL_GONE, Hold, Machine, Node, Sweep, is_the_operators, lean_machine
 from .standing import FOUND_RUNNING, Standing, changing
 from .work.models import Job, Work
 
@@ -171,7 +171,7 @@ def _generations_of_settled_nodes(machine_ids: list[str] | None = None) -> dict[
     is_in_a_quiet_cluster = (Hold.purpose == Purpose.CLUSTER) & Hold.holder.not_in(busy_subjects)
     nodes = Node.select(Machine.id, Hold.generation).join(Machine).join(Hold, JOIN.LEFT_OUTER)
     settled = nodes.where(
-        ~Machine.maintenance, is_free | is_in_a_quiet_cluster, Machine.id.not_in(Work.select(Work.machine))
+        ~is_the_operators(), is_free | is_in_a_quiet_cluster, Machine.id.not_in(Work.select(Work.machine))
     )
     chosen = settled if machine_ids is None else settled.where(Machine.id.in_(machine_ids))
     return {machine_id: generation or 0 for machine_id, generation in tuples(chosen)}
@@ -214,7 +214,7 @@ def sweep() -> Sweep:
     began = time.monotonic()
     began_at = now()
     settled = _generations_of_settled_nodes()
-    is_watched = (Machine.state != DECOMMISSIONED) & ~Machine.maintenance
+    is_watched = (Machine.state != DECOMMISSIONED) & ~is_the_operators()
     machines = list(Machine.select(*lean_machine()).where(is_watched))
     machines.sort(key=lambda machine: machine.bmc_error is None)  # those that may hang again do so beside the rest
     readings = [_Reading(*pair) for pair in zip(machines, bmcs.statuses(machines), strict=True)]
