@@ -14,17 +14,18 @@ INFO = Severity.INFO
 WARNING = Severity.WARNING
 ERROR = Severity.ERROR
 
-FOR_OPERATORS = "baremetal:read"  # the permission that shows an event which is nobody's in particular
+FOR_TENANTS = "cluster:read"
+FOR_OPERATORS = "baremetal:read"  # takes the place of that in an event which is nobody's in particular
 
 
 class Kind(StrEnum):
-    """Each has its name, its severity, its meaning, and the permission that shows it in a tenant or an organization."""
+    """Each has its name, its severity, its meaning, and the permission that shows it."""
 
     severity: Severity
     meaning: str
     permission: str
 
-    def __new__(cls, name: str, severity: Severity, meaning: str, permission: str = "cluster:read") -> Self:
+    def __new__(cls, name: str, severity: Severity, meaning: str, permission: str = FOR_TENANTS) -> Self:
         kind = str.__new__(cls, name)
         kind._value_ = name
         kind.severity = severity
@@ -32,20 +33,23 @@ class Kind(StrEnum):
         kind.permission = permission
         return kind
 
-    MACHINE_FAULTY = "machine.faulty", ERROR, "A machine has a fault, or its BMC does not answer"
+    MACHINE_FAULTY = "machine.faulty", ERROR, "A machine in a cluster has a fault, or its BMC does not answer"
     MACHINE_RECOVERED = "machine.recovered", INFO, "A machine's fault has gone"
     MACHINE_QUARANTINED = "machine.quarantined", ERROR, "A machine was taken out of the pool"
-    MACHINE_RETURNED = "machine.returned", INFO, "A machine has left quarantine"
+    MACHINE_RETURNED = "machine.returned", INFO, "A machine that was in quarantine is back in the pool"
     MACHINE_PART_SWAPPED = "machine.part_swapped", INFO, "A machine's board or disk was swapped"
 
     NODE_FAULTY = "node.faulty", ERROR, "A node of a cluster has a fault"
     NODE_RECOVERED = "node.recovered", INFO, "A node of a cluster works again"
     NODE_REPLACED = "node.replaced", INFO, "A node of a cluster was replaced by a spare"
 
-    REPAIR_STARTED = "repair.started", INFO, "The replacement of a faulty node has begun"
-    REPAIR_FAILED = "repair.failed", ERROR, "A faulty node could not be replaced"
+    REPAIR_STARTED = "repair.started", INFO, "The replacement of a cluster's node has begun"
+    REPAIR_FAILED = "repair.failed", ERROR, "A cluster's node could not be replaced"
 
-    OPERATION_FAILED = "operation.failed", ERROR, "An operation has failed"
+    OPERATION_FAILED = "operation.failed", ERROR, "An operation other than a replacement has failed"
+
+    EQUIPMENT_FAULTY = "equipment.faulty", ERROR, "A switch, a storage backend or many BMCs at once do not answer"
+    EQUIPMENT_RECOVERED = "equipment.recovered", INFO, "They answer again"
 
     WINDOW_SCHEDULED = "window.scheduled", WARNING, "A maintenance window was planned"
     WINDOW_CHANGED = "window.changed", WARNING, "A maintenance window has another time or other machines"
@@ -72,6 +76,8 @@ class Kind(StrEnum):
     RESERVATION_ENDED = "reservation.ended", INFO, "A reservation has ended"
     RESERVATION_CANCELLED = "reservation.cancelled", INFO, "A reservation was called off"
 
+    CLUSTER_DEGRADED = "cluster.degraded", WARNING, "A cluster has become READY_DEGRADED"
+    CLUSTER_RECOVERED = "cluster.recovered", INFO, "A degraded cluster is READY again"
     CLUSTER_ENDING = "cluster.ending", WARNING, "A cluster ends soon"
     CLUSTER_EXTENDED = "cluster.extended", INFO, "A cluster has another end"
     CLUSTER_ENDED = "cluster.ended", WARNING, "A cluster has reached its end"
@@ -82,9 +88,18 @@ class Kind(StrEnum):
     VOLUME_EXPIRED = "volume.expired", INFO, "A volume's retention is over, and its erase has begun"
     TOKEN_EXPIRING = "token.expiring", WARNING, "An API token expires soon", "grant:read"
     TOKEN_EXPIRED = "token.expired", WARNING, "An API token has expired", "grant:read"
+    CERTIFICATE_EXPIRING = "certificate.expiring", WARNING, "The API's certificate expires soon"
 
     ACCOUNT_SUSPENDED = "account.suspended", WARNING, "An organization or a tenant was suspended", "tenancy:read"
     ACCOUNT_RESUMED = "account.resumed", INFO, "A suspension was lifted", "tenancy:read"
     ACCOUNT_ARCHIVED = "account.archived", INFO, "An organization or a tenant was archived", "tenancy:read"
     MONTH_CLOSED = "month.closed", INFO, "A month's costs were closed", "billing:read"
     CREDIT_GRANTED = "credit.granted", INFO, "Hours were credited", "billing:read"
+
+
+PERMISSIONS = frozenset({FOR_OPERATORS, *(kind.permission for kind in Kind)})
+
+
+def matching(pattern: str) -> list[Kind]:
+    """Return the kind of this name, or for a pattern such as `machine.*` all of that group."""
+    return [kind for kind in Kind if pattern in (kind, f"{kind.partition('.')[0]}.*")]

@@ -1,9 +1,11 @@
 """The table of events."""
 
+from typing import Any
+
 import peewee
 
-from ..core.database import EnumField, Record
-from .kinds import Severity
+from ..core.database import EnumField, Query, Record, tuples
+from .kinds import Kind, Severity
 
 
 class Event(Record):
@@ -20,6 +22,7 @@ class Event(Record):
     machine = peewee.TextField(null=True, index=True)  # its name
     cluster_id = peewee.TextField(null=True, index=True)
     operation_id = peewee.TextField(null=True)
+    equipment = peewee.TextField(null=True)  # such as switch/ID, by which the end of its fault finds the beginning
     details = peewee.JSONField(default=dict)
     once_key = peewee.TextField(null=True, unique=True)
 
@@ -29,3 +32,10 @@ class Event(Record):
 
 def last_number() -> int:
     return Event.select(peewee.fn.MAX(Event.number)).scalar() or 0
+
+
+def still_open(column: Any, opening: Kind, closing: Kind) -> Query:
+    """Return a query for the column's values whose latest event of these two kinds is the opening one."""
+    of_both = Event.select(column).where(Event.kind.in_([opening, closing])).group_by(column)
+    last_opening = peewee.fn.MAX(peewee.Case(None, [(Event.kind == opening, Event.number)], 0))
+    return tuples(of_both.having(last_opening == peewee.fn.MAX(Event.number)))

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.bulk import insert_all
 from ..core.database import db, tuples, where_in
-from .kinds import FOR_OPERATORS, Kind
+from .kinds import FOR_OPERATORS, FOR_TENANTS, Kind
 from .models import Event, last_number
 
 MAX_TEXT_LENGTH = 1000
@@ -29,12 +29,18 @@ class News:
     machine: str | None = None
     cluster_id: str | None = None
     operation_id: str | None = None
+    equipment: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict)
     once: str | None = None
 
     @property
     def audience_id(self) -> str | None:
         return self.user_id or self.tenant_id or self.organization_id
+
+    @property
+    def permission(self) -> str:
+        is_about_hardware = self.audience_id is None and self.kind.permission == FOR_TENANTS
+        return FOR_OPERATORS if is_about_hardware else self.kind.permission
 
     @property
     def once_key(self) -> str | None:
@@ -74,13 +80,14 @@ def _as_event(news: News, number: int) -> Event:
         kind=news.kind.value,
         severity=news.kind.severity,
         summary=_one_line(news.summary),
-        permission=news.kind.permission if news.audience_id else FOR_OPERATORS,
+        permission=news.permission,
         organization_id=None if news.tenant_id else news.organization_id,
         tenant_id=news.tenant_id,
         user_id=news.user_id,
         machine=None if news.audience_id else news.machine,
         cluster_id=news.cluster_id,
         operation_id=news.operation_id,
+        equipment=news.equipment,
         details=_as_json(news.details),
         once_key=news.once_key,
     )

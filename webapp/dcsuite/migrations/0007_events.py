@@ -27,6 +27,7 @@ def up(migrator: Any, db: Any) -> None:
         machine = pw.TextField(null=True, index=True)
         cluster_id = pw.TextField(null=True, index=True)
         operation_id = pw.TextField(null=True)
+        equipment = pw.TextField(null=True)
         details = pw.JSONField()
         once_key = pw.TextField(null=True, unique=True)
 

@@ -8,7 +8,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalE
 from ..core import logs, site
 from ..core.database import GONE, db, now, tuples
 from ..core.errors import DcsError
-from . import pause
+from . import news, pause
 from .failures import CANCELLED, NodesFailed
 from .lanes import Lane, Priority, Ticket
 from .models import COMPLETED, FAILED, OPEN, OPERATION, PENDING, RUNNING, NodeProgress, Operation, wake
@@ -65,6 +65,8 @@ def advance(operation_id: str, lane: Lane | None) -> bool:
     if workflow is None or step_kind is None:
         with db.atomic():
             OPERATION.move(operation, FAILED if operation.reason else COMPLETED, finished_at=now())
+            if operation.reason:
+                news.record_failure(operation)
             wake((Operation.subject == operation.subject) & Operation.runs_beside)
         logs.event("operation ended", status=operation.status, reason=operation.reason)
         return False

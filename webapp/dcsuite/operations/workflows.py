@@ -12,6 +12,7 @@ from ..core import typed_json
 from ..core.bulk import insert_all
 from ..core.database import db, now, where_in
 from ..core.errors import Conflict, DcsError
+from ..events.kinds import Kind
 from .failures import CANCELLED
 from .lanes import Lane, Priority
 from .models import COMPLETED, FAILED, OPEN, RUNNING, LogLine, Operation, Step, occupant, wake
@@ -94,6 +95,7 @@ class Workflow:
     on_failure: Sequence[StepKind] = ()
     preview: Callable[[Operation], dict[str, Any]] = lambda _: {}  # for a dry run, which rolls back what it writes
     priority: Priority = Priority.ASKED_FOR
+    failure_kind: Kind = Kind.OPERATION_FAILED  # of the event that tells of its failure
 
     def __post_init__(self) -> None:
         WORKFLOWS[self.kind] = self

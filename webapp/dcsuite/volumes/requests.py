@@ -7,6 +7,8 @@ from typing import Any
 from ..core.database import db, now
 from ..core.errors import Busy, Conflict, Invalid
 from ..core.guarding import guarded
+from ..events import recording
+from ..events.kinds import Kind
 from ..identity import audit
 from ..identity.models import Tenant
 from ..operations.models import FAILED as OPERATION_FAILED
@@ -149,6 +151,8 @@ def _erase_if_due(volume: Volume) -> None:
             earlier.delete_with_its_records()
     if volume.state == RECOVERABLE:
         audit.by_system("erase_volume", f"/v1/volumes/{volume.id}", volume.tenant.scope, name=volume.name)
+        summary = f"The volume {volume.name} was not recovered in time, and is being erased."
+        recording.record(Kind.VOLUME_EXPIRED, summary, tenant_id=volume.tenant_id, details={"volume_id": volume.id})
     work.condemn(volume)
     _start(work.DELETE, volume)
 
