@@ -5,6 +5,7 @@ from dcsuite_lab.certificates import Certificates
 from dcsuite_lab.control_plane import ControlPlane
 from dcsuite_lab.memory import Memory
 from support.bmc import Driver
+from support.modules import play  # noqa: F401, since it is a fixture
 from support.site import PASSWORD, Site, start_bmc
 
 

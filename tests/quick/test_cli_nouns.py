@@ -1,7 +1,10 @@
 """Every noun of `dcs` against the API. Together its stories must reach every route."""
 
 import csv
+import functools
+import importlib
 import io
+import pkgutil
 import re
 import shlex
 import zipfile
@@ -20,10 +23,12 @@ from dcsuite.core import secrets
 from dcsuite.fleet import sweep
 from dcsuite.fleet.models import Machine
 from dcsuite.telemetry.metrics import QUERIES
+from support import command_stories
 from support.busy_site import busy_site
 from support.cli import Dcs
 from support.every_step import KEY, SOURCE
 from support.rules import reachable_volumes
+from support.simulated import simulated_site
 from support.site import PASSWORD
 from support.world import person
 
@@ -38,9 +43,9 @@ WITHOUT_A_COMMAND = {
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory, certificates):
-    with busy_site(tmp_path_factory.mktemp("site"), certificates) as opened:
-        yield opened
+def document(tmp_path_factory, certificates):
+    with simulated_site(tmp_path_factory.mktemp("site"), certificates) as site:
+        return site.api.get("/openapi.json")
 
 
 def command(*names):
@@ -369,18 +374,46 @@ def volumes(dcs, site, directory):
     assert "must be deleted first" in dcs("storage-backend remove store --yes", 1).stderr
 
 
-def test_a_sites_whole_life_by_commands_reaches_every_route(site, tmp_path, monkeypatch):
-    sent, real = set(), Api.open
+def whole_life(dcs, site, directory):
+    for part in (clusters, jobs, templates, fleet, access, costs, switches, volumes):
+        part(dcs, site, directory)
 
-    def recording(api, method, target, /, *more, **query):
-        sent.add(f"{method} {target}")
-        return real(api, method, target, *more, **query)
 
-    monkeypatch.setattr(Api, "open", recording)
-    for story in (clusters, jobs, templates, fleet, access, costs, switches, volumes):
-        story(Dcs(site, tmp_path), site, tmp_path)
+STORIES = {"whole_life": whole_life} | {
+    found.name: importlib.import_module(f"support.command_stories.{found.name}").story
+    for found in pkgutil.iter_modules(command_stories.__path__)
+}
 
-    paths = site.api.get("/openapi.json")["paths"]
+
+@pytest.fixture(scope="module")
+def requests_of(tmp_path_factory, certificates):
+    """Tell a story once, on a site of its own, and return the requests that its commands have sent."""
+
+    @functools.cache
+    def tell(name):
+        sent, real = set(), Api.open
+
+        def recording(api, method, target, /, *more, **query):
+            sent.add(f"{method} {target}")
+            return real(api, method, target, *more, **query)
+
+        directory = tmp_path_factory.mktemp(name)
+        with busy_site(tmp_path_factory.mktemp("site"), certificates) as site, pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Api, "open", recording)
+            STORIES[name](Dcs(site, directory), site, directory)
+        return sent
+
+    return tell
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_the_story_holds(requests_of, name):
+    assert requests_of(name)
+
+
+def test_the_stories_reach_every_route(requests_of, document):
+    sent = set().union(*map(requests_of, STORIES))
+    paths = document["paths"]
     routes = {f"{method.upper()} {path}" for path in paths for method in paths[path] if method != "parameters"}
     patterns = {route: re.sub(r"{\w+}", "[^/]+", route) for route in routes}
     reached = (sent & routes) | {
@@ -401,8 +434,8 @@ def test_a_sites_whole_life_by_commands_reaches_every_route(site, tmp_path, monk
         (("profile", "create"), "Profile", {"expected", "custom_checks", "fabric"}),
     ],
 )
-def test_a_command_has_an_option_for_each_field_of_its_request(site, names, schema, otherwise):
-    fields = site.api.get("/openapi.json")["components"]["schemas"][schema]["properties"]
+def test_a_command_has_an_option_for_each_field_of_its_request(document, names, schema, otherwise):
+    fields = document["components"]["schemas"][schema]["properties"]
     wanted = {name for name, field in fields.items() if not field.get("readOnly")}
     assert wanted - {parameter.name for parameter in command(*names).params} == otherwise
 
