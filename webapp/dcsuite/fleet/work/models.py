@@ -24,6 +24,8 @@ class Job(StrEnum):
     POWER_OFF = "power_off"  # a cluster's node, after asking it to shut down
     SET_POWER = "power"  # as an operator asks
     FORCED_STOP = "forced_stop"
+    TRY_FIRMWARE = "try_firmware"  # on a canary, which is reserved for its burn-in
+    UPDATE_FIRMWARE = "update_firmware"  # on a cluster's node, which then starts from its disk again
 
 
 class Phase(StrEnum):
@@ -33,6 +35,9 @@ class Phase(StrEnum):
     DETACH = "detach"  # these two are the operator's own playbooks
     ATTACH = "attach"
     SWITCH_POWER = "switch_power"
+    FIRMWARE = "firmware"  # bring it to its firmware baseline
+    AWAIT_FLASH = "await_flash"  # the job has failed or has taken another's place, and first a flash must end
+    RECHECK_FIRMWARE = "recheck_firmware"  # a BMC learns only during a boot what was changed from the host
     START = "start"  # the job's playbook, up to its first boot
     # The playbook goes on at its own phase of the same name, once the machine answers.
     AWAIT_STAGED_SYSTEM = "await_staged_system"
@@ -46,6 +51,8 @@ class Phase(StrEnum):
 BOOTING = (Phase.AWAIT_SPARE, Phase.AWAIT_STAGED_SYSTEM, Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_INSTALLED_SYSTEM)
 BY_OUR_DRIVERS = (Phase.BIND, Phase.PARK)
 BY_THE_OPERATORS_PLAYBOOKS = (Phase.ATTACH, Phase.DETACH)
+# These are short visits to the BMC, with no playbook.
+FOR_FIRMWARE = (Phase.FIRMWARE, Phase.AWAIT_FLASH, Phase.RECHECK_FIRMWARE)
 
 
 @dataclass(frozen=True)
@@ -138,6 +145,8 @@ class Work(Table):
     # What the node's facts get if the job succeeds. A machine that is onboarded for the first time has none before.
     staging_image_id = peewee.TextField(null=True)
     last_reset_time = peewee.TextField(null=True)
-    # In the phase PUT_DOWN, why the job ends.
+    is_flashing = peewee.BooleanField(default=False)  # so its power must not be cut
+    firmware_progress = peewee.JSONField(null=True)  # once a phase for firmware has looked at it
+    # Why the job ends, while it has something left to do first, such as the phase PUT_DOWN.
     failure_cause = peewee.TextField(null=True)
     failure_text = peewee.TextField(null=True)
