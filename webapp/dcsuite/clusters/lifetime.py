@@ -11,6 +11,7 @@ from ..fleet.drivers import fleet
 from ..operations.lanes import Priority
 from ..operations.models import Operation
 from ..operations.workflows import Context, StepKind, Workflow
+from . import credits
 from .contracts import Arguments
 from .forming import membership, steps
 from .lifecycle import CLUSTER, DELETED, DELETING, FAILED
@@ -57,6 +58,7 @@ def _erase(context: Context) -> None:
             return
         if cluster.state not in (DELETING, DELETED):
             CLUSTER.move(cluster, FAILED, reason=context.operation.reason)
+            credits.for_a_failed_start(context.operation, cluster, cluster.members())
         membership.release_all(cluster, context)
     fleet().await_release(context, cluster.id)
 

@@ -19,6 +19,7 @@ from ...operations.lanes import Lane
 from ...operations.models import LogLine
 from ...operations.playbooks import failures, play
 from ...operations.workflows import Context, StepKind
+from .. import credits
 from ..contracts import Arguments
 from ..health import acceptance, condition
 from ..lifecycle import (
@@ -82,6 +83,7 @@ def _apply_failure_policy(context: Context, cluster: Cluster, failed: list[Failu
         for member in leaving:
             reasons.setdefault(member.name, "another node of its allocation unit failed")
         context.operation.add_to_result("dropped", reasons)
+        credits.for_a_failed_step(context.step, context.operation, cluster, leaving)
         membership.release(cluster, leaving)
         context.start_over(summary(failed))
 
