@@ -140,19 +140,38 @@ def identity(host: Host) -> Json:
     return {ours: text(host.system.get(theirs)) for ours, theirs in names.items()}
 
 
+def parts_of(host: Host) -> list[Json]:
+    """Return the other systems that belong to the host, such as its GPU baseboard. An unreadable one is empty."""
+    others = [read_other_system(host.session, uri) for uri in host.other_uris]
+    # Another system with its own reset is another node of the enclosure, not a part of this one.
+    return [other for other in others if not jmespath.search(RESET, other)]
+
+
+def _describe_gpu(session: Session, gpu: Json) -> Json:
+    """Some BMCs give a GPU's numbers only for its PCIe device."""
+    device = {} if text(gpu.get("SerialNumber")) else session.peek(link(gpu, "Links.PCIeDevice"))
+    names = {"serial": "SerialNumber", "part_number": "PartNumber", "uuid": "UUID", "firmware": "FirmwareVersion"}
+    numbers = {ours: text(gpu.get(theirs)) or text(device.get(theirs)) for ours, theirs in names.items()}
+    return {"id": text(gpu.get("Id")), "model": _product_named_in(gpu), "health": health(gpu), **numbers}
+
+
+def gpus(host: Host) -> list[Json]:
+    """Return each GPU with the numbers that its vendor asks for."""
+    processors = [_processors(host.session, system) for system in (host.system, *parts_of(host))]
+    return [_describe_gpu(host.session, gpu) for gpu in _gpus(host, processors)]
+
+
 def describe(host: Host) -> Json:
     session = host.session
     system = host.system
-    # Another system with its own reset is another node of the enclosure, not a part of this one.
-    others = [read_other_system(session, uri) for uri in host.other_uris]
-    parts = [other for other in others if not jmespath.search(RESET, other)]
+    parts = parts_of(host)
     systems = [system, *parts]
     processors = [_processors(session, one) for one in systems]
     complete = all(parts) and all(all(listed) for listed in processors)
 
-    gpus = _gpus(host, processors) if complete else []
-    models = Counter(map(_product_named_in, gpus))
-    typical = next((gpu for gpu in gpus if _product_named_in(gpu) == models.most_common(1)[0][0]), None)
+    found_gpus = _gpus(host, processors) if complete else []
+    models = Counter(map(_product_named_in, found_gpus))
+    typical = next((gpu for gpu in found_gpus if _product_named_in(gpu) == models.most_common(1)[0][0]), None)
 
     # Baseboards repeat the host's CPUs and memory, so the first system that has CPUs speaks for both.
     cpus = [
@@ -168,7 +187,7 @@ def describe(host: Host) -> Json:
         "health": health(system),
         "cpu_sockets": sockets,
         "memory_gib": memory[0] or memory[1],
-        "gpu_count": len(gpus) or None,
+        "gpu_count": len(found_gpus) or None,
         "gpu_model": _gpu_model(session, typical) if typical else None,
         "macs": _macs(host),
     }

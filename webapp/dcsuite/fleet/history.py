@@ -6,17 +6,21 @@ Clusters' holds, erases and faults in clusters have tables of their own, and are
 Whoever may see machines may read a line, so none holds a secret or anything of a tenant's but the ids.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from datetime import datetime
 from enum import StrEnum
 
 import peewee
 
 from ..core.bulk import insert_all
-from ..core.database import EnumField, Table, UtcField, now
+from ..core.database import EnumField, Table, UtcField, now, tuples, where_in
 from ..operations.redaction import storable
 from .models import Machine
 
 MAX_TEXT_LENGTH = 4000
+# Conditions that a line may begin, beside the states of machines and nodes.
+CRITICAL = "CRITICAL"  # its BMC calls its health critical
+ALERTED = "ALERTED"  # it is in a cluster, and a sweep finds something wrong with it
 
 
 class Kind(StrEnum):
@@ -43,9 +47,19 @@ class HistoryLine(Table):
     actor = peewee.TextField(null=True)  # the operator who asked for it
     ticket = peewee.TextField(null=True)
     operation_id = peewee.TextField(null=True)
+    begins = peewee.TextField(null=True)  # the state or the condition that the machine is in from then on
 
     class Meta:
-        indexes = ((("machine", "kind", "time"), False),)
+        indexes = ((("machine", "kind", "time"), False), (("begins", "machine"), False))
+
+
+class BmcLogReading(Table):
+    """The latest attempt to read a BMC's event log."""
+
+    machine = peewee.ForeignKeyField(Machine, primary_key=True)
+    tried_at = UtcField(default=now)
+    read_at = UtcField(null=True)  # when that last worked
+    known_entries = peewee.JSONField(default=list)  # digests of those that have been copied
 
 
 def line(
@@ -82,3 +96,20 @@ def record(
     stored = line(machine_id, kind, text, actor=actor, ticket=ticket, operation_id=operation_id)
     stored.save(force_insert=True)
     return stored
+
+
+def onsets(condition: str, machine_ids: Collection[str], ended_by: Collection[str] = ()) -> dict[str, datetime]:
+    """Return since when each of these machines has been in the condition, where its history tells.
+
+    That is its latest beginning. With `ended_by`, it is the first since the machine was last in one of those states.
+    """
+    beginnings = HistoryLine.select(HistoryLine.machine).where(HistoryLine.begins == condition)
+    chosen = peewee.fn.MAX(HistoryLine.time)
+    if ended_by:
+        ending = HistoryLine.alias()
+        is_an_ending = (ending.machine == HistoryLine.machine) & ending.begins.in_(ended_by)
+        last_ending = ending.select(peewee.fn.COALESCE(peewee.fn.MAX(ending.id), 0)).where(is_an_ending)
+        beginnings = beginnings.where(HistoryLine.id > last_ending)
+        chosen = peewee.fn.MIN(HistoryLine.time)
+    by_machine = tuples(beginnings.select_extend(chosen).group_by(HistoryLine.machine))
+    return dict(where_in(by_machine, HistoryLine.machine, machine_ids))

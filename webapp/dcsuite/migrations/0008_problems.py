@@ -1,4 +1,4 @@
-"""Machines get a history."""
+"""Machines get a history, and operators a record of the nodes that they replace for tenants."""
 
 from typing import Any
 
@@ -20,8 +20,20 @@ def up(migrator: Any, db: Any) -> None:
         actor = pw.TextField(null=True)
         ticket = pw.TextField(null=True)
         operation_id = pw.TextField(null=True)
+        begins = pw.TextField(null=True)
 
         class Meta:
-            indexes = ((("machine_id", "kind", "time"), False),)
+            indexes = ((("machine_id", "kind", "time"), False), (("begins", "machine_id"), False))
 
-    db.create_tables([HistoryLine])
+    class BmcLogReading(Table):
+        machine_id = pw.TextField(primary_key=True, constraints=[pw.SQL('REFERENCES "machine" ("id")')])
+        tried_at = pw.DateTimeField()
+        read_at = pw.DateTimeField(null=True)
+        known_entries = pw.JSONField()
+
+    class Intervention(Table):
+        operation_id = pw.TextField(primary_key=True, constraints=[pw.SQL('REFERENCES "operation" ("id")')])
+        machine_id = pw.TextField(index=True, constraints=[pw.SQL('REFERENCES "machine" ("id")')])
+        operator = pw.TextField()
+
+    db.create_tables([HistoryLine, BmcLogReading, Intervention])
