@@ -9,7 +9,7 @@ import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.module_utils.errors import UnsupportedError
 
-from ..doc_fragments import api, machine
+from ..doc_fragments import api, machine, selection
 from ..module_utils.api import Json
 from ..module_utils.errors import MetalError
 
@@ -17,6 +17,7 @@ FRAGMENTS = {
     "dcsuite.metal.api": api.ModuleDocFragment.DOCUMENTATION,
     "dcsuite.metal.api.waiting": api.ModuleDocFragment.WAITING,
     "dcsuite.metal.machine": machine.ModuleDocFragment.DOCUMENTATION,
+    "dcsuite.metal.selection": selection.ModuleDocFragment.DOCUMENTATION,
 }
 
 

@@ -10,6 +10,7 @@ from ..core.errors import NotFound
 from ..fleet import listing, quarantine, restaging
 from ..fleet.lifecycle import DISKS, HARDWARE, NETWORK, NODE, Purpose
 from ..fleet.models import Allocation, Machine, Sweep
+from ..fleet.selection import Report
 from ..fleet.work.models import Job, Phase
 from . import naming
 from .checks import CheckRunSchema
@@ -17,6 +18,7 @@ from .fields import AcceptedSchema, RecordSchema, choice_shown, label, number, s
 from .guard import note
 from .machine_schema import ErasureSchema, MachineFilterSchema
 from .routing import Routes
+from .selection import SelectionSchema, for_many
 
 routes = Routes("nodes", __name__, url_prefix="/v1")
 
@@ -97,6 +99,10 @@ class QuarantineSchema(Schema):
     reason = label(required=True)
 
 
+class QuarantineManySchema(SelectionSchema, QuarantineSchema):
+    pass
+
+
 @routes.on("GET", "/nodes", "baremetal:read")
 @routes.listing(NodeSchema, NodeFilterSchema)
 def list_nodes(**equal: str) -> Any:
@@ -109,6 +115,13 @@ def list_nodes(**equal: str) -> Any:
 def restage_nodes(body: dict[str, Any]) -> Any:
     """Write the STABLE image to the idle nodes that lack it, a few at a time. They stay available"""
     return {"operation_id": restaging.request_restaging(**body).id}
+
+
+@for_many(routes, "/nodes/quarantine", "baremetal:write", QuarantineManySchema, during_a_pause=True)
+def quarantine_nodes(body: dict[str, Any], report: Report) -> None:
+    """Take many idle nodes out of the pool"""
+    note(**body)
+    quarantine.quarantine_nodes(report, body["reason"])
 
 
 @routes.on("GET", "/nodes/<node_id>", "baremetal:read")

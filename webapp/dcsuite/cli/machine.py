@@ -8,13 +8,15 @@ import click
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS, Kind, MachineField
 
+from . import machine_commands
 from .kit.connection import Json, api, path
+from .kit.groups import group_of
 from .kit.inputs import body, changes, file_option, secret, several, switch
 from .kit.names import MACHINE, PROFILE
 from .kit.output import Command, shows, table, verbatim
 from .kit.slow import Request, slow
 
-machine = click.Group("machine")
+machine = group_of("machine", machine_commands)
 named = click.argument("machine", type=MACHINE)
 filters = several(
     click.option("--state", type=str.upper, metavar="STATE"),

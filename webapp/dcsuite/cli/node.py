@@ -4,14 +4,17 @@ from typing import Any
 
 import click
 
+from . import node_commands
 from .kit.connection import Json, api, newest, path
-from .kit.inputs import limit_option
+from .kit.groups import group_of
+from .kit.inputs import is_attended, limit_option
+from .kit.many import ManyRequest, carry_out_for_many, choosing, only_name
 from .kit.names import NODE, PROFILE
 from .kit.output import shows, table
-from .kit.slow import Request, slow
+from .kit.slow import Manner, Request, slow, with_manner
 from .machine import filters
 
-node = click.Group("node")
+node = group_of("node", node_commands)
 named = click.argument("node", type=NODE)
 
 
@@ -73,12 +76,17 @@ def check_run(run: str) -> Any:
 
 
 @node.command()
-@named
+@choosing(kind=NODE)
 @click.option("--reason", required=True)
-@shows()
-def quarantine(node: str, reason: str) -> Any:
-    """Take an idle node out of the pool."""
-    return api().call("POST", path("nodes", node, "quarantine"), {"reason": reason})
+@with_manner(asks=True)
+def quarantine(selection: Json, reason: str, manner: Manner) -> None:
+    """Take idle nodes out of the pool."""
+    name = only_name(selection)
+    if name and not manner.dry_run:
+        manner.output.show(api().call("POST", path("nodes", name, "quarantine"), {"reason": reason}))
+        return
+    request = ManyRequest(path("nodes", "quarantine"), selection | {"reason": reason}, "This quarantines")
+    carry_out_for_many(request, manner, needs_consent=is_attended())
 
 
 @node.command()

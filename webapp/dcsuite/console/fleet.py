@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, current_app, render_template, request
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS
 
@@ -16,6 +16,11 @@ def _is_wanted(machine: Json) -> bool:
     wanted = request.args
     is_equal = all(wanted.get(key) in (None, "", machine[key]) for key in ("state", "rack"))
     return is_equal and wanted.get("name", "").strip().lower() in machine["name"].lower()
+
+
+def _actions() -> list[str]:
+    """Return the templates of what can be done to the chosen machines, in the order of their names."""
+    return current_app.jinja_env.list_templates(filter_func=lambda name: name.startswith("fleet/actions/"))
 
 
 @pages.get("/fleet")
@@ -32,6 +37,7 @@ def index() -> str:
         states=Counter(machine["state"] for machine in machines),
         wanted={machine["name"] for machine in found},
         new=[machine for machine in found if machine["state"] in ("REGISTERED", "ERROR") and machine["profile"]],
+        actions=_actions(),
         wanted_racks={machine["rack"] for machine in found},
         found=Page(found[(number - 1) * ROWS : number * ROWS], number, -(-len(found) // ROWS), len(found)),
         profiles=every("profiles"),

@@ -3,9 +3,10 @@
 from ..core.database import tuples
 from ..core.errors import Busy, Conflict, NotFound
 from ..operations.models import Operation, occupant, occupied_subjects, open_operation
-from .lifecycle import FOR_A_CLUSTER, FOR_CLEANING, QUARANTINE
+from .lifecycle import FOR_A_CLUSTER, FOR_CLEANING, QUARANTINE, Hardware
 from .models import Hold, Machine, Node
-from .standing import Standing, changing_one
+from .selection import Report, report_on
+from .standing import Standing, changing
 from .work.models import Work
 
 
@@ -57,15 +58,31 @@ def require_no_maintenance(standing: Standing) -> None:
         raise Conflict(f"{standing} is in maintenance, so it is left alone. End that first")
 
 
+def require_node(standing: Standing) -> None:
+    if standing.node is None:
+        raise NotFound(f"the machine {standing} is not a node yet; onboard it first")
+
+
+def quarantine_nodes(report: Report, reason: str) -> None:
+    """Keep the nodes out of the pool until an operator has them erased."""
+    with changing(report.machine_ids) as standings:
+        for standing in standings:
+            with report.refusing(standing.machine.id):
+                require_node(standing)
+                require_unused(standing)
+                if (standing.facts.hardware, standing.facts.hardware_note) == (Hardware.FAULTY, reason):
+                    report.unchanged(standing.machine.id)
+                standing.give_hardware_another_chance()  # so that the operator's reason takes the place of any other
+                standing.condemn_hardware(reason)
+                if not standing.machine.is_started_by_us:  # a released node that still runs must be powered off even so
+                    standing.facts.erase_due_at = None
+
+
 def quarantine_node(key: str, reason: str) -> Node:
-    """Keep the node out of the pool until an operator has it erased."""
-    with changing_one(find_node(key).get_id()) as standing:
-        require_unused(standing)
-        standing.give_hardware_another_chance()  # so that the operator's reason takes the place of any other
-        standing.condemn_hardware(reason)
-        if not standing.machine.is_started_by_us:  # a released node that still runs must be powered off even so
-            standing.facts.erase_due_at = None
-    return standing.facts
+    report = report_on(key)
+    quarantine_nodes(report, reason)
+    report.raise_first_refusal()
+    return find_node(key)
 
 
 def allow_return(standing: Standing, accept_drift: bool) -> None:

@@ -87,15 +87,24 @@ def _report(answer: Json, view: View | None) -> None:
     return view(answer) if view else None
 
 
-def slow(destructive: bool = False, disruptive: bool = False, view: View | None = None) -> Callable[[Command], Command]:
-    """For a command that returns a Request, or a list of them. Waiting only adds to the answer.
+@dataclass(frozen=True)
+class Manner:
+    """How the user wants a request carried out."""
 
-    One that is `destructive` needs consent. One that is `disruptive` asks a person, and lets a script go ahead.
-    """
+    output: Output
+    dry_run: bool
+    no_wait: bool
+    timeout_seconds: float
+    idempotency_key: str | None
+    yes: bool
+
+
+def with_manner(asks: bool) -> Callable[[Command], Command]:
+    """Add the options that make a `Manner`, which the command gets as `manner`."""
 
     def decorate(command: Command) -> Command:
         @several(
-            *([yes_option] if destructive or disruptive else []),
+            *([yes_option] if asks else []),
             click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing."),
             click.option("--no-wait", is_flag=True, help="Print the operation's id at once."),
             progress.timeout_option,
@@ -103,39 +112,53 @@ def slow(destructive: bool = False, disruptive: bool = False, view: View | None 
             with_output,
         )
         @wraps(command)
-        def run(
-            output: Output,
-            dry_run: bool,
-            no_wait: bool,
-            timeout_seconds: float,
-            idempotency_key: str | None,
-            yes: bool = False,
-            **options: Any,
-        ) -> None:
-            asked = command(**options)
-            requests = asked if isinstance(asked, list) else [asked]
-            answers = []
-            needs_consent = destructive or (disruptive and is_attended())
-            was_asked = needs_consent and not dry_run and _ask(requests, yes)
-            for number, request in enumerate(requests):
-                key = f"{idempotency_key} {number}" if idempotency_key and number else idempotency_key
-                answers.append(request.plan() if dry_run else request.send(key, was_asked))
-                if "operation_id" in answers[-1]:
-                    say(f"Started the operation {answers[-1]['operation_id']}.")
-            deadline = time.monotonic() + timeout_seconds
-            for request, answer in zip(requests, answers, strict=True):
-                if "operation_id" in answer and not no_wait:
-                    _finish(request, answer, deadline)
+        def run(yes: bool = False, **options: Any) -> None:
+            names = "output", "dry_run", "no_wait", "timeout_seconds", "idempotency_key"
+            manner = Manner(**{name: options.pop(name) for name in names}, yes=yes)
+            command(manner=manner, **options)
 
-            def report(_: Any) -> None:
-                for answer in answers:
-                    _report(answer, view)
+        return run
 
-            output.show(answers if isinstance(asked, list) else answers[0], report)
-            progress.require_success(*(answer["operation"] for answer in answers if "operation" in answer))
-            problems = [problem for answer in answers if (problem := answer.get("plan", {}).get("problem"))]
-            if problems:
-                raise Failure(f"it would fail: {problems[0]}", FAILED)
+    return decorate
+
+
+def carry_out(asked: Request | list[Request], manner: Manner, needs_consent: bool, view: View | None) -> None:
+    requests = asked if isinstance(asked, list) else [asked]
+    answers = []
+    was_asked = needs_consent and not manner.dry_run and _ask(requests, manner.yes)
+    first_key = manner.idempotency_key
+    for number, request in enumerate(requests):
+        key = f"{first_key} {number}" if first_key and number else first_key
+        answers.append(request.plan() if manner.dry_run else request.send(key, was_asked))
+        if "operation_id" in answers[-1]:
+            say(f"Started the operation {answers[-1]['operation_id']}.")
+    deadline = time.monotonic() + manner.timeout_seconds
+    for request, answer in zip(requests, answers, strict=True):
+        if "operation_id" in answer and not manner.no_wait:
+            _finish(request, answer, deadline)
+
+    def report(_: Any) -> None:
+        for answer in answers:
+            _report(answer, view)
+
+    manner.output.show(answers if isinstance(asked, list) else answers[0], report)
+    progress.require_success(*(answer["operation"] for answer in answers if "operation" in answer))
+    problems = [problem for answer in answers if (problem := answer.get("plan", {}).get("problem"))]
+    if problems:
+        raise Failure(f"it would fail: {problems[0]}", FAILED)
+
+
+def slow(destructive: bool = False, disruptive: bool = False, view: View | None = None) -> Callable[[Command], Command]:
+    """For a command that returns a Request, or a list of them. Waiting only adds to the answer.
+
+    One that is `destructive` needs consent. One that is `disruptive` asks a person, and lets a script go ahead.
+    """
+
+    def decorate(command: Command) -> Command:
+        @with_manner(asks=destructive or disruptive)
+        @wraps(command)
+        def run(manner: Manner, **options: Any) -> None:
+            carry_out(command(**options), manner, destructive or (disruptive and is_attended()), view)
 
         return run
 

@@ -3,6 +3,7 @@ import { send, toast } from "./api.js";
 import { settle } from "./fields.js";
 import { submit } from "./forms.js";
 import { keepFresh, refresh } from "./live.js";
+import { keepChoice, submitForMany } from "./many.js";
 import { offerNodeGroups } from "./new-cluster.js";
 
 // Another tab may have signed in anew since this page was made.
@@ -49,7 +50,7 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if ("api" in form.dataset) {
     event.preventDefault();
-    submit(form, event.submitter);
+    ("many" in form.dataset ? submitForMany : submit)(form, event.submitter);
   } else if ("navigate" in form.dataset) {
     event.preventDefault(); // form-action would stop a submitted form at the redirect to the provider
     location.assign(`${form.action}?${new URLSearchParams(new FormData(form))}`);
@@ -69,4 +70,5 @@ document.addEventListener("close", ({ target }) => {
 document.addEventListener("refreshed", () => [...document.forms].forEach(settle));
 [...document.forms].forEach(settle);
 document.querySelectorAll("#new-cluster").forEach(offerNodeGroups);
+keepChoice();
 keepFresh();

@@ -12,6 +12,7 @@ const KEY = /-{4} BEGIN SSH2 PUBLIC KEY[^]*?END SSH2 PUBLIC KEY -{4}|[^\n]+/g;
 const TYPES = {
   number: Number,
   lines: (text) => text.split("\n").map((line) => line.trim()).filter(Boolean),
+  words: (text) => text.split(/[\s,]+/).filter(Boolean),
   keys: (text) => (text.replace(/^\s+/gm, "").match(KEY) ?? []).map((key) => key.trim()),
   json(text, field) {
     try {

@@ -46,7 +46,7 @@ function uploadOf(form, body, button) {
   return [`?${query}`, upload];
 }
 
-function requestOf(form, body, button) {
+export function requestOf(form, body, button) {
   const [method, pattern] = form.dataset.api.split(" ");
   const path = `/v1${pattern}`.replace(/{(\w+)}/g, (_, name) => {
     const part = encodeURIComponent(body[name]);
@@ -63,7 +63,7 @@ function requestOf(form, body, button) {
 const unsettledKeys = new Map();
 const placeOf = ({ method, path }) => `${method} ${path}`;
 
-async function sendOnce(request) {
+export async function sendOnce(request) {
   const place = placeOf(request);
   const isARepeat = unsettledKeys.has(place);
   if (!isARepeat) unsettledKeys.set(place, crypto.getRandomValues(new Uint32Array(4)).join("-"));
@@ -108,7 +108,7 @@ async function questionFor(request, { tryFirst, ask }) {
   return tryFirst === "ask" && harm && `${harm} ${ask ?? ""}`.trim();
 }
 
-function complain(form, { message }) {
+export function complain(form, { message }) {
   const output = form.querySelector("output");
   if (!output) return toast(message, "bad");
   const isAboutAFile = form.querySelector("[type=file]"); // whose columns keep their names

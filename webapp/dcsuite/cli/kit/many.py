@@ -1,0 +1,188 @@
+"""What every command for many machines does alike: choose them, plan, ask, start, wait and report each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+import click
+
+from ansible_collections.dcsuite.metal.plugins.module_utils import machine_reports, name_ranges
+from ansible_collections.dcsuite.metal.plugins.module_utils.machine_reports import names_with
+
+from .connection import Json, api, call_once
+from .exits import FAILED, INTERRUPTED, REFUSED, STILL_RUNNING, Failure
+from .inputs import body, confirm, is_attended, several
+from .names import MACHINE, PROFILE, Kind
+from .output import Command, View, say, table
+from .slow import Manner, Request, carry_out, with_manner
+
+_TEXT = Kind("text", lambda _: [])  # it refuses an empty value, which would widen the selection
+_GOING_ON = "The operations go on; `dcs operation list` shows them"
+
+
+def choosing(prefix: str = "", kind: Kind = MACHINE) -> Callable[[Command], Command]:
+    """Add the arguments and options that choose machines. The command gets the API's fields as `selection`.
+
+    The prefix is for a command that has its own use for --rack, --state, --profile or --label.
+    """
+
+    def decorate(command: Command) -> Command:
+        @several(
+            click.argument("chosen_machines", type=kind, nargs=-1, metavar="[NAME_OR_RANGE]..."),
+            click.option(f"--{prefix}rack", "chosen_rack", type=_TEXT, help="Only the machines in this rack."),
+            click.option(f"--{prefix}state", "chosen_state", type=_TEXT, help="Only those in this state."),
+            click.option(f"--{prefix}profile", "chosen_profile", type=PROFILE, help="Only those of this profile."),
+            click.option(
+                f"--{prefix}label",
+                "chosen_labels",
+                type=_TEXT,
+                multiple=True,
+                metavar="KEY[=VALUE]",
+                help="Only those with this label. Repeatable.",
+            ),
+        )
+        @wraps(command)
+        def run(**options: Any) -> Any:
+            names = "machines", "rack", "state", "profile", "labels"
+            selection = body(**{name: options.pop(f"chosen_{name}") for name in names})
+            if not selection:
+                raise click.UsageError(f"say which machines, by name, range, --{prefix}rack or the like")
+            if "state" in selection:
+                selection["state"] = selection["state"].upper()
+            return command(selection=selection, **options)
+
+        return run
+
+    return decorate
+
+
+def only_name(selection: Json) -> str | None:
+    """Return the name or id, if the selection is just one of those."""
+    if list(selection) != ["machines"] or len(selection["machines"]) > 1:
+        return None
+    (text,) = selection["machines"]
+    return text if name_ranges.is_one_name(text) else None
+
+
+@dataclass
+class ManyRequest:
+    target: str
+    body: Json  # with the selection
+    consequence: str  # such as "This erases every disk of", which the machines' names then follow
+
+    def plan(self) -> Json:
+        return dict(api().call("POST", self.target, self.body, dry_run=True))
+
+
+def cluster_lines(clusters: list[Json]) -> list[str]:
+    lines = ["These clusters are affected:"] if clusters else []
+    for cluster in clusters:
+        whose = f" of {cluster['tenant_name']}" if cluster["tenant_name"] else ""
+        lines.append(f"  {cluster['name'] or cluster['id']}{whose}: {name_ranges.fold(cluster['machines'])}")
+    return lines
+
+
+def _details(lines: list[Json]) -> list[str]:
+    """Machines of which the same is said share a line."""
+    names = defaultdict(list)
+    for line in lines:
+        if line["detail"]:
+            names[line["detail"]].append(line["name"])
+    return [f"  {name_ranges.fold(some)}: {detail}" for detail, some in names.items()]
+
+
+def _ask(request: ManyRequest) -> str:
+    """Return the version of the plan that a person has agreed to."""
+    plan = request.plan()["plan"]
+    touched = [line for line in plan["machines"] if line["outcome"] in ("started", "done")]
+    refused = [line for line in plan["machines"] if line["outcome"] == "refused"]
+    if touched:
+        names = name_ranges.fold(line["name"] for line in touched)
+        confirm(
+            f"{request.consequence} {names} ({len(touched)} in all).",
+            *_details(touched),
+            *cluster_lines(plan["clusters"]),
+            *(["These are refused, and stay as they are:", *_details(refused)] if refused else []),
+        )
+    return str(plan["version"])
+
+
+def _show(report: Json, is_dry: bool) -> None:
+    lines = report["machines"]
+    table("name state outcome detail" if is_dry else "name outcome operation_id detail")(lines)
+    for text in cluster_lines(report["clusters"]):
+        click.echo(text)
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in Counter(line["outcome"] for line in lines).items())
+    say(f"This was a dry run, and changed nothing. It would be: {counts}." if is_dry else f"{counts}.")
+
+
+def _require_success(lines: list[Json], has_waited: bool) -> None:
+    failed, refused, going_on = (names_with(outcome, lines) for outcome in ("failed", "refused", "started"))
+    if failed:
+        raise Failure(f"it failed for {name_ranges.fold(failed)}", FAILED)
+    if going_on and has_waited:
+        raise Failure(f"there is no end yet for {name_ranges.fold(going_on)}. {_GOING_ON}", STILL_RUNNING)
+    if refused:
+        raise Failure(f"it is refused for {name_ranges.fold(refused)}", REFUSED)
+
+
+def start(request: ManyRequest, manner: Manner, needs_consent: bool) -> Json:
+    """Ask, send, and return the report. What a person has agreed to is all that can happen."""
+    headers = {"If-Match": f'"{_ask(request)}"'} if needs_consent and not manner.yes else None
+    return call_once("POST", request.target, request.body, manner.idempotency_key, headers)
+
+
+def follow(lines: list[Json], manner: Manner) -> dict[str, Json]:
+    """Wait for the lines' operations, unless the user wants no waiting. Return those that have ended, by id."""
+    operations = {}
+
+    def tell(line: Json, operation: Json) -> None:
+        operations[operation["id"]] = operation
+        say(f"{line['name']}: {line['outcome']}")
+
+    started = names_with("started", lines)
+    if started and not manner.no_wait:
+        say(f"Started on {name_ranges.fold(started)}.")
+        try:
+            machine_reports.follow(api(), lines, manner.timeout_seconds, tell)
+        except KeyboardInterrupt:
+            raise Failure(f"interrupted. {_GOING_ON}", INTERRUPTED) from None
+    return operations
+
+
+def conclude(report: Json, manner: Manner, answer: Any) -> None:
+    """Show the report, or to a script the answer, and end with the exit code of the worst outcome."""
+    manner.output.show(answer, lambda _: _show(report, manner.dry_run))
+    _require_success(report["machines"], has_waited=not (manner.dry_run or manner.no_wait))
+
+
+def carry_out_for_many(request: ManyRequest, manner: Manner, needs_consent: bool) -> None:
+    if manner.dry_run:
+        answer = request.plan()
+        return conclude(answer["plan"], manner, answer)
+    report = start(request, manner, needs_consent)
+    follow(report["machines"], manner)
+    return conclude(report, manner, report)
+
+
+def for_many(
+    destructive: bool = False, disruptive: bool = False, view: View | None = None
+) -> Callable[[Command], Command]:
+    """As `slow`, for a command that returns a ManyRequest. For one machine it may return a Request, with its `view`."""
+
+    def decorate(command: Command) -> Command:
+        @with_manner(asks=destructive or disruptive)
+        @wraps(command)
+        def run(manner: Manner, **options: Any) -> None:
+            request = command(**options)
+            needs_consent = destructive or (disruptive and is_attended())
+            if isinstance(request, Request):
+                carry_out(request, manner, needs_consent, view)
+            else:
+                carry_out_for_many(request, manner, needs_consent)
+
+        return run
+
+    return decorate

@@ -1,0 +1,1 @@
+"""Each command that a module here defines is one of `dcs machine`."""

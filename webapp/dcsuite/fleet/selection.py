@@ -1,0 +1,172 @@
+"""Choosing many machines at once, and the report of what a command did to each.
+
+A selection names machines, or says what they are like, or both. A machine is chosen if all that is said holds for it.
+A selection that says nothing is refused, so that it can never mean the whole fleet.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from ansible_collections.dcsuite.metal.plugins.module_utils import labels, name_ranges
+
+from ..core.database import Condition, Query, tuples, where_in
+from ..core.errors import Conflict, DcsError, Invalid, NotFound
+from .lifecycle import DECOMMISSIONED, FOR_A_CLUSTER, MACHINE, NODE
+from .models import Hold, Machine, Node, Profile
+
+STATES = [*MACHINE.moves, *NODE.moves]
+
+
+@dataclass(frozen=True)
+class Selection:
+    machines: Sequence[str] = ()  # names, ids, and ranges such as gpu-[001-040]
+    rack: str | None = None
+    state: str | None = None  # of the machine, or of its node
+    profile: str | None = None
+    labels: Sequence[str] = ()  # each KEY=VALUE, or KEY for any value
+
+
+class Chosen(NamedTuple):
+    id: str
+    name: str
+    state: str  # its node's, if it is one
+    cluster_id: str | None  # of the cluster that has it now
+
+
+def with_labels(texts: Iterable[str]) -> Condition:
+    """Return the condition that a machine has each of these labels."""
+    condition: Condition = Machine.id.is_null(False)
+    for key, value in map(labels.wanted, texts):
+        stored = Machine.labels[key].as_text()
+        condition &= stored.is_null(False) if value is None else stored == value
+    return condition
+
+
+def _named_ids(texts: Sequence[str]) -> set[str]:
+    try:
+        keys = name_ranges.expand(texts)
+    except ValueError as error:
+        raise Invalid("machines", str(error)) from None
+    known = tuples(Machine.select(Machine.id, Machine.name))
+    ids_by_key = {name: machine_id for machine_id, name in where_in(known, Machine.name, keys)}
+    other_keys = [key for key in keys if key not in ids_by_key]
+    ids_by_key |= {machine_id: machine_id for machine_id, _ in where_in(known, Machine.id, other_keys)}
+    unknown = [f"machines: there is no machine {key[:100]!r}" for key in keys if key not in ids_by_key]
+    if unknown:
+        raise Invalid.of(unknown)
+    if not keys:
+        raise Invalid("machines", "names no machine")
+    return set(ids_by_key.values())
+
+
+def _require_known(field: str, value: str, column: Query) -> None:
+    known = {one for (one,) in tuples(column.model.select(column).distinct()) if one is not None}
+    if value not in known:
+        raise Invalid.unknown(field, known)
+
+
+def _conditions(selection: Selection) -> Iterator[Condition]:
+    if selection.rack is not None:
+        _require_known("rack", selection.rack, Machine.rack)
+        yield Machine.rack == selection.rack
+    if selection.profile is not None:
+        _require_known("profile", selection.profile, Profile.name)
+        yield Machine.profile.in_(Profile.select(Profile.id).where(Profile.name == selection.profile))
+    if selection.state is not None:
+        yield (Machine.state == selection.state) | (Node.state == selection.state)
+    if selection.labels:
+        try:
+            yield with_labels(selection.labels)
+        except ValueError as error:
+            raise Invalid("labels", str(error)) from None
+
+
+def select(selection: Selection) -> list[Chosen]:
+    """Return the chosen machines by name, and at least one. A decommissioned one must be asked for by name or state."""
+    conditions = list(_conditions(selection))
+    if not (conditions or selection.machines):
+        raise Invalid("machines", "say which, by name, range, rack, state, profile or label")
+    if not selection.machines and selection.state != DECOMMISSIONED:
+        conditions.append(Machine.state != DECOMMISSIONED)
+    columns = Machine.id, Machine.name, Machine.state, Node.state, Hold.holder, Hold.purpose
+    query = tuples(Machine.select(*columns).left_outer_join(Node).switch(Machine).left_outer_join(Hold))
+    query = query.where(*conditions) if conditions else query
+    rows = where_in(query, Machine.id, _named_ids(selection.machines)) if selection.machines else query
+    chosen = [
+        Chosen(machine_id, name, node_state or state, holder if purpose in FOR_A_CLUSTER else None)
+        for machine_id, name, state, node_state, holder, purpose in rows
+    ]
+    if not chosen:
+        raise Conflict("no machine matches all of that", "nothing_to_do")
+    return sorted(chosen, key=lambda machine: machine.name)
+
+
+class Outcome(StrEnum):
+    STARTED = "started"  # an operation goes on with it
+    DONE = "done"
+    UNCHANGED = "unchanged"  # it was so already
+    REFUSED = "refused"
+
+
+@dataclass
+class Line:
+    """What a command did to one machine."""
+
+    machine: Chosen
+    outcome: Outcome = Outcome.DONE
+    detail: str | None = None  # why it was refused, or else what a person should know before agreeing
+    code: str | None = None  # of the refusal
+    operation_id: str | None = None
+
+
+class Report:
+    """A line for each chosen machine. One that a command says nothing about counts as done."""
+
+    def __init__(self, machines: Iterable[Chosen]) -> None:
+        self.lines = {machine.id: Line(machine) for machine in machines}
+        self._refusals: list[DcsError] = []
+
+    @property
+    def machines(self) -> list[Chosen]:
+        """Those that have not been refused."""
+        return [line.machine for line in self.lines.values() if line.outcome != Outcome.REFUSED]
+
+    @property
+    def machine_ids(self) -> list[str]:
+        return [machine.id for machine in self.machines]
+
+    def refuse(self, machine_id: str, error: DcsError) -> None:
+        self.lines[machine_id] = Line(self.lines[machine_id].machine, Outcome.REFUSED, str(error), error.code)
+        self._refusals.append(error)
+
+    @contextmanager
+    def refusing(self, machine_id: str) -> Iterator[None]:
+        """Make the block's refusal that machine's own. Nothing is undone, so the block must check before it changes."""
+        try:
+            yield
+        except (Conflict, Invalid, NotFound) as error:
+            self.refuse(machine_id, error)
+
+    def started(self, machine_id: str, operation_id: str) -> None:
+        self.lines[machine_id].outcome = Outcome.STARTED
+        self.lines[machine_id].operation_id = operation_id
+
+    def unchanged(self, machine_id: str) -> None:
+        self.lines[machine_id].outcome = Outcome.UNCHANGED
+
+    def explain(self, machine_id: str, detail: str) -> None:
+        """Say what this means for the machine. A person agrees to that too, so a dry run must say the same."""
+        self.lines[machine_id].detail = detail
+
+    def raise_first_refusal(self) -> None:
+        """For a request that is met whole or not at all."""
+        if self._refusals:
+            raise self._refusals[0]
+
+
+def report_on(key: str) -> Report:
+    """Begin the report of a request for one machine, by its id or name."""
+    return Report(select(Selection([Machine.find(key).id])))
