@@ -19,6 +19,12 @@ class LoginRefused(BmcError):
     """Trying the same credentials again could lock the account."""
 
 
+class PasswordChangeRequired(LoginRefused):
+    """The password is right, and the BMC allows nothing but changing it."""
+
+    account_uri: str | None = None  # if the BMC has said where
+
+
 class LostReply(BmcError):
     """The request may have been carried out: the connection broke after it was made."""
 

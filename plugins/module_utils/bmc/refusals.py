@@ -1,5 +1,6 @@
 """Tells what a Redfish refusal means: that it will pass, that there is no such thing, or that nobody knows."""
 
+from .access import PasswordChangeRequired
 from .transport import Reply
 
 SESSION_TABLE_FULL = "RAC0218|SessionLimitExceeded"
@@ -38,3 +39,11 @@ def asked_pause(reply: Reply) -> float:
     arguments = [argument for message in reply.messages for argument in message.get("MessageArgs") or []]
     numbers = [text for text in map(str, [reply.headers.get("retry-after"), *arguments]) if text.isdecimal()]
     return float(numbers[0]) if numbers else 0
+
+
+def password_change_required(bmc_name: str, username: str, reply: Reply) -> PasswordChangeRequired:
+    """Return the error for a reply with that message, whose argument is the account to change."""
+    error = PasswordChangeRequired(f"{bmc_name} wants the password of {username!r} changed before it is used")
+    arguments = [str(argument) for message in reply.messages for argument in message.get("MessageArgs") or []]
+    error.account_uri = next((argument for argument in arguments if argument.startswith("/redfish/")), None)
+    return error
