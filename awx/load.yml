@@ -3,9 +3,12 @@
 - name: Load DC Suite into AWX
   hosts: localhost
   gather_facts: false
-  vars_files: [vars/objects.yml, vars/job_templates.yml]
+  vars_files: [vars/objects.yml]
   vars:
     ansible_pipelining: true # so that no secret is written to a temporary file
+    awx_job_templates: >-
+      {{ query('ansible.builtin.file', *query('ansible.builtin.fileglob', playbook_dir ~ '/vars/templates/*.yml') | sort)
+         | map('from_yaml') | map(attribute='awx_job_templates') | flatten(1) }}
     __host: "{{ lookup('ansible.builtin.env', 'CONTROLLER_HOST') | trim | trim('/') }}"
     __api: "{{ awx_api_path | default('/api/v2', true) }}"
     __headers:

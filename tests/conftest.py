@@ -4,6 +4,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import Ac
 from dcsuite_lab.certificates import Certificates
 from dcsuite_lab.control_plane import ControlPlane
 from dcsuite_lab.memory import Memory
+from support.awx_jobs import launch  # noqa: F401, since it is a fixture
 from support.bmc import Driver
 from support.modules import play  # noqa: F401, since it is a fixture
 from support.site import PASSWORD, Site, start_bmc

@@ -1,7 +1,9 @@
 ---
 # AWX marks answers !unsafe, and ansible-core 2.19 then reads each as bare YAML: a blank is null, and 7 is a number.
 # __text has the short answers as trimmed text again, and empty where there was none.
-__names: [
+# A play names further ones in __more_names.
+__names: "{{ __common_names + __more_names | default([]) }}"
+__common_names: [
   address, bmc_address, bmc_fingerprint, bmc_username, burn_in_profiles, cluster, cluster_name, confirm_name,
   dcs_cluster_id, gateway, image_name, image_version, mac, machine, node_group, profile, rack, source_sha256,
   source_url, ssh_host, template, tenant,

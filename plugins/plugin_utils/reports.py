@@ -32,6 +32,7 @@ class Cause(StrEnum):
     ERASE_FAILED = "erase_failed"
     HARDWARE_MISMATCH = "hardware_mismatch"
     DRIFT = "drift"
+    FIRMWARE_FAILED = "firmware_failed"  # a version or a BIOS setting of its firmware baseline does not read back
     MISWIRED = "miswired"  # a cable has moved, or leads to a port that cannot be isolated
     NOT_STAGED = "not_staged"
     CHECK_FAILED = "check_failed"

@@ -1,7 +1,6 @@
 """The loader against a mock of AWX's API, and what it loaded run as AWX would: from a checkout, by ansible-runner."""
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -11,23 +10,15 @@ import pytest
 from dcsuite.clusters.models import Cluster, Stack
 from dcsuite.clusters.software import inventory, stacks
 from dcsuite.fleet.models import Machine
-from support.awx import as_a_job_gets_it, extra_vars, injected, mock_awx
+from support.awx import injected, mock_awx
+from support.awx_jobs import BARE, check_out, job_templates, launch_job, run_job
 from support.busy_site import busy_site
 from support.every_step import KEY
 from support.site import PASSWORD
 
 pytestmark = pytest.mark.long
 
-ROOT = Path(__file__).parents[2]
 ODD = "{{ 6*6 }} 'x\""
-# The project is the only place that has the collection.
-BARE = {
-    "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "False",
-    "ANSIBLE_COLLECTIONS_PATH": "/dev/null",
-    "ANSIBLE_INVENTORY_UNPARSED_FAILED": "True",
-    "LC_ALL": "C.UTF-8",
-    "PYTHONWARNINGS": "ignore",
-}
 
 
 @pytest.fixture(scope="module")
@@ -36,41 +27,16 @@ def site(tmp_path_factory, certificates):
         yield opened
 
 
-def play(awx, directory, playbook, environment, variables):
-    """The run's `said` is all that AWX would keep of it."""
-    shutil.rmtree(directory / "artifacts", ignore_errors=True)
-    (directory / "variables.yml").write_text(variables)
-    script = as_a_job_gets_it({"all": {"hosts": []}, "_meta": {"hostvars": {}}}, directory / "hosts")
-    run = ansible_runner.run(
-        private_data_dir=str(directory),
-        project_dir=str(awx.project),
-        binary=str(Path(sys.executable).with_name("ansible-playbook")),
-        cmdline=f"-i {script} -e @{directory}/variables.yml {playbook}",
-        envvars=BARE | environment,
-        settings={"pexpect_timeout": 0.05},
-        quiet=True,
-        timeout=900,
-    )
-    events = list(run.events)
-    run.said = "".join(event["stdout"] for event in events) + json.dumps(events, ensure_ascii=False)
-    run.returned = next((one["event_data"]["artifact_data"] for one in events if one["event"].endswith("stats")), None)
-    assert not [secret for secret in (awx.token, environment["DCS_TOKEN"]) if secret in run.said]
-    return run
-
-
 def load(awx, directory, url, token, image="registry.example.com/dcsuite-ee:1"):
     awx.changes.clear()
     environment = {"CONTROLLER_HOST": awx.url, "CONTROLLER_OAUTH_TOKEN": awx.token, "DCS_URL": url, "DCS_TOKEN": token}
     variables = {"awx_image": image, "awx_scm_url": "https://git.example.com/metal.git"}
-    return play(awx, directory, "awx/load.yml", environment, json.dumps(variables))
+    return run_job(awx.project, directory, "awx/load.yml", environment, json.dumps(variables))
 
 
 @pytest.fixture(scope="module")
 def awx(site, tmp_path_factory):
-    project = tmp_path_factory.mktemp("project")
-    for name in (".dev", "awx", "meta", "plugins"):
-        shutil.copytree(ROOT / name, project / name, symlinks=True)
-    with mock_awx(project) as mock:
+    with mock_awx(check_out(tmp_path_factory.mktemp("project"))) as mock:
         run = load(mock, tmp_path_factory.mktemp("load"), site.api.url, site.api.token)
         assert run.status == "successful", run.stdout.read()
         yield mock
@@ -85,15 +51,10 @@ def environment_of(awx, credential_id, directory, **inputs):
 
 @pytest.fixture
 def launch(awx, tmp_path):
-    def job(name, fails=None, earlier=None, **answers):
+    def job(name, **answers):
         template = awx.one("job_templates", name=f"DC Suite - {name}")
         environment = environment_of(awx, template["credentials"][0]["id"], tmp_path)
-        variables = extra_vars(template["survey_spec"], answers)
-        variables += "".join(f"{key}: {json.dumps(value)}\n" for key, value in (earlier or {}).items())
-        run = play(awx, tmp_path, template["playbook"], environment, variables)
-        assert run.status == ("failed" if fails else "successful"), run.stdout.read()
-        assert (fails or "") in run.said, run.stdout.read()
-        return run
+        return launch_job(awx.project, tmp_path, template, environment, **answers)
 
     return job
 
@@ -101,7 +62,7 @@ def launch(awx, tmp_path):
 def test_loading_again_changes_only_what_differs(awx, site, tmp_path):
     assert {kind: len(found) for kind, found in awx.objects.items() if len(found) != 1} == {
         "inventories": 2,
-        "job_templates": 7,
+        "job_templates": len(job_templates()),
     }
     token = site.api.post("/v1/tokens", {"name": "awx"})["token"]
     awx.objects["job_templates"][0]["survey_spec"]["spec"].pop()

@@ -11,6 +11,7 @@ _WITH_TABLES = (
     "clusters.capacity.models",
     "clusters.credits",
     "events.models",
+    "fleet.firmware.models",
     "fleet.history",
     "fleet.windows.models",
     "fleet.work.models",

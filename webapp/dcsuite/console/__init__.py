@@ -12,12 +12,35 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 from werkzeug.utils import redirect
 
-from . import access, catalogue, charts, clusters, costs, fleet, formats, gateway, overview, sessions, volumes
+from . import (
+    access,
+    catalogue,
+    charts,
+    clusters,
+    costs,
+    fleet,
+    formats,
+    gateway,
+    overview,
+    sessions,
+    volumes,
+)
 from .gateway import PAGE_MEMORY
 from .sessions import admitted, refused
 
 __all__ = ["PAGE_MEMORY", "admitted", "mount", "refused"]
 
+_SECTIONS = (
+    sessions,
+    gateway,
+    overview,
+    clusters,
+    volumes,
+    fleet,
+    catalogue,
+    costs,
+    access,
+)
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -50,7 +73,7 @@ def mount(api: Flask) -> None:
     app.jinja_env.filters |= formats.FILTERS
     app.jinja_env.globals |= {"may": sessions.may, "charts": charts, "this_page": formats.this_page}
     app.jinja_env.globals |= {"page_of": formats.page_of}
-    for module in (sessions, gateway, overview, clusters, volumes, fleet, catalogue, costs, access):
+    for module in _SECTIONS:
         app.register_blueprint(module.pages)
     app.before_request(sessions.check)
     app.after_request(_protect)

@@ -17,6 +17,7 @@ from ..core.database import batches, db, delete_where_in, now, tuples, where_in
 from ..operations.journal import Journal
 from ..operations.models import Operation, wake
 from . import lifecycle
+from .firmware.targets import Targets
 from .lifecycle import DISKS, HARDWARE, HOLD, NETWORK, NODE, WAITS_FOR_AN_OPERATOR, Disks, Hardware, Network, Purpose
 from .models import Allocation, Hold, Machine, Node
 from .work.models import Work
@@ -29,7 +30,7 @@ NO_LONGER_WARM = "it has run as a warm spare, and is one no more"
 _MAX_UNEXPLAINED_STARTS = 2  # in a row; beyond that its BMC's clock is the likelier cause, and erasing would never end
 _MACHINE_COLUMNS = (
     *("id", "name", "state", "maintenance", "window_stage", "window_id"),
-    *("bmc_address", "is_started_by_us", "power_state"),
+    *("profile", "bmc_address", "is_started_by_us", "power_state"),
 )
 
 
@@ -49,6 +50,7 @@ class Effects:
     steps_with_ended_work: dict[int, str] = field(default_factory=dict)  # each with its operation
     operations_to_wake: set[str] = field(default_factory=set)
     holders_to_wake: set[str] = field(default_factory=set)
+    firmware_targets: Targets = field(default_factory=Targets)  # no effect, but read once for all the machines
 
 
 class Standing:

@@ -215,7 +215,8 @@ def sweep() -> Sweep:
     began_at = now()
     settled = _generations_of_settled_nodes()
     is_watched = (Machine.state != DECOMMISSIONED) & ~is_the_operators()
-    machines = list(Machine.select(*lean_machine()).where(is_watched))
+    being_flashed = Work.select(Work.machine).where(Work.is_flashing)  # a BMC errs while it updates itself
+    machines = list(Machine.select(*lean_machine()).where(is_watched, Machine.id.not_in(being_flashed)))
     machines.sort(key=lambda machine: machine.bmc_error is None)  # those that may hang again do so beside the rest
     readings = [_Reading(*pair) for pair in zip(machines, bmcs.statuses(machines), strict=True)]
 

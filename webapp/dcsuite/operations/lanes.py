@@ -15,6 +15,7 @@ class Lane(StrEnum):
     FENCING = "fencing"  # cutting the power
     SWITCHES = "switches"  # changing switch ports
     POWER = "power"  # starts, and shutdowns that a tenant's system can draw out
+    FIRMWARE = "firmware"  # short visits to BMCs, to begin or watch a change of firmware or BIOS settings
     BOOTING = "booting"  # telling BMCs what to boot
     WRITING = "writing"  # writing a cluster's image
     ERASING = "erasing"  # erasing, validating and staging

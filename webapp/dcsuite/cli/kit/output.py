@@ -22,7 +22,7 @@ Command = Callable[..., Any]
 
 _WORDS = {
     "green": "READY AVAILABLE COMPLETED STABLE APPLIED PASSED pass succeeded ok",
-    "yellow": "READY_DEGRADED PENDING RUNNING CANARY not_measured warning",
+    "yellow": "READY_DEGRADED PENDING RUNNING CANARY not_measured warning MAINTENANCE SUSPENDED",
     "red": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied problem",
 }
 COLOURS = {word: colour for colour, words in _WORDS.items() for word in words.split()}
