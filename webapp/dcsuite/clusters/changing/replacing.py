@@ -23,7 +23,11 @@ DRAIN_SECONDS = 900
 
 
 def request_replacement(
-    cluster: Cluster, member: Member, drain_timeout_seconds: int = DRAIN_SECONDS, is_automatic: bool = False
+    cluster: Cluster,
+    member: Member,
+    drain_timeout_seconds: int = DRAIN_SECONDS,
+    is_automatic: bool = False,
+    is_the_operators: bool = False,
 ) -> Operation:
     requests.require_idle(cluster, is_urgent=True)
     obstacle = condition.why_not_replaceable(cluster, member)
@@ -37,7 +41,7 @@ def request_replacement(
     else:
         cluster.running_head()
     requests.require_touchable(member)
-    if not is_automatic:
+    if not (is_automatic or is_the_operators):
         quotas.require_few_suspects(cluster.tenant)
     silent = [other for other in members if (other in leaving or other.may_be_dead) and not other.is_head]
     if head in leaving and not _works(head):
@@ -87,16 +91,22 @@ def start_due_repairs() -> None:
             _repair_one_node(cluster.fresh())
 
 
+def exchange_nodes(context: Context) -> None:
+    """Release the nodes that leave, and hand their spares over."""
+    with db.atomic():
+        cluster = resizing.release_leavers(context)
+        added = {member.name: member.hostname for member in cluster.member_rows().where(Member.state == JOINING)}
+        context.operation.add_to_result("added", added)
+        steps.hand_over(context)
+
+
 def _swap(context: Context) -> None:
     with db.atomic():
         cluster = cluster_of(context)
         for member in cluster.members(LEAVING):
             if member.name == context.arguments(Arguments).replaced_node and not member.node.is_suspect:
                 fleet().report_suspicion(cluster.id, member.name, member.node.alert or "its cluster had it replaced")
-        resizing.release_leavers(context)
-        added = {member.name: member.hostname for member in cluster.member_rows().where(Member.state == JOINING)}
-        context.operation.add_to_result("added", added)
-        steps.hand_over(context)
+        exchange_nodes(context)
 
 
 _SET_ASIDE = StepKind("set_the_node_aside", "Set the node aside", lambda context: resizing.set_aside(context, []))
