@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 MAX_LABELS = 32  # on one machine
-_KEY = re.compile(r"[a-z][a-z0-9._/-]{0,62}")
+_KEY = re.compile(r"[A-Za-z][A-Za-z0-9._/-]{0,62}")
 _VALUE = re.compile(r"([A-Za-z0-9][A-Za-z0-9._/:+-]{0,62})?")
 
 
@@ -24,9 +24,7 @@ class Wanted(NamedTuple):
 
 def check_key(key: str) -> str:
     if not _KEY.fullmatch(key):
-        raise ValueError(
-            f"the key {key[:70]!r} must be up to 63 lowercase letters, digits and . _ / -, starting with a letter"
-        )
+        raise ValueError(f"the key {key[:70]!r} must be up to 63 letters, digits and . _ / -, starting with a letter")
     return key
 
 

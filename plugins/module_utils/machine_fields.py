@@ -21,6 +21,7 @@ class Kind(StrEnum):
     FLAG = "flag"
     PORT = "port"
     LIST = "list"  # of text
+    LABELS = "labels"  # keys with their values
 
 
 @dataclass(frozen=True)
