@@ -33,6 +33,10 @@ class Kind(StrEnum):
         kind.permission = permission
         return kind
 
+    @property
+    def group_pattern(self) -> str:
+        return f"{self.partition('.')[0]}.*"
+
     MACHINE_FAULTY = "machine.faulty", ERROR, "A machine in a cluster has a fault, or its BMC does not answer"
     MACHINE_RECOVERED = "machine.recovered", INFO, "A machine's fault has gone"
     MACHINE_QUARANTINED = "machine.quarantined", ERROR, "A machine was taken out of the pool"
@@ -102,4 +106,4 @@ PERMISSIONS = frozenset({FOR_OPERATORS, *(kind.permission for kind in Kind)})
 
 def matching(pattern: str) -> list[Kind]:
     """Return the kind of this name, or for a pattern such as `machine.*` all of that group."""
-    return [kind for kind in Kind if pattern in (kind, f"{kind.partition('.')[0]}.*")]
+    return [kind for kind in Kind if pattern in (kind, kind.group_pattern)]

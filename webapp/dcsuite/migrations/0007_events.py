@@ -1,4 +1,4 @@
-"""Events get a table."""
+"""Events, webhooks and their deliveries get tables."""
 
 from typing import Any
 
@@ -34,4 +34,37 @@ def up(migrator: Any, db: Any) -> None:
         class Meta:
             indexes = ((("tenant_id", "number"), False),)
 
-    db.create_tables([Event])
+    def reference(table: str, **options: Any) -> pw.TextField:
+        return pw.TextField(index=True, constraints=[pw.SQL(f'REFERENCES "{table}" ("id")')], **options)
+
+    class Webhook(Record):
+        name = pw.TextField()
+        organization_id = reference("organization", null=True)
+        tenant_id = reference("tenant", null=True)
+        format = pw.TextField()
+        target = pw.TextField()
+        kinds = pw.JSONField()
+        permissions = pw.JSONField()
+        is_enabled = pw.BooleanField()
+        last_number = pw.BigIntegerField()
+        old_secret_ends_at = pw.DateTimeField(null=True)
+        last_delivered_at = pw.DateTimeField(null=True)
+        failing_since = pw.DateTimeField(null=True)
+        last_error = pw.TextField(null=True)
+
+    class Delivery(Record):
+        webhook = pw.ForeignKeyField(Webhook, index=False)
+        kind = pw.TextField()
+        event_count = pw.IntegerField()
+        body = pw.TextField()
+        status = pw.TextField()
+        attempts = pw.IntegerField()
+        next_attempt_at = pw.DateTimeField(null=True)
+        gives_up_at = pw.DateTimeField()
+        last_attempt_at = pw.DateTimeField(null=True)
+        last_error = pw.TextField(null=True)
+
+        class Meta:
+            indexes = ((("webhook", "created_at"), False), (("status", "next_attempt_at"), False))
+
+    db.create_tables([Event, Webhook, Delivery])
