@@ -2,6 +2,7 @@
 requires_ansible: ">=2.19.0"
 action_groups:
   api:
+    - closed_month
     - cluster
     - cluster_info
     - grant
@@ -15,6 +16,8 @@ action_groups:
     - mount_info
     - organization
     - organization_info
+    - organization_rate
+    - organization_rate_info
     - profile
     - profile_info
     - rate

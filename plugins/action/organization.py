@@ -1,10 +1,11 @@
 """The organization module."""
 
 from ..module_utils.api import Json, path
-from ..plugin_utils.declared import Declared, Plan
+from ..plugin_utils.declared import Plan
+from ..plugin_utils.tenancy import Tenancy
 
 
-class ActionModule(Declared):
+class ActionModule(Tenancy):
     def read(self) -> Json | None:
         return self.api.find(path("orgs", self.args["name"]))
 
@@ -17,3 +18,4 @@ class ActionModule(Declared):
         currency = self.args.get("billing_currency")
         if currency and plan.compare(found, {"billing_currency": currency.upper()}):
             plan.do(self.api.call, "PATCH", f"{target}/billing-currency", {"currency": currency})
+        self.decide_state(plan, found, target)

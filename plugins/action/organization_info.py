@@ -5,3 +5,4 @@ from ..plugin_utils.api_action import InfoAction
 
 class ActionModule(InfoAction):
     listing = ("orgs",)
+    parameters = ("with_archived",)

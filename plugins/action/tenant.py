@@ -1,10 +1,11 @@
 """The tenant module."""
 
 from ..module_utils.api import Json, path
-from ..plugin_utils.declared import Declared, Plan
+from ..plugin_utils.declared import Plan
+from ..plugin_utils.tenancy import Tenancy
 
 
-class ActionModule(Declared):
+class ActionModule(Tenancy):
     def read(self) -> Json | None:
         return self.api.find(path("orgs", self.organization()["id"], "tenants", self.args["name"]))
 
@@ -14,3 +15,4 @@ class ActionModule(Declared):
             plan.do(self.api.call, "POST", path(*tenants), plan.compare(None, self.pick("name")))
         if plan.compare(found, self.pick("quota")):
             plan.do(self.api.call, "PUT", path(*tenants, self.args["name"], "quota"), self.args["quota"])
+        self.decide_state(plan, found, path(*tenants, self.args["name"]))

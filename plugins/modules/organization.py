@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: organization
 short_description: Add an organization, and set its quota and currency
 description:
-  - An organization holds costs and history, so it cannot be removed.
+  - An organization holds costs and history, so it cannot be removed. It can be archived.
 author: [DC Suite maintainers]
 extends_documentation_fragment: [dcsuite.metal.api]
 options:
@@ -13,6 +13,15 @@ options:
     description: Its name.
     type: str
     required: true
+  state:
+    description:
+      - Without it, the state stays as it is.
+      - The people of a V(suspended) one can only look and give back. Only one that holds nothing can be V(archived).
+    type: str
+    choices: [active, suspended, archived]
+  reason:
+    description: Why it is suspended or archived. Its people are told it.
+    type: str
   quota:
     description: What its tenants may have together. A limit that is left out is lifted, so V({}) lifts all.
     type: dict

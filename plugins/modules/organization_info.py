@@ -12,6 +12,9 @@ options:
   name:
     description: Only those of this name.
     type: str
+  with_archived:
+    description: Also the archived ones.
+    type: bool
 """
 
 EXAMPLES = r"""

@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: tenant
 short_description: Add a tenant, and set its quota
 description:
-  - A tenant holds costs and history, so it cannot be removed. A quota of no clusters closes it.
+  - A tenant holds costs and history, so it cannot be removed. It can be archived.
 author: [DC Suite maintainers]
 extends_documentation_fragment: [dcsuite.metal.api]
 options:
@@ -17,6 +17,15 @@ options:
     description: Its organization's name or id.
     type: str
     required: true
+  state:
+    description:
+      - Without it, the state stays as it is.
+      - The people of a V(suspended) one can only look and give back. Only one that holds nothing can be V(archived).
+    type: str
+    choices: [active, suspended, archived]
+  reason:
+    description: Why it is suspended or archived. Its people are told it.
+    type: str
   quota:
     description: What it may have. A limit that is left out is lifted, so V({}) lifts all.
     type: dict

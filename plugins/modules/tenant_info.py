@@ -15,6 +15,9 @@ options:
   organization:
     description: Only those of the organization of this name.
     type: str
+  with_archived:
+    description: Also the archived ones.
+    type: bool
 """
 
 EXAMPLES = r"""

@@ -72,10 +72,11 @@ class InfoAction(ApiAction):
 
     listing: tuple[str, ...]
     filters: tuple[str, ...] = ("name",)
+    parameters: tuple[str, ...] = ()  # options that the API takes in the query
     plural = ""  # where an s does not make it
 
     def read(self) -> Iterable[Json]:
-        return self.api.every(path(*self.listing))
+        return self.api.every(path(*self.listing), **self.pick(*self.parameters))
 
     def act(self) -> None:
         plural = self.plural or f"{self.module.removesuffix('_info')}s"

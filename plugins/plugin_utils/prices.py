@@ -1,5 +1,6 @@
 """What the modules for prices share."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -22,9 +23,10 @@ class PriceEntry(Entry):
 
     def spelled(self, values: Json) -> Json:
         values = dict(values)
-        for name, spell in {"starts_at": _moment, "currency": str.upper, **dict.fromkeys(self.prices, _price)}.items():
+        spellings: dict[str, Callable[[str], str]] = {"starts_at": _moment, "ends_at": _moment, "currency": str.upper}
+        for name, spell in (spellings | dict.fromkeys(self.prices, _price)).items():
             try:
-                values |= {name: spell(values[name])} if name in values else {}
+                values |= {name: spell(values[name])} if values.get(name) is not None else {}
             except (ValueError, ArithmeticError):
                 kind = "a number" if name in self.prices else "a date such as 2026-12-01, or a time in ISO 8601"
                 raise MetalError(f"{name}: must be {kind}") from None

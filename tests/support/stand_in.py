@@ -196,6 +196,8 @@ class _Visit:
             token = run.variables["template_variables"]["template_inputs"].get("token")
             run.keep_confidential({"token": token, "more": 1})
             self.require_no_fault("template_run", Cause.TASK_FAILED)
+        elif run.playbook == "init_script" and run.variables["cluster_init_script"] == "false":
+            raise _Failure(Cause.TASK_FAILED, "the init script failed")
         elif run.playbook == "drain":
             self.drain()
         elif run.playbook.startswith("check") and self.name not in run.variables.get("check_bystanders", ()):

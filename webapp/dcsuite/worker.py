@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from .burn_in import retest
-from .care import catalogue, pruning
+from .care import catalogue, pruning, watching
 from .clusters.changing import replacing, ssh_keys
 from .clusters.health import condition, passive, reviving
 from .clusters.logins import updating
@@ -20,9 +20,11 @@ from .fleet.work import boots, dispatch, shards
 from .images.building import encrypt_stored_recipes
 from .operations import engine, lease, pause, sandbox, turns
 from .volumes.requests import start_due_erases
+from .webhooks.delivering import Dispatcher
 
 _TENDING_SECONDS = 3
 _PEOPLE_SECONDS = 5
+_WATCHING_SECONDS = 10
 _PRUNING_SECONDS = 3600
 _BOOTS_WATCHED_IN_A_SECOND = 300
 
@@ -83,6 +85,8 @@ def work() -> NoReturn:
             _repeat(min(settings.health_interval_seconds, _TENDING_SECONDS), DUE_WORK),
             _repeat(_TENDING_SECONDS, [access.tend_backends]),
             _repeat(_PEOPLE_SECONDS, [updating.follow_people]),
+            _repeat(_WATCHING_SECONDS, watching.CHORES),
+            Dispatcher().run,
             _repeat(_PRUNING_SECONDS, [pruning.prune, engine.forget_ended_workflows]),
         ],
         when_alone=boots.start_service_boots_again,

@@ -18,6 +18,7 @@ from . import (
     clusters,
     devices,
     errors,
+    events,
     grants,
     guard,
     health,
@@ -43,6 +44,7 @@ from . import (
     telemetry,
     tenancy,
     volumes,
+    webhooks,
 )
 
 _AREAS = (
@@ -76,6 +78,8 @@ _AREAS = (
     organization_rates,
     settling,
     telemetry,
+    events,
+    webhooks,
 )
 
 

@@ -11,6 +11,7 @@ from ..fleet.lifecycle import DECOMMISSIONED, MACHINE, NODE
 from ..fleet.models import Machine, Profile
 from . import versions
 from .fields import Cleaned, RecordSchema, label, number, one_of, several, state_of
+from .label_fields import Labels, NamesAndLabelsSchema
 from .routing import PageSchema, require_known
 
 
@@ -20,7 +21,7 @@ def _machine_state(text: str) -> None:
         raise ValidationError(f"Must be one of: {', '.join(MACHINE.moves)}{hint}.")
 
 
-class MachineFilterSchema(PageSchema):
+class MachineFilterSchema(PageSchema, NamesAndLabelsSchema):
     state = fields.String(validate=_machine_state, metadata={"enum": list(MACHINE.moves)})
     rack = fields.String()
     profile = fields.String()
@@ -55,6 +56,8 @@ def _schema_field(field: MachineField) -> fields.Field:
             return fields.String(load_only=True, validate=validate.Length(1, 256), **options)
         case Kind.FLAG:
             return fields.Boolean(**options)
+        case Kind.LABELS:
+            return Labels(**options)
         case Kind.PORT:
             return number(1, 65535, **options)
         case Kind.LIST:

@@ -8,6 +8,7 @@ from ..core.database import all_tables
 _WITH_TABLES = (
     "billing.models",
     "burn_in.models",
+    "care.interventions",
     "clusters.capacity.models",
     "clusters.credits",
     "events.models",
@@ -17,6 +18,7 @@ _WITH_TABLES = (
     "fleet.work.models",
     "identity.devices",
     "templates.catalogue",
+    "webhooks.models",
 )
 _WITH_WORKFLOWS = (
     "burn_in.retest",

@@ -11,6 +11,7 @@ from ..clusters.models import CheckRun, Cluster, Member, NodeGroup, RawOutput
 from ..core import logs, site
 from ..core.database import batches, db, now, tuples
 from ..core.errors import DcsError
+from ..events.models import Event
 from ..fleet.models import Allocation
 from ..identity import audit
 from ..identity.models import AuditEvent, Token
@@ -18,6 +19,8 @@ from ..images import store
 from ..images.models import DEPRECATED, Image
 from ..images.service_image import service_image_dir
 from ..operations.models import LogLine, NodeProgress, Operation, Step, open_operations
+from ..webhooks import retention
+from ..webhooks.models import Delivery
 
 _FOUND_AT_ONCE = 20_000
 
@@ -90,5 +93,7 @@ def prune() -> None:
         raw_outputs=_delete(RawOutput, RawOutput.run.in_(released)),
         tokens=_delete(Token, Token.expires_at < oldest),
         audit_events=_delete(AuditEvent, AuditEvent.created_at < _ago(site.settings.audit_retention_days)),
+        events=_delete(Event, retention.old_events(_ago(site.settings.event_retention_days))),
+        deliveries=_delete(Delivery, retention.old_deliveries(_ago(site.settings.event_retention_days))),
         images=_remove_disks(),
     )

@@ -1,8 +1,9 @@
 """Suspending, archiving and resuming an organization or a tenant."""
 
+from ..clusters.capacity.models import Reservation
 from ..clusters.lifecycle import DELETED
 from ..clusters.models import Cluster
-from ..core.database import db
+from ..core.database import db, now
 from ..core.errors import Conflict, Forbidden
 from ..events.kinds import Kind
 from ..events.recording import News, record_all
@@ -25,6 +26,9 @@ def _holdings(holder: Holder) -> list[str]:
     volumes = Volume.select().where(Volume.tenant.in_(tenant_ids), Volume.state != volume_states.DELETED)
     held = [f"the cluster {cluster.name} ({cluster.state})" for cluster in clusters]
     held += [f"the volume {volume.name} ({volume.state})" for volume in volumes]
+    is_promised = Reservation.cancelled_at.is_null() & (Reservation.ends_at > now())
+    reservations = Reservation.select().where(Reservation.tenant.in_(tenant_ids), is_promised)
+    held += [f"the reservation {reservation}" for reservation in reservations]
     if fleet().lingering(tenant_ids):
         held.append("released nodes that are not known to be off")
     return held

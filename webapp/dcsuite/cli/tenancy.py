@@ -12,6 +12,8 @@ from .kit.output import shows, table
 org, tenant, quota, provider = map(click.Group, ("org", "tenant", "quota", "provider"))
 of_org = click.argument("org", type=ORG)
 holder_options = inputs.several(click.option("--tenant", type=TENANT), click.option("--org", type=ORG))
+archived_option = click.option("--with-archived", is_flag=True, help="Also the archived ones.")
+reason_option = click.option("--reason", help="Its people are told it.")
 KINDS = "nodes", "gpus", "clusters", "storage_gib"
 
 
@@ -26,6 +28,10 @@ def _holder(tenant: str | None, org: str | None) -> str:
     return _tenant_path(tenant) if tenant else path("orgs", org)
 
 
+def _set_state(holder: str, state: str, reason: str | None = None) -> Any:
+    return api().call("PUT", f"{holder}/state", inputs.body(state=state, reason=reason))
+
+
 def _limit(text: str) -> int | str:
     return text if text == "unlimited" else int(text)
 
@@ -37,10 +43,11 @@ def _quota_view(holder: Json) -> None:
 
 
 @org.command("list")
-@shows(table("name billing_currency quota id"))
-def list_orgs() -> Any:
+@archived_option
+@shows(table("name billing_currency quota id state"))
+def list_orgs(with_archived: bool) -> Any:
     """List organizations."""
-    return api().every(path("orgs"))
+    return api().every(path("orgs"), with_archived=with_archived or None)
 
 
 @org.command("show")
@@ -70,12 +77,39 @@ def set_currency(org: str, currency: str) -> Any:
     )
 
 
+@org.command("suspend")
+@of_org
+@reason_option
+@shows()
+def suspend_org(org: str, reason: str | None) -> Any:
+    """Let an organization only look and give back. Its clusters keep running."""
+    return _set_state(path("orgs", org), "SUSPENDED", reason)
+
+
+@org.command("archive")
+@of_org
+@reason_option
+@shows()
+def archive_org(org: str, reason: str | None) -> Any:
+    """Close an organization that holds nothing, and leave it out of lists. Its costs stay."""
+    return _set_state(path("orgs", org), "ARCHIVED", reason)
+
+
+@org.command("resume")
+@of_org
+@shows()
+def resume_org(org: str) -> Any:
+    """Undo a suspension or an archiving."""
+    return _set_state(path("orgs", org), "ACTIVE")
+
+
 @tenant.command("list")
 @click.option("--org", type=ORG)
-@shows(table("name organization usage quota id"))
-def list_tenants(org: str | None) -> Any:
+@archived_option
+@shows(table("name organization usage quota id state"))
+def list_tenants(org: str | None, with_archived: bool) -> Any:
     """List tenants."""
-    return api().every(path("orgs", org, "tenants") if org else path("tenants"))
+    return api().every(path("orgs", org, "tenants") if org else path("tenants"), with_archived=with_archived or None)
 
 
 @tenant.command("show")
@@ -93,6 +127,32 @@ def show_tenant(tenant: str) -> Any:
 def create_tenant(name: str, org: str) -> Any:
     """Add a tenant."""
     return api().call("POST", path("orgs", org, "tenants"), {"name": name})
+
+
+@tenant.command("suspend")
+@click.argument("tenant", type=TENANT)
+@reason_option
+@shows()
+def suspend_tenant(tenant: str, reason: str | None) -> Any:
+    """Let a tenant only look and give back. Its clusters keep running."""
+    return _set_state(_tenant_path(tenant), "SUSPENDED", reason)
+
+
+@tenant.command("archive")
+@click.argument("tenant", type=TENANT)
+@reason_option
+@shows()
+def archive_tenant(tenant: str, reason: str | None) -> Any:
+    """Close a tenant that holds nothing, and leave it out of lists. Its costs stay."""
+    return _set_state(_tenant_path(tenant), "ARCHIVED", reason)
+
+
+@tenant.command("resume")
+@click.argument("tenant", type=TENANT)
+@shows()
+def resume_tenant(tenant: str) -> Any:
+    """Undo a suspension or an archiving."""
+    return _set_state(_tenant_path(tenant), "ACTIVE")
 
 
 @quota.command("show")

@@ -9,9 +9,10 @@ from .sessions import may
 pages = Blueprint("access", __name__)
 
 
-def _scopes() -> dict[str, list[Json]]:
+def _scopes(with_archived: bool = False) -> dict[str, list[Json]]:
     """Each with the ids by which `may` knows it."""
-    organizations, tenants = (every("orgs"), every("tenants")) if may("tenancy:read") else ([], [])
+    organizations = every("orgs", with_archived=with_archived) if may("tenancy:read") else []
+    tenants = every("tenants", with_archived=with_archived) if may("tenancy:read") else []
     return {
         "organizations": [one | {"organization_id": one["id"]} for one in organizations],
         "tenants": [one | {"tenant_id": one["id"]} for one in tenants],
@@ -54,7 +55,7 @@ def provider(key: str) -> str:
 
 @pages.get("/tenants")
 def tenants() -> str:
-    return render_template("access/tenants.html", **_scopes())
+    return render_template("access/tenants.html", **_scopes("archived" in request.args))
 
 
 @pages.get("/audit")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
 from typing import Any
 
 from flask import Blueprint, render_template, request
@@ -10,6 +9,7 @@ from werkzeug.exceptions import HTTPException
 
 from .gateway import Json, every, get, page
 from .overview import log_end
+from .prices import with_prices
 from .sessions import may
 
 pages = Blueprint("clusters", __name__, url_prefix="/clusters")
@@ -19,15 +19,6 @@ METRICS = ("gpu_utilization", "gpu_memory_used", "gpu_temperature", "cpu_utiliza
 @pages.get("")
 def index() -> str:
     return render_template("clusters/index.html", found=page("clusters", deleted="deleted" in request.args))
-
-
-def _priced(profile: Json, rates: list[Json]) -> Json:
-    begun = (rate for rate in rates if datetime.fromisoformat(rate["starts_at"]) <= datetime.now(UTC))
-    rate = next((rate for rate in begun if rate["profile"] == profile["name"]), None)
-    if rate:
-        price = Decimal(rate["node_hour_price"]) + Decimal(rate["gpu_hour_price"]) * profile["gpu_count"]
-        return profile | {"price": str(price), "currency": rate["currency"]}
-    return profile | {"price": None, "currency": None}
 
 
 def _templates() -> list[Json]:
@@ -40,11 +31,10 @@ def _holds_a_state(volume: Json) -> bool:
 
 @pages.get("/new")
 def new() -> str:
-    rates = every("billing", "rates") if may("billing:read") else []
     return render_template(
         "clusters/new.html",
         tenants=[one for one in every("tenants") if may("cluster:write", one | {"tenant_id": one["id"]})],
-        profiles=[_priced(profile, rates) for profile in every("profiles")],
+        profiles=with_prices(every("profiles")),
         images=every("images") if may("image:read") else [],
         schedulers=[template for template in _templates() if template["claims_gpus"]],
         keys=every("ssh-keys"),

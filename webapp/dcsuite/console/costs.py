@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from flask import Blueprint, render_template, request
 
-from .gateway import Json, every, get
+from .gateway import Json, every, get, page
 from .sessions import may
 
 pages = Blueprint("costs", __name__)
@@ -48,6 +48,10 @@ def index() -> str:
         if may("telemetry:read")
         else {},
         rates=every("billing", "rates"),
+        organization_rates=every("billing", "organization-rates"),
+        credits=page("billing", "credits", month=month),
+        has_ended=datetime.fromisoformat(report["end"]) <= datetime.now(UTC),
+        organizations=every("orgs") if may("billing:write", {}) and may("tenancy:read") else [],
         storage_rates=every("billing", "storage-rates"),
         exchange_rates=every("billing", "exchange-rates"),
         profiles=every("profiles") if may("profile:read") else [],

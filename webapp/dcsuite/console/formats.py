@@ -12,13 +12,13 @@ from .sessions import may
 
 _TONES = {
     "good": "READY AVAILABLE STABLE COMPLETED APPLIED PASSED pass succeeded rated converted OK On erased confirmed "
-    "ATTACHED recovered",
+    "ATTACHED recovered DELIVERED",
     "busy": "PENDING ALLOCATING PROVISIONING CONFIGURING DELETING RUNNING ONBOARDING VALIDATING DECOMMISSIONING "
     "SANITIZING RESERVED IMAGED JOINING LEAVING APPLYING REMOVING CREATING ATTACHING DETACHING FENCING reimaging",
     "warn": "READY_DEGRADED CANARY not_measured Warning unrated not_converted stopped maintenance owed not_managed "
-    "RECOVERABLE MAINTENANCE SUSPENDED",
+    "RECOVERABLE MAINTENANCE SUSPENDED warning",
     "bad": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied Critical TIMEOUT NODE_FAIL "
-    "OUT_OF_MEMORY BOOT_FAIL DEADLINE LOST differs",
+    "OUT_OF_MEMORY BOOT_FAIL DEADLINE LOST differs error",
     "used": "IN_CLUSTER ACTIVE",
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}

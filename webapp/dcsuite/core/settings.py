@@ -198,6 +198,10 @@ class Settings:
     scraper_networks: list[str] = field(default_factory=list)
     """Who may scrape them; by default the address in `node_media_url`. Clusters follow at their next reconcile."""
 
+    # Events
+    webhook_networks: list[str] = field(default_factory=list)
+    """Networks that are not public, and that tenants' and organizations' webhooks may reach even so."""
+
     # Workers
     parallel_operations: int = 16
     """Steps or shards of one kind at once, in each worker."""
@@ -221,6 +225,8 @@ class Settings:
     """For the logs of operations that have ended, and the raw output of checks on nodes that were released."""
     audit_retention_days: int = 730
     """For audit events."""
+    event_retention_days: int = 90
+    """For events, and the deliveries of webhooks."""
     image_retention_days: int = 90
     """For the disk of a deprecated image that is neither in use nor the one to roll back to."""
 

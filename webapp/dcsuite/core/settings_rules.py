@@ -97,6 +97,14 @@ def _check_isolation(settings: "Settings") -> None:
             raise Invalid(name, "lies between first_vlan_id and last_vlan_id, so a cluster would get it")
 
 
+def _check_webhooks(settings: "Settings") -> None:
+    try:
+        for network in settings.webhook_networks:
+            ipaddress.ip_network(network)
+    except ValueError as error:
+        raise Invalid("webhook_networks", f"must list addresses or networks ({error})") from None
+
+
 def check(settings: "Settings") -> None:
     for name in ("url", "media_url", "oidc_issuer"):
         url = urlsplit(getattr(settings, name))
@@ -113,6 +121,7 @@ def check(settings: "Settings") -> None:
         if getattr(settings, name) and not (settings.s3_bucket and re.match(r"https?://[^/]", getattr(settings, name))):
             raise Invalid(name, "must be an http or https URL, and needs s3_bucket")
     _check_telemetry(settings)
+    _check_webhooks(settings)
     if settings.software_dir and (settings.software_url or not Path(settings.software_dir).is_dir()):
         raise Invalid("software_dir", "must be a directory, and is instead of software_url")
     if bool(settings.switch_attach_file) != bool(settings.switch_detach_file):

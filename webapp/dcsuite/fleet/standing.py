@@ -16,7 +16,7 @@ from ..core.bulk import insert_all, save_all
 from ..core.database import batches, db, delete_where_in, now, tuples, where_in
 from ..operations.journal import Journal
 from ..operations.models import Operation, wake
-from . import lifecycle
+from . import lifecycle, news, transitions
 from .firmware.targets import Targets
 from .lifecycle import DISKS, HARDWARE, HOLD, NETWORK, NODE, WAITS_FOR_AN_OPERATOR, Disks, Hardware, Network, Purpose
 from .models import Allocation, Hold, Machine, Node
@@ -304,11 +304,15 @@ def changing(machine_ids: Iterable[str]) -> Iterator[list[Standing]]:
     effects = Effects()
     with db.atomic():
         standings = _load(list(machine_ids), effects)
+        before_the_change = news.before_change(standings)
+        snapshots = [transitions.Snapshot.of(standing) for standing in standings]
         yield standings
         for standing in standings:
             if standing.node:
                 standing.derive()
         _save_rows(standings)
+        news.record_changes(standings, before_the_change)
+        transitions.record_standings(snapshots, standings)
         _carry_out(effects)
 
 

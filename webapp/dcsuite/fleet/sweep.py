@@ -23,7 +23,7 @@ from ..core.database import batches, db, now, tuples
 from ..core.guarding import guarded
 from ..identity import audit
 from ..operations.models import occupied_subjects
-from . import bmcs, discovery, sanitizing
+from . import bmcs, discovery, sanitizing, transitions
 from .lifecycle import DECOMMISSIONED, READY, Disks, Hardware, Purpose
 from .models import MISSES_UNTIL_GONE, Hold, Machine, Node, Sweep, is_the_operators, lean_machine
 from .standing import FOUND_RUNNING, Standing, changing
@@ -185,8 +185,10 @@ def _record(readings: list[_Reading], before: dict[str, int], began_at: datetime
         switched = Machine.select(Machine.id).where(Machine.id.in_(list(by_id)), Machine.last_seen_at > began_at)
         for (machine_id,) in tuples(switched):
             del by_id[machine_id]
+        snapshots = [transitions.BmcSnapshot.of(reading.machine) for reading in by_id.values()]
         for reading in by_id.values():
             _note_reading(reading, counts_misses)
+        transitions.record_readings(snapshots)
         save_all(reading.machine for reading in by_id.values())
         after = _generations_of_settled_nodes(list(by_id))
         with changing(key for key, generation in after.items() if before.get(key) == generation) as standings:

@@ -111,9 +111,13 @@ VOLUME = Kind("volume", "volumes", lambda volume: [volume["name"], f"{volume['te
 PROFILE = Kind("profile", "profiles")
 IMAGE = Kind("image", "images", lambda image: [f"{image['name']}/{image['version']}"])
 TEMPLATE = Kind("template", "stacks")
-ORG = Kind("org", "orgs")
+ORG = Kind("org", lambda _: api().every(path("orgs"), with_archived=True))
 ROLE = Kind("role", "roles")
-TENANT = Kind("tenant", "tenants", lambda tenant: [tenant["name"], f"{tenant['organization']}/{tenant['name']}"])
+TENANT = Kind(
+    "tenant",
+    lambda _: api().every(path("tenants"), with_archived=True),
+    lambda tenant: [tenant["name"], f"{tenant['organization']}/{tenant['name']}"],
+)
 USER = Kind("user", "users", lambda user: [user["email"], user["display_name"], user["subject"]])
 SERVICE_ACCOUNT = Kind("service-account", "service-accounts")
 TOKEN = Kind("token", _tokens)

@@ -21,9 +21,9 @@ View = Callable[[Any], None]
 Command = Callable[..., Any]
 
 _WORDS = {
-    "green": "READY AVAILABLE COMPLETED STABLE APPLIED PASSED pass succeeded ok",
+    "green": "READY AVAILABLE COMPLETED STABLE APPLIED PASSED pass succeeded ok DELIVERED",
     "yellow": "READY_DEGRADED PENDING RUNNING CANARY not_measured warning MAINTENANCE SUSPENDED",
-    "red": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied problem",
+    "red": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied problem error",
 }
 COLOURS = {word: colour for colour, words in _WORDS.items() for word in words.split()}
 _LEADING = "operation", "kind", "status", "cluster", "name", "version", "title", "state", "reason", "start"

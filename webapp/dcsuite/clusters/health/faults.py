@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from ...core.database import Query, now
+from ...events.recording import record_all
 from .. import credits
 from ..credits import CreditCause
 from ..models import Cluster, Fault, Member
+from . import news
 
 RECOVERED = "recovered"
 LEFT = "left"  # it was replaced or removed, or the cluster was deleted
@@ -24,11 +26,14 @@ def follow(cluster: Cluster, members: Sequence[Member]) -> None:
         if unrecorded.pop(fault.allocation_id, None) is None:
             fault.change(ended_at=now(), outcome=RECOVERED if fault.allocation_id in by_allocation else LEFT)
             credits.end([fault.allocation_id], CreditCause.FAULT)
+            if fault.outcome == RECOVERED:
+                record_all(news.of_recovery(cluster, fault))
     for key, member in unrecorded.items():
         Fault.create(
             cluster=cluster, allocation_id=key, name=member.name, hostname=member.hostname, cause=_cause(member)
         )
         credits.begin(cluster, [member], CreditCause.FAULT, str(_cause(member)))
+    record_all(one for member in unrecorded.values() for one in news.of_fault(cluster, member))
 
 
 def of(cluster: Cluster) -> Query:
