@@ -1,6 +1,7 @@
 """What Prometheus reads from us: the nodes to scrape, and the control plane's own metrics."""
 
-from collections import defaultdict
+import shutil
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
@@ -11,15 +12,18 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from ..clusters.lifecycle import CLUSTER, IN_USE
-from ..clusters.models import Cluster, Member, NodeGroup
+from ..clusters.models import Cluster, Fault, Member, NodeGroup
 from ..core import site
 from ..core.database import now, tuples
-from ..fleet.lifecycle import DECOMMISSIONED, NODE
-from ..fleet.models import Machine, Node, Profile, Sweep
+from ..fleet.isolation.models import Switch
+from ..fleet.lifecycle import DECOMMISSIONED, MACHINE, NODE, QUARANTINE
+from ..fleet.models import Machine, Node, Profile, Sweep, is_the_operators
 from ..identity.models import Tenant
+from ..operations import pause
 from ..operations.models import OPEN, Operation
 from ..volumes.models import StorageBackend
 from ..volumes.usage import promised_gib
+from ..webhooks.models import Delivery, Status, Webhook
 
 
 def targets() -> list[dict[str, Any]]:
@@ -84,6 +88,38 @@ def _storage() -> Iterator[GaugeMetricFamily]:
     yield _gauge("storage_errors", "Whether a storage backend has failed to answer", ["backend"], errors)
 
 
+def _faults() -> Iterator[GaugeMetricFamily]:
+    machines = {(state,): 0.0 for state in MACHINE.moves} | _counts(Machine.select(), Machine.state)
+    yield _gauge("machines", "Registered machines", ["state"], machines)
+    watched = Node.select().join(Machine).where(~is_the_operators())
+    waiting = watched.where(Node.state == QUARANTINE, ~Node.may_return, Node.retest_at.is_null())
+    yield _gauge(
+        "nodes_awaiting_an_operator", "In quarantine, with no way back by themselves", [], {(): waiting.count()}
+    )
+    owed = watched.where(Node.erase_due_at.is_null(False), Node.erase_attempts > 0)
+    yield _gauge("erases_failing", "Nodes whose erase has failed, and is tried again", [], {(): owed.count()})
+    faults = Fault.select().where(Fault.ended_at.is_null())
+    yield _gauge("node_faults", "Nodes of clusters that cannot work", [], {(): faults.count()})
+    errors = {(switch.name,): float(switch.last_error is not None) for switch in Switch.select()}
+    yield _gauge("switch_errors", "Whether a switch has failed to answer", ["switch"], errors)
+
+
+def _webhooks() -> Iterator[GaugeMetricFamily]:
+    failing = Webhook.select().where(Webhook.is_enabled, Webhook.failing_since.is_null(False))
+    kinds = Counter(webhook.scope.kind for webhook in failing)
+    by_scope = {(kind,): float(kinds[kind]) for kind in ("installation", "organization", "tenant")}
+    yield _gauge("webhooks_failing", "Webhooks whose deliveries fail", ["scope"], by_scope)
+    pending = Delivery.select().join(Webhook).where(Webhook.is_enabled, Delivery.status == Status.PENDING)
+    yield _gauge("webhook_deliveries_pending", "Deliveries that have yet to arrive", [], {(): pending.count()})
+
+
+def _control_plane() -> Iterator[GaugeMetricFamily]:
+    settings = site.settings
+    yield _gauge("paused", "Whether the site is paused", [], {(): pause.current() is not None})
+    yield _gauge("sweep_interval_seconds", "The pause between two sweeps", [], {(): settings.sweep_interval_seconds})
+    yield _gauge("data_dir_free_bytes", "The room in data_dir", [], {(): shutil.disk_usage(settings.data_dir).free})
+
+
 class _FromTheDatabase(Collector):
     """So every API process gives the same answer."""
 
@@ -95,8 +131,11 @@ class _FromTheDatabase(Collector):
         yield _gauge("clusters", "Tenants' clusters", ["state"], {(state,): 0.0 for state in CLUSTER.moves} | clusters)
         yield from _operations()
         yield from _storage()
+        yield from _faults()
+        yield from _webhooks()
+        yield from _control_plane()
         failing = Machine.select().where(
-            Machine.bmc_error.is_null(False), Machine.state != DECOMMISSIONED, ~Machine.maintenance
+            Machine.bmc_error.is_null(False), Machine.state != DECOMMISSIONED, ~is_the_operators()
         )
         yield _gauge("bmc_errors", "BMCs whose latest poll failed", [], {(): failing.count()})
         for sweep in Sweep.select():

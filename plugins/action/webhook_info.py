@@ -1,0 +1,7 @@
+"""The webhook_info module."""
+
+from ..plugin_utils.api_action import InfoAction
+
+
+class ActionModule(InfoAction):
+    listing = ("webhooks",)
