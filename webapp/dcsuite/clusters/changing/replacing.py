@@ -3,6 +3,7 @@
 from ...core.database import db
 from ...core.errors import Conflict
 from ...core.guarding import guarded
+from ...events.kinds import Kind
 from ...fleet.driver import OFF
 from ...fleet.drivers import fleet
 from ...identity import audit
@@ -12,7 +13,7 @@ from ...operations.workflows import Context, StepKind, Workflow
 from .. import quotas, requests
 from ..contracts import Arguments
 from ..forming import membership, placement, steps
-from ..health import condition
+from ..health import condition, news
 from ..lifecycle import IN_USE, JOINING, LEAVING
 from ..lifetime import preview_plan
 from ..models import Cluster, Member, NodeGroup, cluster_of
@@ -55,7 +56,9 @@ def request_replacement(
         silent=[other.name for other in silent],
         drain_timeout_seconds=drain_timeout_seconds,
     )
-    return requests.start(REPLACE_HEAD if head in leaving else REPLACE, cluster, arguments)
+    operation = requests.start(REPLACE_HEAD if head in leaving else REPLACE, cluster, arguments)
+    news.record_repair_started(cluster, member, operation)
+    return operation
 
 
 def _works(head: Member) -> bool:
@@ -104,6 +107,7 @@ def _swap(context: Context) -> None:
     with db.atomic():
         cluster = cluster_of(context)
         for member in cluster.members(LEAVING):
+            news.record_replaced(cluster, member, context.operation)
             if member.name == context.arguments(Arguments).replaced_node and not member.node.is_suspect:
                 fleet().report_suspicion(cluster.id, member.name, member.node.alert or "its cluster had it replaced")
         exchange_nodes(context)
@@ -128,10 +132,12 @@ REPLACE = Workflow(
     ],
     resizing.PUT_BACK,
     preview_plan,
+    failure_kind=Kind.REPAIR_FAILED,
 )
 REPLACE_HEAD = Workflow(
     condition.REPLACE_HEAD_KIND,
     [_SET_ASIDE, steps.RESERVE, *steps.BOOT, *succession.STEPS, stacks.APPLY, _SWAP],
     succession.PUT_BACK,
     preview_plan,
+    failure_kind=Kind.REPAIR_FAILED,
 )
