@@ -5,6 +5,7 @@ action_groups:
     - closed_month
     - cluster
     - cluster_info
+    - event_info
     - grant
     - grant_info
     - image
@@ -37,4 +38,6 @@ action_groups:
     - volume_attachment
     - volume_info
     - volume_snapshot
+    - webhook
+    - webhook_info
   bmc: [bmc_boot, bmc_boot_info, bmc_info, bmc_media, bmc_power]

@@ -18,6 +18,7 @@ from . import (
     charts,
     clusters,
     costs,
+    events,
     fleet,
     formats,
     gateway,
@@ -40,6 +41,7 @@ _SECTIONS = (
     catalogue,
     costs,
     access,
+    events,
 )
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

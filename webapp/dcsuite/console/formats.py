@@ -18,7 +18,7 @@ _TONES = {
     "warn": "READY_DEGRADED CANARY not_measured Warning unrated not_converted stopped maintenance owed not_managed "
     "RECOVERABLE MAINTENANCE SUSPENDED warning",
     "bad": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied Critical TIMEOUT NODE_FAIL "
-    "OUT_OF_MEMORY BOOT_FAIL DEADLINE LOST differs error",
+    "OUT_OF_MEMORY BOOT_FAIL DEADLINE LOST differs error failing",
     "used": "IN_CLUSTER ACTIVE",
 }
 _TONE_OF = {state: tone for tone, states in _TONES.items() for state in states.split()}
