@@ -5,6 +5,7 @@ from typing import Any
 from flask import g
 
 from ..clusters import requests
+from ..clusters.capacity import ends
 from ..clusters.changing import power, reconciling, reimaging, replacing, resizing, ssh_keys
 from ..clusters.health import evidence, faults, passive
 from ..clusters.isolation import isolation_of
@@ -19,6 +20,7 @@ from ..operations.models import Operation
 from ..templates import applying, catalogue
 from . import cluster_schemas as schemas
 from . import operation_views, versions
+from .capacity_schemas import as_noted
 from .checks import ReportSchema
 from .guard import caller, note, note_changes, permit
 from .isolation import IsolationSchema
@@ -81,7 +83,7 @@ def create_cluster(body: Body) -> Any:
     """Create a cluster"""
     tenant = caller().tenant(body.get("tenant"), "cluster:write")
     permit(tenant.scope)
-    note(name=body["name"])
+    note(**as_noted({name: body[name] for name in ("name", "ends_at", "wait_seconds") if name in body}))
     name = body["scheduler"] if body["scheduler"] != "" else "slurm"
     scheduler = None if name in (None, "none") else catalogue.find(caller().user, name, "scheduler")
     answer = answer_with(requests.create(caller().user, tenant, body))
@@ -100,11 +102,12 @@ def get_cluster(cluster_id: str) -> Any:
 @routes.arguments(schemas.ClusterChangesSchema)
 @routes.response(200, schemas.ClusterSchema)
 def update_cluster(body: Body, cluster_id: str) -> Any:
-    """Change a cluster's name, deletion protection or automatic repair"""
-    note(**body)
+    """Change a cluster's name, end, deletion protection or automatic repair"""
+    note(**as_noted(body))
     with db.atomic():
         cluster = _cluster_to_change(cluster_id)
-        note_changes(cluster.__data__, body)
+        end = ends.of(cluster)
+        note_changes(as_noted(cluster.__data__ | {"ends_at": end and end.due_at}), as_noted(body))
         return requests.update(cluster, body)
 
 

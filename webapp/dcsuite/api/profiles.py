@@ -1,5 +1,6 @@
 """Profiles: the classes of machine."""
 
+from datetime import datetime
 from typing import Any
 
 from marshmallow import Schema, fields, validate
@@ -7,14 +8,19 @@ from marshmallow import Schema, fields, validate
 from ansible_collections.dcsuite.metal.plugins.module_utils import fabrics
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks import verdicts
 
-from ..core.database import db
+from ..clusters.capacity import reservations
+from ..clusters.capacity.admission import Outlook
+from ..core.database import db, now
+from ..core.errors import Invalid
 from ..fleet import profiles
+from ..fleet.drivers import fleet
 from ..fleet.models import Profile
 from ..fleet.warm_spares import count_warm
 from . import versions
-from .fields import Cleaned, RecordSchema, label, number, one_of, several, slug
-from .guard import note, note_changes
-from .routing import Routes
+from .capacity_schemas import UnpromisedSchema
+from .fields import Cleaned, Moment, RecordSchema, label, number, one_of, several, slug
+from .guard import caller, note, note_changes
+from .routing import PageSchema, Presented, Routes
 
 routes = Routes("profiles", __name__, url_prefix="/v1/profiles")
 
@@ -84,16 +90,52 @@ def _version(profile: Profile) -> str:
 class ProfileSchema(RecordSchema, ProfileChangesSchema):
     name = slug(required=True)
     image = slug(required=True)
-    available = fields.Integer(dump_only=True)
+    available = fields.Integer(dump_only=True, metadata={"description": "Its AVAILABLE nodes, promised or not."})
+    available_to_you = fields.Integer(
+        dump_only=True, metadata={"description": "The most nodes that a create of yours would get now."}
+    )
     warm = fields.Function(count_warm, metadata={"type": "integer", "description": "Of those, the warm spares."})
     version = fields.Function(_version, dump_only=True, metadata=versions.SHOWN)
 
 
+class AskerSchema(Schema):
+    """The create for which available_to_you is worked out."""
+
+    tenant = fields.String(load_default=None, metadata={"description": "For available_to_you, if you have several."})
+    ends_at = Moment(load_default=None)
+
+
+class ProfilePageSchema(PageSchema, AskerSchema):
+    pass
+
+
+def _asking_tenant_id(key: str | None) -> str | None:
+    """A caller with no tenant or with several is told what any tenant could have."""
+    if key:
+        return caller().tenant(key, "cluster:read").id
+    try:
+        return caller().tenant(None, "cluster:write").id
+    except Invalid:
+        return None
+
+
+def _for_the_caller(shown: list[Profile], tenant: str | None = None, ends_at: datetime | None = None) -> list[Profile]:
+    outlook = Outlook(in_line_since=now())
+    tenant_id = _asking_tenant_id(tenant) if tenant or outlook.is_contested([one.id for one in shown]) else None
+    for profile in shown:
+        if profile.allocation_unit > 1 or outlook.is_contested([profile.id]):
+            available = outlook.most_for_a_create(fleet().profile(profile.id), tenant_id, ends_at)
+        else:
+            available = profile.available
+        profile.available_to_you = available  # type: ignore[attr-defined]
+    return shown
+
+
 @routes.on("GET", "", "profile:read")
-@routes.listing(ProfileSchema)
-def list_profiles() -> Any:
-    """List profiles, with how many nodes each has available"""
-    return Profile.select().order_by(Profile.name)
+@routes.listing(ProfileSchema, ProfilePageSchema)
+def list_profiles(**asker: Any) -> Any:
+    """List profiles, with how many nodes each has available, and how many of those to you"""
+    return Presented(Profile.select().order_by(Profile.name), lambda page: _for_the_caller(page, **asker))
 
 
 @routes.on("POST", "", "baremetal:write")
@@ -102,14 +144,21 @@ def list_profiles() -> Any:
 def add_profile(body: dict[str, Any]) -> Any:
     """Add a profile"""
     note(name=body["name"])
-    return profiles.add_profile(body)
+    return _for_the_caller([profiles.add_profile(body)])[0]
 
 
-@routes.on("GET", "/<name>", "profile:read")
+@routes.on("GET", "/<name>", "profile:read", AskerSchema)
 @routes.response(200, ProfileSchema)
-def get_profile(name: str) -> Any:
+def get_profile(asker: dict[str, Any], name: str) -> Any:
     """Show a profile"""
-    return Profile.find(name)
+    return _for_the_caller([Profile.find(name)], **asker)[0]
+
+
+@routes.on("GET", "/<name>/capacity", "reservation:write|baremetal:read")
+@routes.whole_list(UnpromisedSchema)
+def get_capacity(name: str) -> Any:
+    """Show how many nodes of a profile are free and promised to nobody, from now on"""
+    return reservations.unpromised(fleet().profile(name))
 
 
 @routes.on("PATCH", "/<name>", "baremetal:write", is_conditional=True)
@@ -122,7 +171,7 @@ def change_profile(body: dict[str, Any], name: str) -> Any:
         versions.require_version(_version(profile), "the profile")
         note_changes(profile.__data__, body)
         profiles.change_profile(profile, body)
-        return profile
+    return _for_the_caller([profile])[0]
 
 
 @routes.on("DELETE", "/<name>", "baremetal:write")

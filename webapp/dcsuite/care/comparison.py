@@ -12,6 +12,7 @@ from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
+from ..clusters.capacity import expiry
 from ..clusters.lifecycle import ACTIVE, LEAVING
 from ..clusters.models import Cluster, Member, NodeGroup
 from ..clusters.software.inventory import cluster_run
@@ -191,6 +192,7 @@ def lift(comparison_id: str | None, erase_idle_nodes: bool) -> None:
             for name, difference in comparison.result_part("differences").items():
                 _act_on(name, difference, erase_idle_nodes)
             keep_all_recoverable()
+            expiry.warn_all_again()
         paused.delete_instance()
 
 

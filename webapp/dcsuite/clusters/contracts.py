@@ -16,6 +16,7 @@ class Arguments:
     nodes: list[str] = field(default_factory=list)  # those whose power is switched, or that are checked
     attachment_id: str | None = None
     is_forced: bool = False  # of a detach
+    wait_seconds: int = 0  # how long a create may wait for capacity
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,10 @@ from ..operations.lanes import Priority
 from ..operations.models import Operation
 from ..operations.workflows import Context, StepKind, Workflow
 from . import credits
+from .capacity import waiting
 from .contracts import Arguments
 from .forming import membership, steps
+from .forming.placement import Shortage
 from .lifecycle import CLUSTER, DELETED, DELETING, FAILED
 from .models import Cluster, Job, Member, cluster_of
 from .planning import plan_for
@@ -46,7 +48,10 @@ def preview_plan(operation: Operation) -> Json:
         try:
             preview["adds"] = listed(membership.reserve(cluster, operation))
         except DcsError as error:
-            preview["problem"] = str(error)
+            if isinstance(error, Shortage) and waiting.may_wait(operation):
+                preview["warning"] = f"It would wait, since there is {error}"
+            else:
+                preview["problem"] = str(error)
     return preview
 
 
@@ -108,6 +113,7 @@ END = [ERASE, own.CLOSE, StepKind("close_the_cluster", "Close the cluster", _clo
 CREATE = Workflow(
     "create_cluster",
     [
+        steps.AWAIT_CAPACITY,
         steps.RESERVE,
         own.MAKE,
         *steps.BOOT,

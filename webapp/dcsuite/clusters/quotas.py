@@ -13,6 +13,7 @@ from ..identity.models import Organization, Tenant
 from ..identity.quotas import tenant_ids_of, within_quota
 from ..operations.models import Operation, open_operations
 from ..volumes.usage import claimed_gib_by_tenant
+from .capacity import draws
 from .contracts import Arguments
 from .lifecycle import CLUSTER, DELETED, DELETING, FAILED
 from .models import Cluster, Member, NodeGroup
@@ -30,7 +31,7 @@ def usage_of_tenants(tenant_ids: Collection[str]) -> dict[str, Counter[str]]:
     """Count what each tenant uses.
 
     A node group counts at the size that was asked for, also while it grows to that or lacks a node. A node that has
-    been released counts until it is off.
+    been released counts until it is off. An active reservation counts whole, and what draws on it adds nothing.
     """
     has_members = Cluster.id.in_(NodeGroup.select(NodeGroup.cluster).join(Member))
     is_alive = Cluster.state.in_(CLUSTER.moves.keys() - {FAILED, DELETING, DELETED}) | has_members
@@ -44,11 +45,16 @@ def usage_of_tenants(tenant_ids: Collection[str]) -> dict[str, Counter[str]]:
     for node in fleet().lingering(tenant_ids):
         used[node.tenant_id].update(nodes=1, gpus=node.gpu_count)
     counted = set()
+    wanted: Counter[draws.Account] = Counter()
     for tenant_id, cluster_id, name, node_count, profile_id in where_in(tuples(groups), Cluster.tenant, tenant_ids):
         size = max(node_count, growth.get(cluster_id, {}).get(name, 0))
         is_new = cluster_id not in counted
         used[tenant_id].update(nodes=size, gpus=size * profile_of(profile_id).gpu_count, clusters=int(is_new))
         counted.add(cluster_id)
+        wanted[draws.Account(tenant_id, profile_id)] += size
+    for account, count in draws.unclaimed(wanted).items():
+        if account.tenant_id in used:
+            used[account.tenant_id].update(nodes=count, gpus=count * profile_of(account.profile_id).gpu_count)
     return used
 
 

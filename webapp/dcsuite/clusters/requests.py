@@ -19,7 +19,9 @@ from ..volumes import backends
 from ..volumes.lifecycle import Kind, Purpose
 from ..volumes.requests import find_among
 from . import lifetime, quotas
+from .capacity import ends, waiting
 from .changing import key_owners
+from .contracts import Arguments
 from .forming import membership
 from .lifecycle import CLUSTER, DELETED, DELETING, FAILED, IN_USE, PENDING
 from .logins.people import subject as logins_subject
@@ -124,7 +126,16 @@ def create(user: User, tenant: Tenant, request: Json) -> Operation:
         _give_volumes(cluster, request)
         key_owners.record_owners(cluster)
         keep_init_script(cluster, request.get("init_script"))
+        if request.get("ends_at"):
+            ends.choose_first(cluster, request["ends_at"])
+        return _start_forming(cluster, request.get("wait_seconds", 0))
+
+
+def _start_forming(cluster: Cluster, wait_seconds: int) -> Operation:
+    if not wait_seconds:
         return start(lifetime.CREATE, cluster)
+    waiting.require_it_could_fit(cluster, wait_seconds)
+    return start(lifetime.CREATE, cluster, Arguments(wait_seconds=wait_seconds))
 
 
 def start(workflow: Workflow, cluster: Cluster, arguments: object = None) -> Operation:
@@ -168,7 +179,7 @@ def retry(cluster: Cluster, changes: Json) -> Operation:
     with quotas.claiming(cluster.tenant):
         CLUSTER.move(cluster, PENDING, reason=None)
         own.record(cluster)
-    return start(lifetime.CREATE, cluster)
+    return _start_forming(cluster, changes.get("wait_seconds", 0))
 
 
 def delete(cluster: Cluster, fate: own.Fate = own.Fate.RECOVERABLE) -> Operation:
@@ -188,6 +199,7 @@ def delete(cluster: Cluster, fate: own.Fate = own.Fate.RECOVERABLE) -> Operation
     for operation in open_operations().where(Operation.subject == logins_subject(cluster)):
         request_cancel(operation)
     CLUSTER.move(cluster, DELETING)
+    ends.forget(cluster)
     deletion = lifetime.Deletion(lifetime.listed(cluster.member_rows()), own.let_go(cluster, fate))
     operation = start(lifetime.DELETE, cluster, deletion)
     membership.release_all(cluster, lifetime.DELETE.begin_step(operation, lifetime.ERASE))
@@ -197,6 +209,10 @@ def delete(cluster: Cluster, fate: own.Fate = own.Fate.RECOVERABLE) -> Operation
 def update(cluster: Cluster, changes: Json) -> Cluster:
     if cluster.state in (DELETING, DELETED):
         raise Conflict(f"the cluster is {cluster.state}")
-    if changes:
-        cluster.change(**changes)
+    columns = {name: value for name, value in changes.items() if name != "ends_at"}
+    if columns:
+        cluster.change(**columns)
+    if "ends_at" in changes:
+        ends.move(cluster, changes["ends_at"])
+    ends.require_no_end_if_protected(cluster)
     return cluster

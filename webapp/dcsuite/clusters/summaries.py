@@ -11,6 +11,9 @@ from ..fleet.driver import HeldNode
 from ..fleet.drivers import fleet
 from ..identity.models import Organization, Tenant
 from ..images.models import Image
+from ..operations.models import Operation, open_operations
+from .capacity.models import ClusterEnd
+from .lifecycle import PENDING
 from .models import Cluster, Member, NodeGroup
 
 
@@ -31,6 +34,8 @@ class Summary:
     node_groups: list[GroupSummary]
     head: Member | None
     nodes: list[HeldNode]
+    end: ClusterEnd | None
+    waiting_for: str | None  # in words, while its create waits for capacity
 
     @property
     def node_count(self) -> int:
@@ -84,6 +89,11 @@ def _heads(groups: dict[int, NodeGroup], nodes: dict[str, dict[str, HeldNode]]) 
     return heads
 
 
+def _waits(cluster_ids: list[str]) -> dict[str, str | None]:
+    columns = open_operations().select(Operation.subject, Operation.waiting_for)
+    return dict(where_in(tuples(columns), Operation.subject, cluster_ids))
+
+
 def summarize(clusters: list[Cluster]) -> list[Summary]:
     ids = [cluster.id for cluster in clusters]
     owners = Tenant.select(Tenant.id, Tenant.name, Tenant.organization, Organization.id, Organization.name).join(
@@ -95,9 +105,17 @@ def summarize(clusters: list[Cluster]) -> list[Summary]:
     nodes = fleet().observe_each(ids)
     group_summaries = _group_summaries(groups)
     heads = _heads(groups, nodes)
+    ends = {end.cluster_id: end for end in where_in(ClusterEnd.select(), ClusterEnd.cluster, ids)}
+    waits = _waits([cluster.id for cluster in clusters if cluster.state == PENDING])
     return [
         Summary(
-            one, tenants.get(one.tenant_id), group_summaries[one.id], heads.get(one.id), list(nodes[one.id].values())
+            cluster=cluster,
+            tenant=tenants.get(cluster.tenant_id),
+            node_groups=group_summaries[cluster.id],
+            head=heads.get(cluster.id),
+            nodes=list(nodes[cluster.id].values()),
+            end=ends.get(cluster.id),
+            waiting_for=waits.get(cluster.id),
         )
-        for one in clusters
+        for cluster in clusters
     ]

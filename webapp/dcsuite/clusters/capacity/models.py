@@ -4,7 +4,7 @@ from datetime import datetime
 
 import peewee
 
-from ...core.database import ForeignId, Query, Record, Table, UtcField, now
+from ...core.database import Condition, ForeignId, Query, Record, Table, UtcField, now
 from ...core.lifecycle import Lifecycle
 from ...identity.models import Tenant
 from ..models import Cluster
@@ -84,9 +84,22 @@ class ClusterEnd(Table):
     warned_at = UtcField(null=True)  # the latest warning of this end
 
 
+def is_open(at: datetime) -> Condition:
+    """Return the condition that a reservation is scheduled or active."""
+    return (Reservation.ends_at > at) & Reservation.cancelled_at.is_null()
+
+
+def in_state(state: str, at: datetime) -> Condition:
+    return {
+        SCHEDULED: is_open(at) & (Reservation.starts_at > at),
+        ACTIVE: is_open(at) & (Reservation.starts_at <= at),
+        ENDED: (Reservation.ends_at <= at) & Reservation.cancelled_at.is_null(),
+        CANCELLED: Reservation.cancelled_at.is_null(False),
+    }[state]
+
+
 def open_reservations(at: datetime) -> Query:
-    """Return a query for those that are scheduled or active."""
-    return Reservation.select().where(Reservation.ends_at > at, Reservation.cancelled_at.is_null())
+    return Reservation.select().where(is_open(at))
 
 
 def open_draws() -> Query:

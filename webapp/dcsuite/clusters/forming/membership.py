@@ -14,6 +14,7 @@ from ...fleet.drivers import fleet
 from ...operations.failures import Cause, Failure, NodesFailed, summary
 from ...operations.models import Operation
 from ...operations.workflows import Context
+from ..capacity import admission, draws, ends
 from ..contracts import Arguments
 from ..health import faults
 from ..lifecycle import ACTIVE, JOINING, LEAVING, MEMBER, RESERVED
@@ -79,7 +80,8 @@ def _limit_to_spares(
 def reserve(cluster: Cluster, operation: Operation, host_keys: Sequence[HostKey] = ()) -> list[Member]:
     """Take the nodes that the operation's plan still lacks, and return them as members.
 
-    The first round takes all or none. Later rounds follow a node's failure, and take what spares there are.
+    The first round takes all or none. Later rounds follow a node's failure, and take what spares there are. No round
+    takes what is promised to others.
     """
     with db.atomic():
         all_members = cluster.members()
@@ -92,12 +94,15 @@ def reserve(cluster: Cluster, operation: Operation, host_keys: Sequence[HostKey]
         for group in (group for group in missing if missing[group]):
             offers = fleet().offers(group.profile.id)
             free[group.profile.name] = [unit for unit in offers if not any(offer.name in dropped for offer in unit)]
+        is_repair = arguments.replaced_node is not None
+        asking = admission.Admission(cluster, in_line_since=None if dropped or is_repair else operation.created_at)
         if dropped:
-            missing = _limit_to_spares(cluster, missing, free, members, dropped)
+            missing = _limit_to_spares(cluster, missing, asking.narrowed(missing, free), members, dropped)
+        asking.claim(placement.by_profile(missing))
         placement.require_capacity(missing, free)
 
         present = [_as_placed(member) for member in members]
-        free = placement.narrowed_by_warmth(missing, free, present, is_repair=arguments.replaced_node is not None)
+        free = placement.narrowed_by_warmth(missing, free, present, is_repair)
         if arguments.former_head:
             placed = placement.choose_machines(missing, free, present)
             return enrol(cluster, placed, None, host_keys, cluster.member(arguments.former_head))
@@ -181,6 +186,7 @@ def release(cluster: Cluster, members: list[Member]) -> None:
         fleet().release(cluster.id, [member.name for member in members])
         secrets.forget_each([cluster.id], [host_key_name(member.name) for member in members])
         delete_where_in(Member.id, [member.id for member in members])
+        draws.follow_members(cluster)
         access.follow_departure(cluster, [member.hostname for member in members])
         if any(member.is_head for member in members):  # the others may hang on its storage, so they start afresh
             for member in cluster.member_rows().where(Member.state == JOINING):
@@ -193,6 +199,8 @@ def release_all(cluster: Cluster, context: Context) -> None:
         _remember(cluster.members())
         fleet().release(cluster.id, context=context)
         Member.delete().where(Member.group.in_(NodeGroup.select().where(NodeGroup.cluster == cluster))).execute()
+        draws.follow_members(cluster)
+        ends.detach_from_reservation(cluster)
         secrets.forget(cluster.id)
         access.note_change(cluster)
         faults.follow(cluster, [])

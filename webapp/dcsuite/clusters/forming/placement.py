@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...core.errors import DcsError
-from ...fleet.driver import Offer, Unit
+from ...core.errors import Conflict, DcsError
+from ...fleet.driver import Offer, ProfileSpec, Unit
 from ..models import NodeGroup
 
 Free = dict[str, list[Unit]]  # by the profile's name
@@ -19,19 +19,35 @@ class Placed:
     offer: Offer
 
 
+class Shortage(Conflict):
+    code = "insufficient_capacity"
+
+    def __init__(self, shortages: list[str]) -> None:
+        self.details = "; ".join(shortages)
+        super().__init__(f"insufficient capacity: {self.details}")
+
+
+def shortage_in_words(profile: ProfileSpec, available: int, needed: int) -> str:
+    how = " in whole allocation units" if profile.allocation_unit > 1 else ""
+    return f"{profile.name} has {available} available{how}, {needed} needed"
+
+
+def by_profile(node_counts: dict[NodeGroup, int]) -> dict[ProfileSpec, int]:
+    """Add up the groups of each profile, and leave out those that come to nothing."""
+    counts: Counter[ProfileSpec] = Counter()
+    for group, count in node_counts.items():
+        counts[group.profile] += count
+    return dict(+counts)
+
+
 def require_capacity(missing: dict[NodeGroup, int], free: Free) -> None:
-    needed: Counter[str] = Counter()
-    for group, count in missing.items():
-        needed[group.profile.name] += count
-    given_in_units = {group.profile.name for group in missing if group.profile.allocation_unit > 1}
     shortages = []
-    for name, count in needed.items():
-        available = sum(map(len, free[name]))
+    for profile, count in by_profile(missing).items():
+        available = sum(map(len, free[profile.name]))
         if available < count:
-            how = " in whole allocation units" if name in given_in_units else ""
-            shortages.append(f"{name} has {available} available{how}, {count} needed")
+            shortages.append(shortage_in_words(profile, available, count))
     if shortages:
-        raise DcsError(f"insufficient capacity: {'; '.join(shortages)}")
+        raise Shortage(shortages)
 
 
 def affordable(missing: dict[NodeGroup, int], free: Free, max_nodes: int) -> dict[NodeGroup, int]:

@@ -13,6 +13,7 @@ from ...core.database import db, now
 from ...core.errors import DcsError
 from ...fleet.driver import Order
 from ...fleet.drivers import fleet
+from ...identity.tenancy import require_active
 from ...images import service_image
 from ...operations.failures import CANCELLED, Failure, NodesFailed, summary
 from ...operations.lanes import Lane
@@ -20,6 +21,7 @@ from ...operations.models import LogLine
 from ...operations.playbooks import failures, play
 from ...operations.workflows import Context, StepKind
 from .. import credits
+from ..capacity import waiting
 from ..contracts import Arguments
 from ..health import acceptance, condition
 from ..lifecycle import (
@@ -32,12 +34,14 @@ from ..lifecycle import (
     JOINING,
     MEMBER,
     NEW,
+    PENDING,
     PROVISIONING,
 )
 from ..models import Cluster, Member, cluster_of
 from ..planning import plan_for
 from ..software import configuring, inventory
 from . import membership
+from .placement import Shortage
 
 
 def _enter(context: Context, state: str) -> Cluster:
@@ -88,15 +92,39 @@ def _apply_failure_policy(context: Context, cluster: Cluster, failed: list[Failu
         context.start_over(summary(failed))
 
 
-def _reserve(context: Context) -> None:
+def _host_keys(context: Context) -> list[membership.HostKey]:
     wanted = plan_for(cluster_of(context), context.arguments(Arguments)).add
-    host_keys = membership.make_host_keys(sum(wanted.values()))
-    _enter(context, ALLOCATING)
+    return membership.make_host_keys(sum(wanted.values()))
+
+
+def _take_nodes(context: Context, host_keys: list[membership.HostKey]) -> None:
     with db.atomic():
         context.stop_if_cancelled()
         reserved = membership.reserve(cluster_of(context), context.operation, host_keys)
     lines = [f"{member}: reserved as {member.hostname}" for member in reserved]
     insert_all([LogLine(operation=context.operation, text=line) for line in lines])
+
+
+def _reserve(context: Context) -> None:
+    host_keys = _host_keys(context)
+    _enter(context, ALLOCATING)
+    _take_nodes(context, host_keys)
+
+
+def _await_capacity(context: Context) -> None:
+    """Take the nodes as soon as they can be had. The cluster leaves the line in the transaction that takes them."""
+    cluster = cluster_of(context)
+    if cluster.state != PENDING:
+        return
+    require_active(cluster.scope)
+    host_keys = _host_keys(context)
+    try:
+        with db.atomic():
+            _enter(context, ALLOCATING)
+            _take_nodes(context, host_keys)
+            waiting.announce_grant(context)
+    except Shortage as shortage:
+        waiting.wait_or_give_up(context, shortage)
 
 
 def _check_bmcs(context: Context) -> None:
@@ -180,6 +208,7 @@ def hand_over(context: Context) -> None:
         condition.update_state(cluster)
 
 
+AWAIT_CAPACITY = StepKind("wait_for_capacity", "Wait for capacity", _await_capacity, applies_to=waiting.may_wait)
 RESERVE = StepKind("reserve_nodes", "Reserve nodes", _reserve)
 # These leave the cluster's other nodes alone.
 BOOT = [

@@ -9,10 +9,11 @@ from ...core.database import db, now
 from ...core.guarding import guarded
 from ...fleet.drivers import fleet
 from ...operations.models import Operation, open_operations
+from ..capacity import admission
 from ..contracts import Arguments
 from ..lifecycle import ACTIVE, CLUSTER, FAILED, IN_USE, LEAVING, READY, READY_DEGRADED
 from ..models import Cluster, Member, NodeGroup, Stack
-from . import faults
+from . import faults, news
 
 REPLACE_KIND = "replace_node"
 REPLACE_HEAD_KIND = "replace_head"
@@ -58,6 +59,8 @@ def why_not_repaired(cluster: Cluster, member: Member) -> str | None:
         return "it is in maintenance"
     if not fleet().offers(member.group.profile_id):
         return "there is no spare to replace it with"
+    if not admission.count_spares(cluster, member.group):
+        return "the spares are promised to others"
     return None
 
 
@@ -95,6 +98,7 @@ def update_state(cluster: Cluster) -> None:
     reason = "; ".join(_problems(cluster, members)) or None
     state = READY_DEGRADED if reason else READY
     if (state, reason) != (cluster.state, cluster.reason):
+        news.record_condition(cluster, state)
         CLUSTER.move(cluster, state, reason=reason)
 
 

@@ -5,6 +5,14 @@ const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number 
 const total = (items, of) => items.reduce((sum, item) => sum + of(item), 0);
 const money = (amount) => amount.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
+// The groups, with the prices that the tenant's organization has of its own.
+const pricedFor = (tenant, groups) => groups.map((group) => ({ ...group, profile: { ...group.profile, ...group.profile.own_prices[tenant.organization_id] } }));
+
+function suspensions({ name, state, state_reason, organization, organization_state }) {
+  if (organization_state !== "ACTIVE") return [`The organization ${organization} is suspended.`];
+  return state === "ACTIVE" ? [] : [`The tenant ${name} is suspended${state_reason ? `: ${state_reason}` : "."}`];
+}
+
 function cost(groups) {
   const priced = groups.filter(({ profile }) => profile.price !== null);
   const lines = Object.entries(Object.groupBy(priced, ({ profile }) => profile.currency)).map(([currency, own]) => {
