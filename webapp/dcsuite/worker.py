@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from .burn_in import retest
 from .care import catalogue, pruning, watching
+from .clusters.capacity import expiry, reservations, risks, waiting
 from .clusters.changing import replacing, ssh_keys
 from .clusters.health import condition, passive, reviving
 from .clusters.logins import updating
@@ -85,7 +86,8 @@ def work() -> NoReturn:
             _repeat(min(settings.health_interval_seconds, _TENDING_SECONDS), DUE_WORK),
             _repeat(_TENDING_SECONDS, [access.tend_backends]),
             _repeat(_PEOPLE_SECONDS, [updating.follow_people]),
-            _repeat(_WATCHING_SECONDS, watching.CHORES),
+            _repeat(_WATCHING_SECONDS, [*watching.CHORES, risks.flag_reservations_at_risk]),
+            _repeat(_TENDING_SECONDS, [reservations.follow_the_clock, expiry.follow_ends, waiting.wake_those_due]),
             Dispatcher().run,
             _repeat(_PRUNING_SECONDS, [pruning.prune, engine.forget_ended_workflows]),
         ],

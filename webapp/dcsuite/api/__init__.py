@@ -35,6 +35,7 @@ from . import (
     organization_rates,
     pause,
     profiles,
+    reservations,
     service_accounts,
     settling,
     sign_in,
@@ -80,6 +81,7 @@ _AREAS = (
     telemetry,
     events,
     webhooks,
+    reservations,
 )
 
 

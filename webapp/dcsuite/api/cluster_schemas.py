@@ -13,6 +13,7 @@ from ..clusters.requests import HEAD_NODE, VOLUMES
 from ..clusters.summaries import Summary, summarize
 from ..clusters.volumes.own import Fate
 from . import versions
+from .capacity_schemas import EndSchema, ShownEndSchema, WaitSchema, shown_end
 from .fields import (
     AcceptedSchema,
     RecordSchema,
@@ -49,12 +50,12 @@ class GroupRequestSchema(Schema):
     image_version = fields.String(allow_none=True)
 
 
-class RetrySchema(Schema):
+class RetrySchema(WaitSchema):
     image_version = fields.String(allow_none=True)
     init_script = script(allow_none=True)
 
 
-class ClusterRequestSchema(RetrySchema):
+class ClusterRequestSchema(RetrySchema, EndSchema):
     name = label(required=True)
     profile = fields.String()
     node_count = number(1, 10_000)
@@ -87,7 +88,7 @@ class ClusterRequestSchema(RetrySchema):
                 raise ValidationError("is required, unless node_groups is given", name)
 
 
-class ClusterChangesSchema(Schema):
+class ClusterChangesSchema(EndSchema):
     name = label()
     deletion_protection = fields.Boolean()
     auto_repair = fields.Boolean()
@@ -208,7 +209,9 @@ class PowerSchema(Schema):
 def version_of(summary: Summary) -> str:
     cluster = summary.cluster
     sizes = [(group.name, group.node_count, group.held_node_count) for group in summary.node_groups]
-    return versions.version_of(cluster.name, cluster.deletion_protection, cluster.auto_repair, cluster.ssh_keys, sizes)
+    settings = cluster.name, cluster.deletion_protection, cluster.auto_repair, cluster.ssh_keys
+    end = [summary.end.due_at] if summary.end else []  # without one, a version from an earlier release still holds
+    return versions.version_of(*settings, sizes, *end)
 
 
 def _shown(summary: Summary) -> dict[str, Any]:
@@ -217,10 +220,11 @@ def _shown(summary: Summary) -> dict[str, Any]:
     cluster = summary.cluster
     derived["storage"] = VOLUMES if cluster.lives_on_volumes else HEAD_NODE
     derived["login"] = login_of(caller(), cluster)
+    derived |= shown_end(summary)
     return cluster.__data__ | derived | {"tenant": summary.tenant, "version": version_of(summary)}
 
 
-class ClusterSchema(RecordSchema):
+class ClusterSchema(RecordSchema, ShownEndSchema):
     name = fields.String()
     version = fields.String(metadata=versions.SHOWN)
     tenant_id = fields.String(attribute="tenant.id")

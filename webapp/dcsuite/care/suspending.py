@@ -1,6 +1,6 @@
 """Suspending, archiving and resuming an organization or a tenant."""
 
-from ..clusters.capacity.models import Reservation
+from ..clusters.capacity.models import Reservation, open_reservations
 from ..clusters.lifecycle import DELETED
 from ..clusters.models import Cluster
 from ..core.database import db, now
@@ -26,8 +26,7 @@ def _holdings(holder: Holder) -> list[str]:
     volumes = Volume.select().where(Volume.tenant.in_(tenant_ids), Volume.state != volume_states.DELETED)
     held = [f"the cluster {cluster.name} ({cluster.state})" for cluster in clusters]
     held += [f"the volume {volume.name} ({volume.state})" for volume in volumes]
-    is_promised = Reservation.cancelled_at.is_null() & (Reservation.ends_at > now())
-    reservations = Reservation.select().where(Reservation.tenant.in_(tenant_ids), is_promised)
+    reservations = open_reservations(now()).where(Reservation.tenant.in_(tenant_ids))
     held += [f"the reservation {reservation}" for reservation in reservations]
     if fleet().lingering(tenant_ids):
         held.append("released nodes that are not known to be off")

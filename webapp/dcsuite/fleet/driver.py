@@ -179,7 +179,7 @@ class StockedUnit:
     machine_ids: tuple[str, ...]
     holder: str | None  # the cluster that has it
     erasing_since: datetime | None
-    released_by: str | None  # while it is erased, the tenant that had it
+    released_by: str | None  # while it is erased or suspect, the tenant that had it
     is_unfit: bool  # it is in quarantine, or its release will end there
     is_in_maintenance: bool  # and for that reason out of the pool
 
