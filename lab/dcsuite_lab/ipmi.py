@@ -9,9 +9,20 @@ from pyghmi.ipmi.bmc import Bmc
 from pyghmi.ipmi.command import boot_devices
 
 from .hardware import Chassis, Spec
+from .ipmi_sel import SystemEventLog
+from .redfish.service import Service
+from .serial_port import SerialPort
 
 _BOOT_FLAGS = 5
 _LASTING = 0x40
+_APPLICATION = 0x06
+_GET_USER_ACCESS = 0x44
+_GET_USER_NAME = 0x46
+_SET_USER_PASSWORD = 0x47
+_USER_SLOTS = 4
+_OWN_SLOT = 2  # the first has no name
+_INVALID_DATA = 0xCC
+_SOL_PACKET_BYTES = 200
 
 
 @functools.cache
@@ -23,6 +34,8 @@ def _listen() -> None:
 class IpmiBmc(Bmc):
     def __init__(self, chassis: Chassis, spec: Spec, username: str, password: str) -> None:
         super().__init__({username: password}, port=0, address="127.0.0.1")
+        self.username = username
+        self.serial: SerialPort | None = None
         self.chassis = chassis
         self.spec = spec
         self.port = self.serversocket.getsockname()[1]
@@ -30,7 +43,58 @@ class IpmiBmc(Bmc):
         self.boot_device = "default"
         self.boot_flags = 0
         self.boots: list[str] = []
+        self.sel = SystemEventLog()
         _listen()
+
+    @property
+    def password(self) -> str:
+        return str(self.authdata.get(self.username))
+
+    def handle_raw_request(self, request: dict[str, Any], session: Any) -> None:
+        command = request["command"] if request["netfn"] == _APPLICATION else None
+        data = bytes(request["data"])
+        if command == _GET_USER_ACCESS:
+            session.send_ipmi_response(data=[_USER_SLOTS, 1, 1, 0x34])
+        elif command == _GET_USER_NAME:
+            name = self.username.encode() if data[0] == _OWN_SLOT else b""
+            session.send_ipmi_response(data=list(name.ljust(16, b"\0")))
+        elif command == _SET_USER_PASSWORD:
+            self._set_password(data, session)
+        elif not self.sel.answer(request, session):
+            super().handle_raw_request(request, session)
+
+    def _set_password(self, data: bytes, session: Any) -> None:
+        user, _, *padded = data
+        if user & 0x3F != _OWN_SLOT or len(padded) != (20 if user & 0x80 else 16):
+            session.send_ipmi_response(code=_INVALID_DATA)
+            return
+        self.authdata[self.username] = bytes(padded).rstrip(b"\0").decode()
+        session.send_ipmi_response()
+
+    def attach(self, serial: SerialPort) -> None:
+        """Offer the port over serial-over-LAN, to one viewer at a time."""
+        self.serial = serial
+        self.iohandler = self._hear
+
+    def _hear(self, typed: bytes | dict[str, str]) -> None:
+        if self.serial and isinstance(typed, bytes):  # pyghmi tells of a lost viewer in the same way
+            self.serial.typed += typed
+
+    def is_active(self) -> bool:
+        return True
+
+    def activate_payload(self, request: dict[str, Any], session: Any) -> None:
+        was_active = self.activated
+        super().activate_payload(request, session)
+        if self.activated and not was_active:
+            threading.Thread(target=self._send_the_console, args=(self.sol,), daemon=True).start()
+
+    def _send_the_console(self, viewer: Any) -> None:
+        """A viewer that has vanished keeps its place, as on real BMCs, until somebody deactivates it."""
+        assert self.serial
+        for printed in self.serial.follow(lambda: viewer.activated and not viewer.broken):
+            for start in range(0, len(printed), _SOL_PACKET_BYTES):
+                viewer.send_data(printed[start : start + _SOL_PACKET_BYTES])
 
     def get_system_guid(self) -> uuid.UUID:
         return uuid.UUID(self.spec.uuid)
@@ -62,3 +126,22 @@ class IpmiBmc(Bmc):
 
     def set_boot_device(self, device: str) -> None:
         self.boot_device = device
+
+
+class _RedfishLogins:
+    """Gives pyghmi the password that the Redfish service has now."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def get(self, username: str) -> str | None:
+        return self._service.password if username == self._service.username else None
+
+
+def add_serial_over_lan(service: Service, spec: Spec, serial: SerialPort) -> IpmiBmc:
+    """Give a Redfish BMC an IPMI side that shows the console, and announce it."""
+    bmc = IpmiBmc(service.chassis, spec, service.username, service.password)
+    bmc.authdata = _RedfishLogins(service)
+    bmc.attach(serial)
+    service.system["SerialConsole"] = {"IPMI": {"ServiceEnabled": True, "Port": bmc.port}, "MaxConcurrentSessions": 1}
+    return bmc

@@ -16,6 +16,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attem
 from . import processes
 from .hardware import GIB, Chassis, Spec, open_loopback
 from .lacp import Bundle
+from .serial_port import LoggedSerialPort
 from .switch import Cable, Switch
 
 # The lab's servers, as the guests see them on their provisioning network.
@@ -70,6 +71,7 @@ class VirtualMachine(Chassis):
         self._process: subprocess.Popen[bytes] | None = None
         self._disc = directory / "cd.iso"
         directory.mkdir(parents=True, exist_ok=True)
+        self.serial = LoggedSerialPort(directory / "console.log")
         self._disc.unlink(missing_ok=True)
         if not (directory / "nvram").exists():
             shutil.copyfile(_FIRMWARE / f"OVMF_VARS_4M{'.ms' * spec.secure_boot}.fd", directory / "nvram")

@@ -12,12 +12,14 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.keys import public_h
 
 from ..hardware import Chassis, Spec, open_loopback
 from ..ports import free_port
+from ..serial_port import SerialPort
 from .system import System
 
 
 class SimulatedNode(Chassis):
     def __init__(self, spec: Spec, neighbours: list["SimulatedNode"], firmware_seconds: float = 0) -> None:
         self.system = System(spec)
+        self.serial = SerialPort()
         self.firmware_seconds = firmware_seconds  # from power-on until the system answers
         self._neighbours = neighbours
         self.powered_on_at = 0.0
@@ -37,8 +39,16 @@ class SimulatedNode(Chassis):
         self.powered_on_at = time.monotonic()
         self.first_powered_on_at = self.first_powered_on_at or self.powered_on_at
         self.system.boot(from_cd=boot_target == "Cd")
+        self.serial.repeat(self._screen())
+
+    def _screen(self) -> bytes:
+        """Return what its console keeps showing, with the escapes that firmware uses."""
+        if self.system.running is None:
+            return b"\x1b[2J\x1b[1;1HBdsDxe: No bootable option or device was found.\r\n"
+        return f"\r\n{self.system.hostname or self.system.running} login: ".encode()
 
     def power_off(self) -> None:
+        self.serial.repeat(b"")
         self.system.halt()
 
     def insert(self, url: str) -> None:
