@@ -31,10 +31,12 @@ class _Look:
         return [gpu for gpu, own in self.gpus.items() if own.get(path) in values]
 
 
-def _parse(output: Output) -> ElementTree.Element | None:
-    found = re.search(r"(?s)<nvidia_smi_log\b.*</nvidia_smi_log>", output.text)
+def parse_report(text: str) -> ElementTree.Element | None:
+    """Return the report in what `nvidia-smi -q -x` has printed. Its document type is left out, with any entities."""
+    _, start, rest = text.partition("<nvidia_smi_log")
+    body, end, _ = rest.rpartition("</nvidia_smi_log>")
     try:
-        return ElementTree.fromstring(found[0]) if found else None
+        return ElementTree.fromstring(start + body + end)
     except ElementTree.ParseError:
         return None
 
@@ -65,7 +67,7 @@ def _look(count: int, model: str | None, nvlinks: int | None, shell: Shell, sys:
     check = Check(shell, expected={name: value for name, value in wanted.items() if value})
     output = check.run("nvidia-smi", "-q", "-x")
     xid.check_kernel_log(check)
-    report = _parse(output)
+    report = parse_report(output.text)
     if report is None or not report.findall("gpu"):
         _judge_no_gpus(check, output, count, sys)
         return _Look(check)

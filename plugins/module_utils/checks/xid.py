@@ -7,7 +7,7 @@ from .verdicts import HARDWARE_FAULT, NOT_MEASURED, PASS, Check
 # Those for which NVIDIA's catalogue demands a reset or a restart, and double-bit ECC, power cable and NVLink errors.
 _FAULTS = {46, 48, 54, 62, 64, 74, 79, 95, 109, 110, 119, 120, 136, 140, 143, 155, 156, 158}
 _FAULTS_IF_FATAL = range(144, 151)
-_XID = re.compile(r"NVRM: Xid \((?:PCI:)?([0-9A-Fa-f:.]+)[^)]*\): (\d+),?(.*)")
+XID_LINE = re.compile(r"NVRM: Xid \((?:PCI:)?([0-9A-Fa-f:.]+)[^)]*\): (\d+),?(.*)")
 _SXID = re.compile(r"SXid \((?:PCI:)?([0-9A-Fa-f:.]+)\): (\d+),?(.*)")
 # An NVSwitch reports an error in several lines. One has the word, and another the severity, which is 1 for a fatal one.
 _SXID_IS_FATAL = re.compile(r"(?i)^(fatal\b|severity 1\b)")
@@ -42,7 +42,7 @@ def check_kernel_log(check: Check) -> None:
     _judge_switches(check, lines)
     first: dict[tuple[str, int, bool], str] = {}
     for line in lines:
-        match = _XID.search(line)
+        match = XID_LINE.search(line)
         if match:
             code = int(match[2])
             text = match[3].strip()

@@ -10,7 +10,7 @@ from ..core.database import tuples, where_in
 from ..operations import workflows
 from ..operations.models import OPEN, RUNNING, NodeProgress, Operation, Step
 from ..volumes.models import Volume
-from . import naming
+from . import naming, outlines
 from .routing import Presented
 
 Json = dict[str, Any]
@@ -84,7 +84,7 @@ def _present(operations: list[Json], is_brief: bool) -> list[Json]:
         operation["may_cancel"] = _may_cancel(operation)
         if not is_brief:
             operation["steps"] = steps[operation["id"]]
-    return operations
+    return outlines.as_the_caller_may_see(operations)
 
 
 def shown(operation: Operation) -> Json:

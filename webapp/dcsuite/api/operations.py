@@ -7,13 +7,15 @@ from typing import Any
 from flask import Response
 from marshmallow import Schema, fields, validate
 
+from ..care.interventions import Intervention
 from ..core import seats
+from ..core.database import Condition
 from ..core.errors import Invalid, TooMany
 from ..identity.models import INSTALLATION, Tenant
 from ..operations import workflows
 from ..operations.failures import Cause
 from ..operations.models import OPEN, OPERATION, Operation
-from . import operation_views
+from . import operation_views, outlines
 from .fields import RecordSchema, choice_shown, state_filter, state_of
 from .guard import caller, note, permit
 from .routing import PageSchema, Routes, having
@@ -67,6 +69,8 @@ class OperationSchema(RecordSchema, TimedSchema):
     waiting_for = fields.String(allow_none=True, metadata={"description": "In words, while no worker is at it."})
     failures = fields.List(fields.Nested(FailureSchema), metadata={"description": "The nodes that the reason names."})
     request_id = fields.String(allow_none=True, metadata={"description": "Of the request that started it."})
+    operator = fields.String(allow_none=True, metadata={"description": "Who has started it for its tenant."})
+    is_outline = fields.Boolean(metadata={"description": "Whether all that is its tenant's is left out for you."})
     result = fields.Dict(metadata={"description": "What became of each node, by kind of outcome."})
     steps = fields.List(fields.Nested(StepSchema))
 
@@ -95,14 +99,14 @@ class LogLineSchema(Schema):
     text = fields.String()
 
 
-def _visible() -> Any:
-    """An operation of no tenant is the fleet's."""
+def visible_operations() -> Any:
+    """An operation of no tenant is the fleet's. Operators also see, in outline, what they have started for tenants."""
     of_their_tenants = caller().in_tenants(Operation.tenant_id, "cluster:read", "cluster:write")
     if not caller().may(["baremetal:read", "baremetal:write"]):
         return Operation.select().where(of_their_tenants)
     if caller().may(["cluster:read", "cluster:write"], INSTALLATION):
         return Operation.select()
-    return Operation.select().where(of_their_tenants | Operation.tenant_id.is_null())
+    return Operation.select().where(of_their_tenants | Operation.tenant_id.is_null() | outlines.is_an_intervention())
 
 
 @routes.on("GET", "", READ)
@@ -112,25 +116,30 @@ def list_operations(brief: bool, **equal: str) -> Any:
     columns = {"subject": Operation.subject, "kind": Operation.kind, "status": Operation.status}
     if "kind" in equal and equal["kind"] not in workflows.WORKFLOWS:
         raise Invalid.unknown("kind", workflows.WORKFLOWS)
-    return operation_views.listed(having(_visible(), equal, **columns).order_by(Operation.created_at.desc()), brief)
+    return operation_views.listed(
+        having(visible_operations(), equal, **columns).order_by(Operation.created_at.desc()), brief
+    )
 
 
 @routes.on("GET", "/<operation_id>", READ)
 @routes.response(200, OperationSchema)
 def get_operation(operation_id: str) -> Any:
     """Show an operation, with its steps and each node's progress"""
-    return operation_views.shown(Operation.find(operation_id, _visible()))
+    return operation_views.shown(Operation.find(operation_id, visible_operations()))
 
 
 @routes.on("POST", "/<operation_id>/cancel", "cluster:write|baremetal:write")
 @routes.response(202, CancelledSchema)
 def cancel_operation(operation_id: str) -> Any:
     """Stop an operation. It cleans up, and ends as FAILED"""
-    operation = Operation.find(operation_id, _visible())
-    if operation.tenant_id:
-        permit(Tenant.get_by_id(operation.tenant_id).scope, "cluster:write")
+    operation = Operation.find(operation_id, visible_operations())
+    scope = Tenant.get_by_id(operation.tenant_id).scope if operation.tenant_id else INSTALLATION
+    if not operation.tenant_id:
+        permit(scope, "baremetal:write")
+    elif Intervention.get_or_none(operation=operation):
+        permit(scope, "cluster:write", "baremetal:write")
     else:
-        permit(INSTALLATION, "baremetal:write")
+        permit(scope, "cluster:write")
     note(kind=operation.kind)
     return operation_views.shown(workflows.cancel(operation))
 
@@ -139,16 +148,17 @@ def cancel_operation(operation_id: str) -> Any:
 @routes.listing(LogLineSchema, LogPageSchema)
 def get_log(operation_id: str, after: int) -> Any:
     """Read an operation's log, oldest line first"""
-    return Operation.find(operation_id, _visible()).log_after(after)
+    operation = Operation.find(operation_id, visible_operations())
+    return operation.log_after(after).where(outlines.readable_lines(operation))
 
 
-def _stream(operation: Operation) -> Iterator[str]:
+def _stream(operation: Operation, is_readable: Condition) -> Iterator[str]:
     last = 0
     beat = time.monotonic()
     while True:
         with seats.seated():
             is_over = operation.fresh().status not in OPEN
-            lines = list(operation.log_after(last).limit(1000))
+            lines = list(operation.log_after(last).where(is_readable).limit(1000))
         yield "".join(f"{line.time:%Y-%m-%dT%H:%M:%SZ} {line.text}\n" for line in lines)
         if lines:
             last = lines[-1].id
@@ -166,11 +176,12 @@ def _stream(operation: Operation) -> Iterator[str]:
 @routes.alt_response(200, description="The lines", content_type="text/plain", success=True)
 def follow_log(operation_id: str) -> Response:
     """Stream the log as text until the operation ends"""
-    operation = Operation.find(operation_id, _visible())
+    operation = Operation.find(operation_id, visible_operations())
+    is_readable = outlines.readable_lines(operation)
     places = _followers.of(caller().user.id)
     if not places.acquire(blocking=False):
         raise TooMany("too many logs are being followed; poll the log with after instead")
     headers = {"X-Accel-Buffering": "no"}
-    response = Response(_stream(operation), mimetype="text/plain", headers=headers)
+    response = Response(_stream(operation, is_readable), mimetype="text/plain", headers=headers)
     response.call_on_close(places.release)
     return response

@@ -11,7 +11,7 @@ from ..core.database import db
 from ..operations import pause
 from ..operations.models import Operation
 from ..operations.workflows import WORKFLOWS
-from . import receipts
+from . import outlines, receipts
 
 
 class OptionsSchema(Schema):
@@ -25,11 +25,12 @@ class PlanSchema(Schema):
     )
 
 
-def _plan(operation_id: str) -> dict[str, Any]:
+def plan_of(operation_id: str) -> dict[str, Any]:
     operation = Operation.get_by_id(operation_id)
     workflow = WORKFLOWS[operation.kind]
     titles = [step_kind.title for step_kind in workflow.steps_of(operation)]
-    return {"kind": workflow.kind, "steps": titles, **workflow.preview(operation)}
+    preview = outlines.preview_for_the_caller(operation, workflow.preview(operation))
+    return {"kind": workflow.kind, "steps": titles, **preview}
 
 
 def accepting(view: Callable[..., Response], plans_itself: bool, during_a_pause: bool) -> Callable[..., Any]:
@@ -51,7 +52,7 @@ def accepting(view: Callable[..., Response], plans_itself: bool, during_a_pause:
             own_options = {name: value for name, value in options.items() if plans_itself or name != "dry_run"}
             response = view(*body, **path, **own_options)
             if is_dry:
-                plan = _plan(response.get_json()["operation_id"])
+                plan = plan_of(response.get_json()["operation_id"])
                 transaction.rollback()
                 return jsonify(dry_run=True, plan=plan)
             if key:

@@ -6,14 +6,20 @@ follow it all the same, in the outline that `api.outlines` gives, and tells the 
 
 import peewee
 
+from ansible_collections.dcsuite.metal.plugins.module_utils.name_ranges import fold
+
 from ..clusters.changing import replacing
+from ..clusters.contracts import Arguments
 from ..clusters.models import Cluster, Member, NodeGroup
-from ..core.database import Table
+from ..core import typed_json
+from ..core.database import Table, db
 from ..core.errors import Conflict
 from ..fleet import history
 from ..fleet.drivers import fleet
 from ..fleet.models import MISSES_UNTIL_GONE, Machine
-from ..identity.models import User
+from ..fleet.selection import Report
+from ..identity import audit
+from ..identity.models import AuditEvent, User
 from ..operations.models import LogLine, Operation
 
 
@@ -23,7 +29,7 @@ class Intervention(Table):
     operator = peewee.TextField()
 
 
-def cluster_with(machine: Machine) -> Cluster:
+def _cluster_with(machine: Machine) -> Cluster:
     """Return the tenant's cluster that has the machine as a member."""
     clusters = Cluster.select().join(NodeGroup).join(Member)
     cluster: Cluster | None = clusters.where(Member.machine_id == machine.id, Cluster.tenant.is_null(False)).first()
@@ -39,15 +45,40 @@ def _require_faulty(machine: Machine, member: Member) -> None:
         raise Conflict(f"{machine} has no fault on record. To take a sound node out, schedule a maintenance window")
 
 
-def replace_for_tenant(operator: User, cluster: Cluster, machine: Machine, drain_timeout_seconds: int) -> Operation:
-    """Call it in the transaction that accepts the request."""
+def _tell_the_tenants_audit(operator: User, cluster: Cluster, machine: Machine, operation: Operation) -> None:
+    """The request's own event may name machines of several tenants, so it is the installation's."""
+    AuditEvent.create(
+        actor_id=operator.id,
+        actor=str(operator),
+        action="replace_node",
+        target=f"/v1/clusters/{cluster.id}",
+        outcome=audit.SUCCEEDED,
+        request_id=operation.request_id,
+        details={"node": machine.name, "operation_id": operation.id},
+        **cluster.scope._asdict(),
+    )
+
+
+def _replace(operator: User, cluster: Cluster, machine: Machine, drain_timeout_seconds: int) -> Operation:
     member = cluster.member(machine.id)
     _require_faulty(machine, member)
     operation = replacing.request_replacement(cluster, member, drain_timeout_seconds, is_the_operators=True)
     if not fleet().offers(member.group.profile_id):
         raise Conflict(f"insufficient capacity: the profile {member.group.profile.name} has no spare for {machine}")
     Intervention.create(operation=operation, machine=machine, operator=str(operator))
+    _tell_the_tenants_audit(operator, cluster, machine, operation)
     LogLine.create(operation=operation, text=f"The operator {operator} has asked to replace {member.hostname}")
     text = f"An operator has asked to replace it in the cluster {cluster.id}."
     history.record(machine.id, history.Kind.FAULT, text, actor=str(operator), operation_id=operation.id)
     return operation
+
+
+def replace_nodes(report: Report, operator: User, drain_timeout_seconds: int) -> None:
+    """Call it in the transaction that accepts the request. A cluster has one node replaced at a time."""
+    for chosen in report.machines:
+        with report.refusing(chosen.id), db.atomic():
+            machine = Machine.get_by_id(chosen.id)
+            operation = _replace(operator, _cluster_with(machine), machine, drain_timeout_seconds)
+            report.started(chosen.id, operation.id)
+            leaving = typed_json.load(Arguments, operation.arguments).leaving
+            report.explain(chosen.id, f"the disks of {fold(leaving)} are erased")

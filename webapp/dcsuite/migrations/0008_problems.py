@@ -1,4 +1,4 @@
-"""Machines get a history, and operators a record of the nodes that they replace for tenants."""
+"""Machines get a history, ports the time since which they differ, and operators' replacements a record."""
 
 from typing import Any
 
@@ -36,4 +36,5 @@ def up(migrator: Any, db: Any) -> None:
         machine_id = pw.TextField(index=True, constraints=[pw.SQL('REFERENCES "machine" ("id")')])
         operator = pw.TextField()
 
+    migrator.migrate(migrator.add_column("binding", "differs_since", pw.DateTimeField(null=True)))
     db.create_tables([HistoryLine, BmcLogReading, Intervention])

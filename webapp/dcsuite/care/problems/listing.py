@@ -4,9 +4,18 @@ from collections.abc import Callable, Iterable
 
 from ...core.database import now
 from ...identity.access import Caller
+from . import clusters, control_plane, machines, members, storage, switches, webhooks
 from .problem import Problem
 
-_FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = ()
+_FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = (
+    control_plane.find,
+    machines.find,
+    members.find,
+    clusters.find,
+    switches.find,
+    storage.find,
+    webhooks.find,
+)
 
 
 def seen_by(caller: Caller) -> list[Problem]:

@@ -40,3 +40,8 @@ class Problem:
 def dcs(*words: str) -> str:
     """Return a command that is safe to paste into a shell, whatever the words hold."""
     return shlex.join(["dcs", *words])
+
+
+def sentence(text: str) -> str:
+    """End a text with one full stop, whether or not the reason that it quotes has its own."""
+    return f"{text.rstrip('. ')}."

@@ -166,6 +166,7 @@ def note_reading(binding: Binding, outcome: Outcome) -> None:
     binding.read_segments = outcome.after.segments
     binding.is_absent = outcome.after.is_absent
     binding.problem = outcome.problem
+    binding.differs_since = (binding.differs_since or now()) if outcome.problem else None
     binding.status = Status.DIFFERS if outcome.problem else Status.CONFIRMED
     if binding.is_leaving and not outcome.problem:
         binding.holder = binding.segment = binding.sender_mac = binding.sender_address = binding.restored_at = None

@@ -53,6 +53,7 @@ class Binding(Record):
     read_at = UtcField(null=True)
     is_absent = peewee.BooleanField(default=False)  # its subnet manager does not see it
     problem = peewee.TextField(null=True)
+    differs_since = UtcField(null=True)  # when that was first read
     restored_at = UtcField(null=True)  # when a sweep last undid somebody's change, in this holder's time
 
     class Meta:

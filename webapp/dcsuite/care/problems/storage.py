@@ -1,0 +1,67 @@
+"""Storage backends that do not answer or are filling up, and volumes that could not be made, grown or erased."""
+
+from collections.abc import Iterator
+
+from peewee import fn
+
+from ...core.database import Query
+from ...identity.access import Caller
+from ...operations.models import FAILED as OPERATION_FAILED
+from ...operations.models import Operation
+from ...volumes import backends
+from ...volumes.lifecycle import DELETING, FAILED, READY
+from ...volumes.models import StorageBackend, Volume
+from .problem import Problem, Subject, dcs, sentence
+
+
+def _backends() -> Iterator[Problem]:
+    for backend in StorageBackend.select():
+        subject = Subject("storage-backend", backend.id, backend.name, "/storage")
+        command = dcs("storage-backend", "show", backend.id)
+        if backend.last_error:
+            advice = "Check its address and login. Until it answers, no volume is made, attached or erased on it."
+            since = backend.last_read_at or backend.created_at
+            yield Problem(
+                "storage_unreachable", subject, sentence(f"It fails: {backend.last_error}"), since, advice, command
+            )
+        warning = backends.warning_about(backend)
+        if warning:
+            advice = "Give it more room, or have volumes and snapshots deleted."
+            yield Problem("storage_filling", subject, sentence(f"It is filling up: {warning}"), None, advice, command)
+
+
+def _last_failure() -> Query:
+    is_its_failure = (Operation.subject == Volume.id) & (Operation.status == OPERATION_FAILED)
+    return Operation.select(fn.MAX(Operation.finished_at)).where(is_its_failure)
+
+
+def _volumes(caller: Caller) -> Iterator[Problem]:
+    has_not_grown = (Volume.state == READY) & Volume.reason.is_null(False) & (Volume.stored_gib < Volume.size_gib)
+    is_erase_owed = (Volume.state == DELETING) & _last_failure().is_null(False)
+    volumes = Volume.select(Volume, _last_failure().alias("failed_at"))
+    broken = volumes.where((Volume.state == FAILED) | has_not_grown | is_erase_owed)
+    for volume in broken.where(caller.in_tenants(Volume.tenant, "cluster:read")):
+        if volume.state == FAILED:
+            kind = "volume_failed"
+            what = f"It could not be made: {volume.reason}"
+            advice = "Delete it, and make another."
+            command = dcs("volume", "delete", volume.id)
+        elif volume.state == READY:
+            kind = "volume_failed"
+            what = f"It could not be grown to {volume.size_gib} GiB: {volume.reason}"
+            advice = "Ask for that size again."
+            command = dcs("volume", "grow", volume.id, "--size-gib", str(volume.size_gib))
+        else:
+            kind = "erase_owed"
+            what = "It could not be erased yet, so its data still exists"
+            advice = "The erase is tried again by itself. Tell the operators if this lasts."
+            command = dcs("volume", "show", volume.id)
+        subject = Subject("volume", volume.id, volume.name, f"/volumes/{volume.id}")
+        since = Operation.finished_at.python_value(volume.failed_at)
+        yield Problem(kind, subject, sentence(what), since, advice, command, tenant_id=volume.tenant_id)
+
+
+def find(caller: Caller) -> Iterator[Problem]:
+    if caller.may(["baremetal:read"]):
+        yield from _backends()
+    yield from _volumes(caller)
