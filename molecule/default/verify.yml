@@ -17,7 +17,7 @@
 
     - name: Run those of the modules for Slurm's head node
       ansible.builtin.include_tasks: "{{ examples }}/{{ item }}.yml"
-      loop: [slurm_trial, slurm_limits, slurm_hold]
+      loop: [slurm_trial, slurm_limits, slurm_hold, slurm_maintenance]
       when: inventory_hostname in groups.head
 
     - name: Compare what they found

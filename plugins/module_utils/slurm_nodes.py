@@ -1,9 +1,17 @@
-"""Giving nodes back to Slurm."""
+"""Waiting for Slurm's controller, and giving nodes back to it."""
 
 from collections.abc import Collection
 
 from .commands import capture, run
 from .errors import MetalError
+from .waiting import attempts
+
+_START_SECONDS = 180
+
+
+def await_controller() -> None:
+    if not any(" is UP" in capture(["scontrol", "ping"], 60).text for _ in attempts(_START_SECONDS)):
+        raise MetalError(f"slurmctld does not answer after {_START_SECONDS} s")
 
 
 def resume(nodes: Collection[str]) -> None:

@@ -22,6 +22,11 @@ options:
     description: End their jobs now. Slurm queues batch jobs again unless they forbid it.
     type: bool
     default: false
+  end_jobs_on:
+    description: Do that on these of the nodes only.
+    type: list
+    elements: str
+    default: []
 """
 
 EXAMPLES = r"""
@@ -54,7 +59,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     drained = {name for name, state, _ in rows if state.startswith("drain")}
     busy = {name for name, state, _ in rows if state.startswith(("alloc", "mix", "comp", "draining"))}
     wanted = known & set(params["nodes"])
-    orders = {"resume": held - wanted, "drain": wanted - drained, "down": wanted & busy if params["force"] else set()}
+    forced = wanted if params["force"] else wanted.intersection(params["end_jobs_on"])
+    orders = {"resume": held - wanted, "drain": wanted - drained, "down": forced & busy}
     for state, names in orders.items():
         if check_mode or not names:
             continue
@@ -71,7 +77,8 @@ def act(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
 def main() -> None:
     nodes = {"type": "list", "elements": "str", "default": []}
     reason = {"default": "leaving the cluster"}
-    run_module({"nodes": nodes, "reason": reason, "force": {"type": "bool", "default": False}}, act)
+    force = {"type": "bool", "default": False}
+    run_module({"nodes": nodes, "reason": reason, "force": force, "end_jobs_on": nodes}, act)
 
 
 if __name__ == "__main__":

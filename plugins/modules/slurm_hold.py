@@ -31,19 +31,11 @@ import re
 from typing import Any
 
 from ..module_utils.commands import capture, run
-from ..module_utils.errors import MetalError
 from ..module_utils.node_module import run_module
-from ..module_utils.slurm_nodes import resume
-from ..module_utils.waiting import attempts
+from ..module_utils.slurm_nodes import await_controller, resume
 
 RESERVATION = "dcsuite-check"
-_START_SECONDS = 180
 _OUR_REASONS = re.compile(r".*\(DC Suite\)|health check: .*|Not responding.*|Node unexpectedly rebooted.*")
-
-
-def await_controller() -> None:
-    if not any(" is UP" in capture(["scontrol", "ping"], 60).text for _ in attempts(_START_SECONDS)):
-        raise MetalError(f"slurmctld does not answer after {_START_SECONDS} s")
 
 
 def reserved_nodes() -> set[str]:

@@ -14,7 +14,7 @@ ON_CONTROLLER = (
 IN_MOLECULE = (
     *("wait_for_boot", "hardware_info", "gpu_check", "node_check", "pair_check", "node_config", "init_script"),
     *("slurm_drain", "slurm_limits", "slurm_trial", "software", "template_run", "rail_info", "wiring_info"),
-    *("node_people", "slurm_hold"),
+    *("node_people", "slurm_hold", "slurm_maintenance"),
 )
 ROLES = sorted(path.parent.name for path in ROOT.glob("roles/*/tasks"))
 

@@ -29,7 +29,7 @@ def up(migrator: Any, db: Any) -> None:
         running_jobs = pw.TextField()
         drain_timeout_seconds = pw.IntegerField()
         update_firmware = pw.BooleanField()
-        reminded_at = pw.DateTimeField(null=True)
+        is_reminded = pw.BooleanField()
 
     class WindowMachine(Table):
         id = pw.AutoField()
@@ -50,10 +50,12 @@ def up(migrator: Any, db: Any) -> None:
         state = pw.TextField(index=True)
         is_to_run = pw.BooleanField()
         stops_cluster = pw.BooleanField()
+        is_swapped = pw.BooleanField()
         why_not_swapped = pw.TextField(null=True)
-        firmware_tried = pw.BooleanField()
-        failure = pw.TextField(null=True)
+        has_tried_firmware = pw.BooleanField()
+        firmware_failure = pw.TextField(null=True)
         operation_id = pw.TextField(null=True)
+        drained_at = pw.DateTimeField(null=True)
         ended_at = pw.DateTimeField(null=True)
 
     class SchedulerNotice(Table):

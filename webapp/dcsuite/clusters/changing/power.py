@@ -19,6 +19,7 @@ from .. import requests
 from ..contracts import Arguments
 from ..logins import updating
 from ..models import Cluster, Member, NodeGroup, cluster_of
+from ..outages import Outage
 from ..planning import plan_for
 from ..software import configuring, stacks
 from ..software.inventory import cluster_run
@@ -41,12 +42,22 @@ class _State:
 _readings: Shared[dict[str, str | None]] = Shared()
 
 
+def _all_but_those_in_a_window(cluster: Cluster, action: str) -> list[Member]:
+    """Those follow the rest of their cluster when their window ends."""
+    members = cluster.members()
+    others = [member for member in members if not member.node.is_in_window]
+    if not others or (members[0].node.is_in_window and action != "stop"):
+        return members  # which is refused, since nothing can start without the head node
+    Outage.update(is_to_run=action != "stop").where(Outage.cluster == cluster, Outage.ended_at.is_null()).execute()
+    return others
+
+
 def request_power(
     cluster: Cluster, action: str, member: Member | None = None, drain_seconds: int | None = None
 ) -> Operation:
     """With `drain_seconds`, jobs get that long to end before a reboot."""
     requests.require_idle(cluster)
-    members = [member] if member else cluster.members()
+    members = [member] if member else _all_but_those_in_a_window(cluster, action)
     for chosen in members:
         requests.require_touchable(chosen)
     arguments = Arguments(

@@ -1,7 +1,7 @@
 """What a cluster needs of its scheduler. Slurm is only the default."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
 from ...core import site
@@ -9,6 +9,8 @@ from ...operations.playbooks import play, require_success
 from ...operations.workflows import Context
 from ..models import Cluster, Member
 from .inventory import ALARM_TOKEN, cluster_keys, cluster_run
+
+_MAKE_WAY_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,24 @@ class Drained:
     changes: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Downtime:
+    """A time into which no job on these nodes may reach. The times are in ISO 8601."""
+
+    nodes: list[str]
+    starts_at: str
+    ends_at: str
+
+
+@dataclass(frozen=True)
+class PlannedWork:
+    """All that maintenance windows ask of a cluster's scheduler, by host name. What they asked earlier is undone."""
+
+    downtimes: list[Downtime]
+    drained: list[str]
+    ends_jobs_on: list[str]
+
+
 class Scheduler(Protocol):
     def variables(self) -> dict[str, Any]:
         """Return what the playbook `configure` needs so that nodes join and leave it."""
@@ -39,6 +59,9 @@ class Scheduler(Protocol):
 
     def open_checked_nodes(self, context: Context) -> None:
         """Let nodes that were kept for their checks take jobs, and let requeued jobs start without a pause."""
+
+    def make_way(self, context: Context, work: PlannedWork) -> Drained:
+        """Keep jobs out of the way of planned work. It does not wait for those that run."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +100,18 @@ class Slurm:
         unchecked = [member.hostname for member in self.cluster.member_rows().where(Member.is_reimaging)]
         require_success(play(context, cluster_run("hold", self.cluster, [head], hold_nodes=unchecked)).values())
 
+    def make_way(self, context: Context, work: PlannedWork) -> Drained:
+        head = self.cluster.running_head()
+        variables = {
+            "maintenance_windows": [asdict(downtime) for downtime in work.downtimes],
+            "maintenance_drained_nodes": work.drained,
+            "maintenance_ends_jobs_on": work.ends_jobs_on,
+        }
+        run = cluster_run("maintenance", self.cluster, [head], **variables)
+        outcome = play(context, replace(run, timeout_seconds=_MAKE_WAY_SECONDS))[head.name]
+        require_success([outcome])
+        return Drained(outcome.results["busy"])
+
 
 class NoScheduler:
     """A template may schedule work, and is then told of leaving nodes as every template is."""
@@ -89,6 +124,9 @@ class NoScheduler:
 
     def open_checked_nodes(self, context: Context) -> None:
         pass
+
+    def make_way(self, context: Context, work: PlannedWork) -> Drained:
+        return Drained()
 
 
 def scheduler_of(cluster: Cluster) -> Scheduler:

@@ -18,7 +18,7 @@ from ...identity import audit
 from ...operations import runner
 from ...operations.failures import Stop
 from ..lifecycle import AVAILABLE, DECOMMISSIONED, DECOMMISSIONING, IN_CLUSTER
-from ..models import Machine, Node
+from ..models import Machine, Node, is_the_operators
 from ..standing import changing
 from ..work.models import BY_OUR_DRIVERS, Work
 from . import bindings, switches
@@ -33,7 +33,7 @@ def _free_machines() -> Query:
     """Return those that are in no cluster's network. A cluster from before the isolation is not cut off."""
     placed = Node.select(Node.machine).where((Node.state == IN_CLUSTER) | Node.has_bindings)
     is_in_the_fleet = Machine.state.not_in([DECOMMISSIONING, DECOMMISSIONED])
-    return wired_machines().where(is_in_the_fleet, ~Machine.maintenance, Machine.id.not_in(placed))
+    return wired_machines().where(is_in_the_fleet, ~is_the_operators(), Machine.id.not_in(placed))
 
 
 def _parked_rows_to_change(machines: list[Machine], cablings: Cablings) -> tuple[list[Binding], dict[str, str]]:
@@ -98,7 +98,7 @@ def _record_readings(switch: Switch, asked: dict[str, Port], outcomes: dict[str,
     the ports of a machine in maintenance, so theirs count at once.
     """
     stale = set()
-    left_alone = {machine_id for (machine_id,) in tuples(Machine.select(Machine.id).where(Machine.maintenance))}
+    left_alone = {machine_id for (machine_id,) in tuples(Machine.select(Machine.id).where(is_the_operators()))}
     for some in batches(asked):
         with db.atomic():
             rows = [row for row in Binding.select().where(Binding.id.in_(some)) if row.wanted == asked[row.id]]

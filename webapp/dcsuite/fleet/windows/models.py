@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import peewee
 
-from ...core.database import EnumField, Query, Record, Table, UtcField
+from ...core.database import Condition, EnumField, Record, Table, UtcField, now, tuples
 from ...core.lifecycle import Lifecycle
 from ..models import Machine
 
@@ -20,6 +20,7 @@ WINDOW = Lifecycle(
 )
 IN_FORCE = (SCHEDULED, ACTIVE)
 UNFINISHED = (*IN_FORCE, ENDING)
+NEAR = timedelta(days=1)  # so long before the start, people are reminded
 
 
 class Action(StrEnum):
@@ -46,7 +47,7 @@ class MaintenanceWindow(Record):
     running_jobs = EnumField(RunningJobs, default=RunningJobs.REQUEUE)
     drain_timeout_seconds = peewee.IntegerField(default=0)  # from the start
     update_firmware = peewee.BooleanField(default=False)
-    reminded_at = UtcField(null=True)  # when people were told that its start, or its end, is near
+    is_reminded = peewee.BooleanField(default=False)  # people know that its start is near
 
     def __str__(self) -> str:
         return self.id
@@ -55,8 +56,18 @@ class MaintenanceWindow(Record):
     def drains_until(self) -> datetime:
         return self.starts_at + timedelta(seconds=self.drain_timeout_seconds)
 
-    def machine_ids(self) -> Query:
-        return WindowMachine.select(WindowMachine.machine).where(WindowMachine.window == self)
+    @property
+    def is_near(self) -> bool:
+        return bool(self.starts_at <= now() + NEAR)
+
+    def machine_ids(self) -> list[str]:
+        named = WindowMachine.select(WindowMachine.machine).where(WindowMachine.window == self)
+        return [machine_id for (machine_id,) in tuples(named)]
+
+
+def over_before(moment: datetime) -> Condition:
+    """Return the condition that a window has ended or was cancelled, and that its end lies before then."""
+    return MaintenanceWindow.state.not_in(UNFINISHED) & (MaintenanceWindow.ends_at < moment)
 
 
 class WindowMachine(Table):
