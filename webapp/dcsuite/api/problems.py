@@ -7,6 +7,7 @@ from marshmallow import Schema, fields
 
 from ..care import interventions
 from ..care.problems import listing
+from ..core.errors import Conflict
 from ..fleet.selection import Report, report_on
 from . import naming
 from .cluster_schemas import DrainSchema
@@ -74,4 +75,6 @@ def replace_tenants_node(body: Json, node_id: str) -> Any:
     interventions.replace_nodes(report, caller().user, **body)
     report.raise_first_refusal()
     (line,) = report.lines.values()
+    if line.operation_id is None:
+        raise Conflict(f"{line.machine.name}: {line.detail}, so there is nothing to replace")
     return {"operation_id": line.operation_id}

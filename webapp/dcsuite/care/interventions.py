@@ -8,6 +8,7 @@ import peewee
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.name_ranges import fold
 
+from ..clusters.capacity.admission import count_spares
 from ..clusters.changing import replacing
 from ..clusters.contracts import Arguments
 from ..clusters.models import Cluster, Member, NodeGroup
@@ -15,7 +16,6 @@ from ..core import typed_json
 from ..core.database import Table, db
 from ..core.errors import Conflict
 from ..fleet import history
-from ..fleet.drivers import fleet
 from ..fleet.models import MISSES_UNTIL_GONE, Machine
 from ..fleet.selection import Report
 from ..identity import audit
@@ -29,13 +29,10 @@ class Intervention(Table):
     operator = peewee.TextField()
 
 
-def _cluster_with(machine: Machine) -> Cluster:
+def _cluster_with(machine_id: str) -> Cluster | None:
     """Return the tenant's cluster that has the machine as a member."""
     clusters = Cluster.select().join(NodeGroup).join(Member)
-    cluster: Cluster | None = clusters.where(Member.machine_id == machine.id, Cluster.tenant.is_null(False)).first()
-    if cluster is None:
-        raise Conflict(f"{machine} is in no tenant's cluster, so there is nothing to replace")
-    return cluster
+    return clusters.where(Member.machine_id == machine_id, Cluster.tenant.is_null(False)).first()
 
 
 def _require_faulty(machine: Machine, member: Member) -> None:
@@ -63,7 +60,7 @@ def _replace(operator: User, cluster: Cluster, machine: Machine, drain_timeout_s
     member = cluster.member(machine.id)
     _require_faulty(machine, member)
     operation = replacing.request_replacement(cluster, member, drain_timeout_seconds, is_the_operators=True)
-    if not fleet().offers(member.group.profile_id):
+    if not count_spares(cluster, member.group):
         raise Conflict(f"insufficient capacity: the profile {member.group.profile.name} has no spare for {machine}")
     Intervention.create(operation=operation, machine=machine, operator=str(operator))
     _tell_the_tenants_audit(operator, cluster, machine, operation)
@@ -76,9 +73,13 @@ def _replace(operator: User, cluster: Cluster, machine: Machine, drain_timeout_s
 def replace_nodes(report: Report, operator: User, drain_timeout_seconds: int) -> None:
     """Call it in the transaction that accepts the request. A cluster has one node replaced at a time."""
     for chosen in report.machines:
+        cluster = _cluster_with(chosen.id) if chosen.cluster_id else None
+        if cluster is None:
+            report.unchanged(chosen.id)
+            report.explain(chosen.id, "it is in no tenant's cluster")
+            continue
         with report.refusing(chosen.id), db.atomic():
-            machine = Machine.get_by_id(chosen.id)
-            operation = _replace(operator, _cluster_with(machine), machine, drain_timeout_seconds)
+            operation = _replace(operator, cluster, Machine.get_by_id(chosen.id), drain_timeout_seconds)
             report.started(chosen.id, operation.id)
             leaving = typed_json.load(Arguments, operation.arguments).leaving
             report.explain(chosen.id, f"the disks of {fold(leaving)} are erased")
