@@ -17,6 +17,7 @@ from werkzeug.security import safe_join
 
 from .clusters.health.alarms import raise_alarm
 from .core.database import db
+from .fleet import media_fetches
 
 LONGEST_SECONDS = 24 * 3600
 NETWORK_BOOT_SECONDS = 900  # anyone can guess such a path, so it ends even if no playbook withdraws it
@@ -56,12 +57,15 @@ def create_app(directory: Path, software_dir: str = "", parallel_downloads: int 
         path = Path(safe_join(str(directory), name) or abort(404))
         if not path.is_file() or time.time() - path.parent.stat().st_mtime > LONGEST_SECONDS:
             abort(404)
-        if _is_past_its_window(directory, path):
+        if _is_past_its_window(directory, path) or path.name == media_fetches.NOTE:
             abort(404)
         link = request.environ.get("gunicorn.socket")
         if link:
             link.settimeout(STALLED_SECONDS)
         response = send_from_directory(directory, name, mimetype="application/octet-stream")
+        if path.suffix != ".zst" and request.method == "GET":
+            # The known path of a network boot is a link into the machine's own directory.
+            media_fetches.note_fetch(path.parent.resolve().parent, response.content_length or 0)
         if path.suffix != ".zst" or request.method == "HEAD":  # firmware and BMCs do not try again, so they never wait
             return response
         if not places.acquire(blocking=False):

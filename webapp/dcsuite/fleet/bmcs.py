@@ -11,13 +11,16 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalE
 
 from ..core import seats, secrets, site
 from ..core.database import now
+from .bmc_security import doubts, locks
+from .bmc_security.doubts import REFUSAL_PAUSE
+from .bmc_security.models import PASSWORD
 from .models import Machine
 
 Json = dict[str, Any]
 Answer = TypeVar("Answer")
 
 AT_ONCE = 256  # BMCs that hang hold a thread each, and must leave enough for the rest
-REFUSAL_PAUSE = timedelta(hours=1)  # before credentials that a BMC refused are tried again
+_LOCK_PATIENCE = timedelta(seconds=30)  # of a reader, for a BMC that is being changed
 
 _sessions_only: set[str] = set()  # machines whose BMCs have refused Basic authentication
 
@@ -35,9 +38,16 @@ def access(machine: Machine, password: str) -> Access:
     )
 
 
-def accesses(machines: list[Machine]) -> list[Access]:
-    passwords = secrets.get_many([machine.id for machine in machines], "bmc_password")
+def _stored_accesses(machines: list[Machine]) -> list[Access]:
+    passwords = secrets.get_many([machine.id for machine in machines], PASSWORD)
     return [access(machine, passwords.get(machine.id, "")) for machine in machines]
+
+
+def accesses(machines: list[Machine]) -> list[Access]:
+    """Wait until no BMC of these is being changed. They must have work, so that no other change begins."""
+    locks.await_unlocked([machine.id for machine in machines])
+    doubts.settle_due(machines, access)
+    return _stored_accesses(machines)
 
 
 def _ask_all(items: list[Any], ask: Callable[[Any], Any]) -> list[Any]:
@@ -67,21 +77,47 @@ def pin(machines: list[Machine]) -> dict[str, MetalError]:
     return failures
 
 
+def _visit_unlocked(
+    machines: list[Machine], ask: Callable[[Machine, Access], Answer], passwords: dict[str, str] | None
+) -> list[Answer | MetalError]:
+    unpinned = pin(machines)
+    doubts.settle_due(machines, access)
+    watch = locks.Watch()
+    if passwords:
+        ways_in = [access(machine, passwords[machine.name]) for machine in machines]
+    else:
+        ways_in = _stored_accesses(machines)
+
+    def ask_one(position: int) -> Answer | MetalError:
+        machine = machines[position]
+        if watch.has_been_locked(machine.id):
+            return locks.Locked()
+        return unpinned.get(machine.name) or ask(machine, ways_in[position])
+
+    answers = _ask_all(list(range(len(machines))), ask_one)
+    watch.refresh()
+    return [
+        locks.Locked() if isinstance(answer, LoginRefused) and machine.id in watch.locked else answer
+        for machine, answer in zip(machines, answers, strict=True)
+    ]
+
+
 def visit(
     machines: list[Machine], ask: Callable[[Machine, Access], Answer], passwords: dict[str, str] | None = None
 ) -> list[Answer | MetalError]:
     """Return for each machine what `ask` returns, or the error that stopped it. `ask` must not use the database.
 
-    `passwords` are by name, for machines that are not stored.
+    `passwords` are by name, for machines that are not stored. A BMC that is being changed is visited after the others.
     """
-    unpinned = pin(machines)
-    ways_in = [access(machine, passwords[machine.name]) for machine in machines] if passwords else accesses(machines)
-
-    def ask_one(position: int) -> Answer | MetalError:
-        machine = machines[position]
-        return unpinned.get(machine.name) or ask(machine, ways_in[position])
-
-    answers = _ask_all(list(range(len(machines))), ask_one)
+    if not machines:
+        return []
+    answers = _visit_unlocked(machines, ask, passwords)
+    put_off = [position for position, answer in enumerate(answers) if isinstance(answer, locks.Locked)]
+    if put_off:
+        later = [machines[position] for position in put_off]
+        locks.await_unlocked([machine.id for machine in later], _LOCK_PATIENCE)
+        for position, answer in zip(put_off, _visit_unlocked(later, ask, passwords), strict=True):
+            answers[position] = answer
     for machine, answer in zip(machines, answers, strict=True):
         if isinstance(answer, LoginRefused):
             machine.change(bmc_refused_at=now())

@@ -1,0 +1,84 @@
+"""The passwords of BMCs, and their hosts' ways into them."""
+
+from typing import Any
+
+from marshmallow import Schema, fields
+
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.host_access import State
+
+from ..fleet.bmc_security import host_access, rotation, stored
+from ..fleet.models import Machine
+from ..fleet.selection import Report
+from .fields import choice_shown, matching, one_of
+from .guard import note
+from .routing import Routes
+from .selection import SelectionSchema, for_many
+
+routes = Routes("bmc_security", __name__, url_prefix="/v1/machines")
+
+
+class RotationSchema(SelectionSchema):
+    password = matching(
+        r"[!-~]{8,64}",
+        "8 to 64 printable ASCII characters, without spaces",
+        load_only=True,
+        metadata={"description": "For all these BMCs. Without it, each gets a generated one of its own."},
+    )
+
+
+class HostAccessSchema(SelectionSchema):
+    access = one_of(["closed", "open"], required=True, metadata={"description": "What the hosts' ways in are to be."})
+
+
+class WaySchema(Schema):
+    name = fields.String()
+    state = choice_shown(State)
+    why = fields.String(allow_none=True, metadata={"description": "It is not as was asked for."})
+
+
+class BmcAccessSchema(Schema):
+    password_rotated_at = fields.DateTime(attribute="rotated_at", allow_none=True)
+    password_is_in_doubt = fields.Boolean(
+        attribute="is_in_doubt", metadata={"description": "The BMC was sent a new one, and may or may not have it."}
+    )
+    ways = fields.List(
+        fields.Nested(WaySchema), allow_none=True, metadata={"description": "As they were when they were last set."}
+    )
+    ways_read_at = fields.DateTime(allow_none=True)
+
+
+class RevealedSchema(Schema):
+    username = fields.String()
+    password = fields.String(allow_none=True, metadata={"description": "The latest generated one that the BMC took."})
+    is_stored = fields.Boolean(metadata={"description": "False if an operator has stored another since."})
+    new_password = fields.String(allow_none=True, metadata={"description": "While it is in doubt which the BMC has."})
+
+
+@for_many(routes, "/rotate-passwords", "baremetal:write", RotationSchema)
+def rotate_passwords(body: dict[str, Any], report: Report) -> None:
+    """Change the passwords on the machines' BMCs, and store them"""
+    note(generated="password" not in body)
+    rotation.request_rotation(report, body.get("password"))
+
+
+@for_many(routes, "/host-access", "baremetal:write", HostAccessSchema)
+def set_host_access(body: dict[str, Any], report: Report) -> None:
+    """Close or open the hosts' ways into their BMCs. The operation's result says what became of each way"""
+    note(access=body["access"])
+    host_access.request_host_access(report, closed=body["access"] == "closed")
+
+
+@routes.on("GET", "/<machine_id>/bmc-access", "baremetal:read")
+@routes.response(200, BmcAccessSchema)
+def get_bmc_access(machine_id: str) -> Any:
+    """Show when a BMC's password was rotated, and which of its host's ways in are closed"""
+    return stored.security_of(Machine.find(machine_id))
+
+
+@routes.on("POST", "/<machine_id>/reveal-password", "baremetal:write")
+@routes.response(200, RevealedSchema)
+def reveal_password(machine_id: str) -> Any:
+    """Show a BMC password that a rotation has generated. The audit says who asked"""
+    machine = Machine.find(machine_id)
+    note(name=machine.name)
+    return stored.reveal(machine), 200, {"Cache-Control": "no-store"}
