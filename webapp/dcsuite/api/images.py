@@ -30,6 +30,19 @@ def _checksum(text: str) -> str:
     raise ValueError("must be 64 hexadecimal digits")
 
 
+def checksum_field(**options: Any) -> fields.String:
+    return Cleaned(_checksum, **options)
+
+
+def url_field(**options: Any) -> fields.String:
+    return matching(r"https?://[\w.:\[\]-]+/[!-~]{1,8000}", "an http or https URL, without a user name", **options)
+
+
+def version_field(**options: Any) -> fields.String:
+    rule = "up to 40 letters, digits, dots, hyphens and underscores"
+    return matching(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}", rule, **options)
+
+
 class RecipeFileSchema(Schema):
     path = matching(r"(/[^/\n]+)+", "an absolute path", required=True)
     content = fields.String(required=True)
@@ -51,15 +64,13 @@ class RecipeSchema(Schema):
 
 
 class SourceSchema(Schema):
-    url = matching(r"https?://[\w.:\[\]-]+/[!-~]{1,8000}", "an http or https URL, without a user name", required=True)
-    sha256 = Cleaned(_checksum, required=True)
+    url = url_field(required=True)
+    sha256 = checksum_field(required=True)
 
 
 class ImageSchema(RecordSchema):
     name = slug(required=True)
-    version = matching(
-        r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}", "up to 40 letters, digits, dots, hyphens and underscores", required=True
-    )
+    version = version_field(required=True)
     recipe = fields.Nested(RecipeSchema, load_only=True)  # its files may hold secrets
     source = fields.Nested(SourceSchema, load_only=True, metadata={"description": "Instead, a disk image to import."})
     state = state_of(IMAGE, dump_only=True)

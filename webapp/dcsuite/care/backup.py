@@ -1,4 +1,4 @@
-"""A backup is one zip file: a manifest, the records as an SQLite database, the secret key and the images.
+"""A backup is one zip file: a manifest, the records as an SQLite database, the secret key, images and firmware files.
 
 It is the same from either database, and goes into either.
 """
@@ -25,6 +25,7 @@ from ..core.bulk import inserting
 from ..core.database import db, now
 from ..core.errors import DcsError
 from ..core.settings import Settings
+from ..fleet.firmware import files as firmware_files
 from ..fleet.standing import changing_one
 from ..fleet.work import jobs
 from ..fleet.work.models import Job, Shard, Work
@@ -128,6 +129,7 @@ def back_up(path: Path, with_key: bool, progress: Progress = _silently) -> None:
         if site.key_file().read_text() != key:
             raise DcsError("the secret key was rotated meanwhile; try again")
         images = [image.directory for image in Image.select().where(Image.pruned_at.is_null())]
+        firmware = sorted(filter(Path.is_file, firmware_files.in_use()))
         manifest = {"format": database.FORMAT, "release": version("dcsuite"), "created_at": began.isoformat()}
         db.close()
         whole = work / "backup"
@@ -140,6 +142,8 @@ def back_up(path: Path, with_key: bool, progress: Progress = _silently) -> None:
             for directory in images:
                 for file in sorted(filter(Path.is_file, directory.iterdir())):
                     archive.write(file, file.relative_to(site.settings.data_dir))
+            for file in firmware:
+                archive.write(file, file.relative_to(site.settings.data_dir))
         with whole.open("rb") as written:
             os.fsync(written.fileno())
         whole.rename(path)
@@ -202,8 +206,8 @@ def restore(settings: Settings, archive: zipfile.ZipFile, progress: Progress = _
             if not site.key_file().exists():
                 write_private(site.key_file(), key)
             write_private(settings.data_dir / "site-id", installation.id)
-            for directory in work.glob("images/*"):
-                target = settings.data_dir / "images" / directory.name
+            for directory in (*work.glob("images/*"), *work.glob(f"{firmware_files.FOLDER}/*")):
+                target = settings.data_dir / directory.relative_to(work)
                 shutil.rmtree(target, ignore_errors=True)  # from a restore that failed
                 os.renames(directory, target)
             for left in settings.data_dir.glob("workflows.db*"):

@@ -29,6 +29,7 @@ ResultPart = Literal[
     "not_erased",
     "staged",
     "reimaged",
+    "updated",
     "skipped",
     "confirmed",
     "drift",

@@ -7,9 +7,9 @@ import peewee
 
 from ...core import typed_json
 from ...core.database import Record, Table, UtcField
-from ...core.errors import NotFound
+from ...core.errors import Busy, NotFound
 from ...core.lifecycle import Lifecycle
-from ...operations.models import Operation
+from ...operations.models import Operation, open_operations
 from ..models import Machine, Profile
 
 DRAFT = "DRAFT"  # not yet proved on a machine
@@ -62,6 +62,16 @@ class FirmwareBaseline(Record):
     def entries(self) -> list[Firmware]:
         return [typed_json.load(Firmware, entry) for entry in self.firmware]
 
+    @property
+    def open_operation(self) -> Operation | None:
+        operation: Operation | None = open_operations().where(Operation.id == self.operation_id).first()
+        return operation
+
+    def require_no_operation(self) -> None:
+        operation = self.open_operation
+        if operation:
+            raise Busy(f"the operation {operation.id} is using the firmware baseline {self}; wait for it, or cancel it")
+
 
 def find_baseline(profile: str, version: str) -> FirmwareBaseline:
     of_the_profile = FirmwareBaseline.select().join(Profile).where((Profile.name == profile) | (Profile.id == profile))
@@ -101,3 +111,14 @@ class Flash(Table):
     @property
     def entry(self) -> Firmware:
         return Firmware(self.component, self.version, self.sha256, self.file_name)
+
+
+def allow_another_flash(machine_id: str) -> None:
+    """Forget a flash that has failed, for an operator who sends the machine on its way back."""
+    Flash.delete().where(Flash.machine == machine_id, Flash.failure.is_null(False)).execute()
+
+
+def forget_firmware(machine_id: str) -> None:
+    """Forget what was known of a machine that has been onboarded anew, since its board may be another."""
+    Flash.delete().where(Flash.machine == machine_id).execute()
+    MachineFirmware.delete().where(MachineFirmware.machine == machine_id).execute()

@@ -5,7 +5,7 @@ from functools import cached_property
 from ...core.database import tuples
 from ...operations.models import OPEN, Operation
 from ..models import Machine
-from .models import CANARY, STABLE, FirmwareBaseline, MachineFirmware
+from .models import CANARY, STABLE, FirmwareBaseline, Flash, MachineFirmware
 
 
 def speaks_redfish(machine: Machine) -> bool:
@@ -29,6 +29,14 @@ class Targets:
         rows = MachineFirmware.select(MachineFirmware.machine, MachineFirmware.baseline)
         known = tuples(rows.where(MachineFirmware.baseline.in_(list(once_stable))))
         return {machine_id: once_stable[baseline_id] for machine_id, baseline_id in known}
+
+    @cached_property
+    def _with_a_flash(self) -> set[str]:
+        return {machine_id for (machine_id,) in tuples(Flash.select(Flash.machine))}
+
+    def has_work_for(self, machine: Machine) -> bool:
+        """Say whether the machine is to be brought to a firmware baseline, or has a flash that has not read back."""
+        return self.of(machine) is not None or machine.id in self._with_a_flash
 
     def wanted_for(self, machine: Machine) -> FirmwareBaseline | None:
         """Return the one with which the machine is compared: its profile's STABLE one, unless it is a canary."""

@@ -127,7 +127,7 @@ def _may_begin(group: _Group, is_patient: bool) -> bool:
     running = sum(shard.lane == group.lane for shard in Shard.select())
     if group.lane not in UNLIMITED and running >= _share(site.settings.parallel_operations * workers, group.priority):
         return False
-    if not is_patient or group.lane == Lane.FENCING:
+    if not is_patient or group.lane in (Lane.FENCING, Lane.FIRMWARE):
         return True
     return not (_are_the_processors_busy(workers) or _is_worth_waiting(group, running))
 

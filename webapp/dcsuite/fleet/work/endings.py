@@ -7,6 +7,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalE
 
 from ...core import typed_json
 from ...operations.failures import Cause, Stop
+from ..firmware.models import forget_firmware
 from ..lifecycle import ERROR, MACHINE, READY, WAITS_FOR_AN_OPERATOR, Disks, Hardware, Network, Purpose
 from ..models import Machine, Node
 from ..standing import FOUND_RUNNING, Standing
@@ -95,6 +96,7 @@ def _end_onboarding(standing: Standing, work: Work, stop: Stop | None) -> Stop |
     MACHINE.assign(standing.machine, READY, standing)
     standing.machine.disks = found_disks
     standing.machine.baseline = inspected.latest_baseline
+    forget_firmware(standing.machine.id)
     if standing.node is None:
         standing.node = Node(machine=standing.machine.id, last_reset_time=work.last_reset_time)
         standing.mark_erased()
@@ -183,8 +185,11 @@ ENDINGS: dict[Job, Callable[[Standing, Work, Stop | None], Stop | None]] = {
     Job.PROVISION: _end_provisioning,
     Job.ATTACH: _end_attaching,
     Job.DETACH: _end_without_consequence,
+    Job.INSPECT: _end_without_consequence,
     Job.POWER_ON: _end_without_consequence,
     Job.POWER_OFF: _end_without_consequence,
     Job.SET_POWER: _end_an_operators_power_command,
     Job.FORCED_STOP: _end_an_operators_power_command,
+    Job.TRY_FIRMWARE: _end_without_consequence,
+    Job.UPDATE_FIRMWARE: _end_without_consequence,
 }

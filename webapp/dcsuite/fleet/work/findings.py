@@ -8,6 +8,7 @@ from ..isolation import bindings, cabling
 from ..lifecycle import Disks
 from ..models import Erasure, Machine
 from ..standing import FOUND_RUNNING, Standing
+from .jobs import place_of
 from .models import Work
 
 
@@ -43,6 +44,8 @@ def record(standing: Standing, work: Work, findings: Findings) -> None:
     if "hardware" in findings:
         inspected = {"hardware": findings["hardware"], "latest_baseline": findings["baseline"], "bmc_refused_at": None}
         Machine.update(**inspected).where(Machine.id == standing.machine.id).execute()
+    if "inspection" in findings:
+        standing.effects.journal.keep_results(place_of(standing, work), {"inspection": findings["inspection"]})
     if "wiring" in findings:
         cabling.record_wiring(standing.machine.id, findings["wiring"])
     if "ports" in findings:

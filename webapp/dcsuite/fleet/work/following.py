@@ -41,6 +41,11 @@ def await_jobs(context: Context, fail_fast: bool = False) -> list[Failure]:
     return failures(context)
 
 
+def await_all_jobs(context: Context) -> None:
+    """Wait until the jobs of all the operation's steps have ended."""
+    _wait_while_any(context, Work.operation_id == context.operation.id)
+
+
 def call_off_and_await(context: Context) -> None:
     """Have all jobs of the operation end, and wait until they have. It is for the steps that clean up."""
     is_ours = Work.operation_id == context.operation.id
@@ -48,4 +53,4 @@ def call_off_and_await(context: Context) -> None:
         for standing in standings:
             if standing.work and standing.work.operation_id == context.operation.id:
                 jobs.call_off(standing, str(context.operation.reason))
-    _wait_while_any(context, is_ours)
+    await_all_jobs(context)

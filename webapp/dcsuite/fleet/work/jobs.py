@@ -1,4 +1,7 @@
-"""Starting a job, moving it from phase to phase, and ending it."""
+"""Starting a job, moving it from phase to phase, and ending it.
+
+A job does not end, and powers nothing off, while its machine is being flashed. It waits in the phase AWAIT_FLASH.
+"""
 
 from dataclasses import asdict
 from datetime import timedelta
@@ -8,19 +11,22 @@ from ...core.database import now
 from ...operations.failures import Cause, Stop
 from ...operations.journal import Place
 from ...operations.workflows import Context
+from ..firmware.progress import note_end, progress_of
 from ..isolation import bindings
 from ..lifecycle import FOR_A_CLUSTER, QUARANTINE, Network
 from ..standing import Standing
 from .endings import ENDINGS
-from .models import BOOTING, BY_OUR_DRIVERS, BY_THE_OPERATORS_PLAYBOOKS, JOBS, SERVICE_JOBS, Job, Orders, Phase, Work
+from .models import BOOTING, BY_OUR_DRIVERS, BY_THE_OPERATORS_PLAYBOOKS, FOR_FIRMWARE, JOBS, SERVICE_JOBS, Job, Orders, Phase, Work
 
 WAITING_TITLE = "Wait for its turn"
 BOOTING_TITLE = "Wait for the host to answer"
 IN_MAINTENANCE = Stop(Cause.IN_MAINTENANCE, "it is in maintenance, so it was left alone")
 FORCED_STOP = Stop(Cause.FORCED_STOP, "an operator has forced it to stop")
+_AWAITING_A_FLASH_TITLE = "Wait for a flash to end"
 _RELEASED = Stop(Cause.CALLED_OFF, "the node has been released")
 # A login is tried this often even if SSH is not seen to answer, for sites that reach their nodes through a proxy.
 _BLIND_LOGIN_SECONDS = 180
+_SECONDS_AFTER_A_FAILED_VISIT = 30
 
 
 def place_of(standing: Standing, work: Work) -> Place:
@@ -32,8 +38,24 @@ def orders_of(work: Work) -> Orders:
     return typed_json.load(Orders, work.orders)
 
 
-def _is_needed(standing: Standing, phase: Phase) -> bool:
+def _stored_failure(work: Work) -> Stop | None:
+    return Stop(Cause(work.failure_cause), str(work.failure_text)) if work.failure_cause else None
+
+
+def _store_failure(work: Work, stop: Stop | None) -> None:
+    work.failure_cause = stop and stop.cause
+    work.failure_text = stop and stop.text
+
+
+def _is_needed(standing: Standing, work: Work, phase: Phase) -> bool:
     node = standing.node
+    if phase == Phase.FIRMWARE:
+        return standing.effects.firmware_targets.has_work_for(standing.machine)
+    if phase == Phase.RECHECK_FIRMWARE:
+        return standing.effects.firmware_targets.of(standing.machine) is not None
+    if work.job == Job.UPDATE_FIRMWARE:
+        is_meant_to_run = standing.facts.intended_power == "On"
+        return progress_of(work).has_touched and (phase == Phase.FENCE or is_meant_to_run)
     if phase == Phase.FENCE:
         return bool(standing.machine.is_started_by_us or (node and node.attachment))
     if phase in BY_OUR_DRIVERS:
@@ -49,15 +71,21 @@ def _enter(standing: Standing, work: Work, phase: Phase) -> None:
     work.phase = phase
     work.due_at = now()
     work.ssh_answers = False
-    standing.effects.journal.show_task(place_of(standing, work), WAITING_TITLE)
+    title = _AWAITING_A_FLASH_TITLE if phase == Phase.AWAIT_FLASH else WAITING_TITLE
+    standing.effects.journal.show_task(place_of(standing, work), title)
 
 
 def _go_on(standing: Standing, work: Work, remaining: tuple[Phase, ...]) -> None:
     for phase in remaining:
-        if _is_needed(standing, phase):
+        if _is_needed(standing, work, phase):
             _enter(standing, work, phase)
             return
-    _conclude(standing, work, None)
+    _conclude(standing, work, _stored_failure(work))
+
+
+def _phases_after(work: Work, phase: Phase) -> tuple[Phase, ...]:
+    route = JOBS[Job(work.job)].route
+    return route[route.index(Phase.START if phase in BOOTING else phase) + 1 :]
 
 
 def _conclude(standing: Standing, work: Work, stop: Stop | None) -> None:
@@ -68,6 +96,7 @@ def _conclude(standing: Standing, work: Work, stop: Stop | None) -> None:
     if work.phase in BOOTING:
         effects.ended_boots.add(standing.machine.id)
     stop = ENDINGS[Job(work.job)](standing, work, stop)
+    note_end(standing, work, stop)
 
     if work.job in (Job.RELEASE, Job.VALIDATE):
         shown = standing.derive()
@@ -117,9 +146,12 @@ def start(standing: Standing, job: Job, context: Context, orders: Orders | None 
         work.shard_id = earlier.shard_id
         work.is_called_off = earlier.shard_id is not None
         work.generation = standing.hold.generation
+        work.is_flashing = earlier.is_flashing
     standing.work = work
     if standing.machine.maintenance and job not in (Job.FORCED_STOP, Job.DETACH):
         fail(standing, IN_MAINTENANCE)
+    elif work.is_flashing:
+        _enter(standing, work, Phase.AWAIT_FLASH)
     else:
         _go_on(standing, work, JOBS[job].route)
 
@@ -132,9 +164,15 @@ def _current(standing: Standing) -> Work:
 def finish_phase(standing: Standing) -> None:
     """Go on, now that the playbook of the current phase has succeeded."""
     work = _current(standing)
-    route = JOBS[Job(work.job)].route
+    failure = _stored_failure(work)
     if work.phase == Phase.PUT_DOWN:
-        _conclude(standing, work, Stop(Cause(str(work.failure_cause)), str(work.failure_text)))
+        _conclude(standing, work, failure)
+        return
+    if failure and work.phase in (Phase.AWAIT_FLASH, Phase.RECHECK_FIRMWARE):
+        fail(standing, failure)
+        return
+    if work.phase == Phase.AWAIT_FLASH:
+        _go_on(standing, work, JOBS[Job(work.job)].route)
         return
     if work.phase in BY_OUR_DRIVERS and not bindings.are_confirmed(standing.machine.id):
         fail(standing, Stop(Cause.NOT_READ_BACK, "not all of its switch ports have been read back"))
@@ -143,7 +181,26 @@ def finish_phase(standing: Standing) -> None:
         standing.facts.has_bindings = False
     if work.phase == Phase.DETACH:
         standing.set_network(Network.DETACHED)
-    _go_on(standing, work, route[route.index(work.phase) + 1 :] if work.phase in route else ())
+    _go_on(standing, work, _phases_after(work, Phase(work.phase)))
+
+
+def come_back(standing: Standing, title: str, seconds: float) -> None:
+    """Stay in a phase for firmware, whose next visit is due after a while."""
+    work = _current(standing)
+    work.due_at = now() + timedelta(seconds=seconds)
+    shown = _AWAITING_A_FLASH_TITLE if work.phase == Phase.AWAIT_FLASH else title
+    standing.effects.journal.show_task(place_of(standing, work), shown)
+
+
+def erase_again(standing: Standing) -> None:
+    """Begin a release anew, since the boot of its erase has shown firmware or settings that must be put right."""
+    work = _current(standing)
+    standing.effects.journal.log(place_of(standing, work), "its firmware has changed, so it is erased once more")
+    standing.mark_dirty()
+    _store_failure(work, None)
+    work.staging_image_id = None
+    work.firmware_progress = asdict(progress_of(work).for_a_second_pass())
+    _go_on(standing, work, JOBS[Job(work.job)].route)
 
 
 def await_boot(standing: Standing, phase: Phase, seconds_left: float) -> None:
@@ -164,12 +221,38 @@ def note_answer(standing: Standing) -> None:
 def needs_putting_down(standing: Standing) -> bool:
     """Say whether a job that fails leaves the machine running, and may do something about that."""
     is_ours_to_stop = standing.machine.is_started_by_us and not standing.machine.maintenance
-    return bool(_current(standing).job in (*SERVICE_JOBS, Job.WARM) and is_ours_to_stop)
+    return bool(_current(standing).job in (*SERVICE_JOBS, Job.WARM, Job.TRY_FIRMWARE) and is_ours_to_stop)
+
+
+def _phase_before_failing(standing: Standing, work: Work, stop: Stop) -> Phase | None:
+    """Return the phase that a job must still go through because of firmware, if there is one."""
+    if work.is_flashing:
+        return Phase.AWAIT_FLASH
+    is_first_drift = stop.cause == Cause.DRIFT and work.phase in BOOTING and not progress_of(work).is_second_pass
+    if work.job == Job.RELEASE and is_first_drift and _is_needed(standing, work, Phase.RECHECK_FIRMWARE):
+        return Phase.RECHECK_FIRMWARE
+    may_be_switched = stop.cause != Cause.BMC_REFUSED_LOGIN and not standing.machine.maintenance
+    is_updating = work.job == Job.UPDATE_FIRMWARE and work.phase in FOR_FIRMWARE
+    if is_updating and may_be_switched and _is_needed(standing, work, Phase.FENCE):
+        return Phase.FENCE  # and then its tenant has it running again
+    return None
 
 
 def fail(standing: Standing, stop: Stop) -> None:
     """End the job as failed. First its shard must let go of the machine, and what the job started must be off."""
     work = _current(standing)
+    if work.phase == Phase.AWAIT_FLASH and work.job == Job.FORCED_STOP and stop.cause == Cause.FIRMWARE_FAILED:
+        finish_phase(standing)  # the flash was not its own
+        return
+    phase = _phase_before_failing(standing, work, stop)
+    if phase:
+        is_there_already = work.phase == phase
+        work.is_called_off = work.shard_id is not None and (work.is_called_off or not is_there_already)
+        _store_failure(work, stop)
+        _enter(standing, work, phase)
+        if is_there_already:
+            come_back(standing, _AWAITING_A_FLASH_TITLE, _SECONDS_AFTER_A_FAILED_VISIT)
+        return
     if work.phase == Phase.PUT_DOWN:
         if work.shard_id is None:  # the machine cannot be powered off either
             finish_phase(standing)
@@ -181,14 +264,16 @@ def fail(standing: Standing, stop: Stop) -> None:
         _conclude(standing, work, stop)
         return
     work.is_called_off = work.shard_id is not None
-    work.failure_cause = stop.cause
-    work.failure_text = stop.text
+    _store_failure(work, stop)
     _enter(standing, work, Phase.PUT_DOWN)
 
 
 def call_off(standing: Standing, why: str) -> None:
     """Have a job end that is no longer wanted, unless it is ending already."""
-    if _current(standing).phase != Phase.PUT_DOWN:
+    work = _current(standing)
+    is_starting_again = work.job == Job.UPDATE_FIRMWARE and work.phase not in FOR_FIRMWARE
+    is_ending = work.failure_cause is not None and work.phase != Phase.RECHECK_FIRMWARE
+    if not (is_ending or is_starting_again):
         fail(standing, Stop(Cause.CALLED_OFF, why))
 
 

@@ -15,6 +15,7 @@ class Job(StrEnum):
     ONBOARD = "onboard"
     LAST_ERASE = "last_erase"  # before decommissioning
     VALIDATE = "validate"
+    INSPECT = "inspect"  # read the hardware, for its operation to judge
     STAGE = "stage"
     WARM = "warm"  # boot the staged image, check the machine, and leave it running
     PROVISION = "provision"
@@ -63,13 +64,16 @@ class JobKind:
 
 
 _CLEANING = (Phase.FENCE, Phase.PARK, Phase.DETACH, Phase.START)
+# The firmware is put right before the erase, so that nothing which a tenant left has a part in the erase's boot.
+_RELEASE = (Phase.FENCE, Phase.PARK, Phase.DETACH, Phase.FIRMWARE, Phase.START, Phase.RECHECK_FIRMWARE)
 _VISIT = (Phase.FENCE, Phase.START)
 _POWER = (Phase.SWITCH_POWER,)
 JOBS = {
-    Job.RELEASE: JobKind("release", _CLEANING, Priority.RELEASE),
+    Job.RELEASE: JobKind("release", _RELEASE, Priority.RELEASE),
     Job.ONBOARD: JobKind("onboard", _CLEANING, Priority.BACKGROUND),
     Job.LAST_ERASE: JobKind("release", _CLEANING, Priority.BACKGROUND),
     Job.VALIDATE: JobKind("validate", _VISIT, Priority.BACKGROUND),
+    Job.INSPECT: JobKind("inspect", (Phase.FENCE, Phase.PARK, Phase.DETACH, Phase.START), Priority.BACKGROUND),
     Job.STAGE: JobKind("stage", _VISIT, Priority.BACKGROUND),
     Job.WARM: JobKind("warm", (Phase.START,), Priority.BACKGROUND),
     Job.PROVISION: JobKind("provision", (Phase.START,), Priority.ASKED_FOR),
@@ -79,12 +83,16 @@ JOBS = {
     Job.POWER_OFF: JobKind("power_off", _POWER, Priority.ASKED_FOR),
     Job.SET_POWER: JobKind("power", _POWER, Priority.ASKED_FOR),
     Job.FORCED_STOP: JobKind("power", _POWER, Priority.RELEASE),
+    Job.TRY_FIRMWARE: JobKind("", (Phase.FENCE, Phase.FIRMWARE), Priority.ASKED_FOR),
+    Job.UPDATE_FIRMWARE: JobKind("power_on", (Phase.FIRMWARE, Phase.FENCE, *_POWER), Priority.ASKED_FOR),
 }
 # These boot the service image and leave the machine off.
-SERVICE_JOBS = (Job.RELEASE, Job.ONBOARD, Job.LAST_ERASE, Job.VALIDATE, Job.STAGE)
+SERVICE_JOBS = (Job.RELEASE, Job.ONBOARD, Job.LAST_ERASE, Job.VALIDATE, Job.INSPECT, Job.STAGE)
 
 
 def lane_of(job: Job, phase: Phase) -> Lane:
+    if phase in FOR_FIRMWARE:
+        return Lane.FIRMWARE
     if phase in (Phase.FENCE, Phase.PUT_DOWN) or job == Job.FORCED_STOP:
         return Lane.FENCING
     if phase in (*BY_OUR_DRIVERS, *BY_THE_OPERATORS_PLAYBOOKS):
