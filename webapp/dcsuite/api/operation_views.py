@@ -1,5 +1,6 @@
 """Operations as they are shown, with the names of their subjects. A page of them takes as many queries as one."""
 
+import re
 from collections import defaultdict
 from functools import partial
 from typing import Any
@@ -19,8 +20,8 @@ _BULKY = ("arguments", "state", "result")
 
 
 def _subjects(operations: list[Json]) -> dict[str, Json]:
-    """Describe each subject. What runs beside a cluster's operations has the subject ID/health or ID/logins."""
-    keys = {one["subject"]: one["subject"].removesuffix("/health").removesuffix("/logins") for one in operations}
+    """Describe each subject. What runs beside a cluster's operations has a subject such as ID/health."""
+    keys = {one["subject"]: re.sub("/(health|logins|maintenance)$", "", one["subject"]) for one in operations}
     clusters = naming.clusters(keys.values())
     machines = naming.machine_names([key for key in keys.values() if key not in clusters])
     volumes = naming.names_of(Volume.name, set(keys.values()) - clusters.keys() - machines.keys())

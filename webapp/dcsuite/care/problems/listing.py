@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ...core.database import now
 from ...identity.access import Caller
-from . import clusters, control_plane, machines, members, reservations, storage, switches, webhooks
+from . import clusters, control_plane, machines, members, reservations, storage, switches, webhooks, windows
 from .problem import Problem
 
 _FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = (
@@ -15,6 +15,7 @@ _FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = (
     switches.find,
     storage.find,
     reservations.find,
+    windows.find,
     webhooks.find,
 )
 
