@@ -60,6 +60,7 @@ class Kind(StrEnum):
     WINDOW_APPROACHING = "window.approaching", WARNING, "A maintenance window starts soon"
     WINDOW_STARTED = "window.started", WARNING, "A maintenance window has started"
     WINDOW_OVERDUE = "window.overdue", WARNING, "A maintenance window's nodes are not drained, or not back, in time"
+    WINDOW_ENDING = "window.ending", WARNING, "A maintenance window ends soon, and its machines are then powered on"
     WINDOW_ENDED = "window.ended", INFO, "A maintenance window has ended"
     WINDOW_CANCELLED = "window.cancelled", INFO, "A maintenance window was called off"
 

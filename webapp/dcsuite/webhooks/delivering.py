@@ -55,7 +55,7 @@ def _environment(errand: Errand) -> dict[str, str]:
     return own | {name: os.environ[name] for name in kept if name in os.environ}
 
 
-def _send(errand: Errand) -> str | None:
+def send(errand: Errand) -> str | None:
     """Return why the receiver has not taken it."""
     done = subprocess.run(
         [sys.executable, "-P", "-m", courier.__name__],
@@ -103,7 +103,7 @@ def attempt_next(webhook: Webhook) -> None:
     try:
         errand = _errand(webhook, delivery)
         db.close()  # a slow receiver must not keep a connection
-        failure = _send(errand)
+        failure = send(errand)
     except (DcsError, OSError) as error:
         logs.event("a webhook could not be tried", webhook_id=webhook.id, reason=str(error))
         failure = "the control plane could not try it; an operator finds the cause in the worker's log"
