@@ -3,6 +3,7 @@
 import socket
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import paramiko
@@ -40,12 +41,12 @@ class _Login(paramiko.ServerInterface):
 class BmcSsh:
     """It shares the Redfish service's accounts, and is announced in its tree as the vendor would."""
 
-    def __init__(self, service: Service, serial: SerialPort, vendor: str | None = None, port: int = 0) -> None:
+    def __init__(self, service: Service, serial: SerialPort, vendor: str | None = None) -> None:
         self._service = service
         self._serial = serial
         self._command = _COMMANDS[vendor] if vendor else None
         self.host_key = paramiko.ECDSAKey.generate()
-        self.port = port or free_port()
+        self.port = free_port()
         self._listener = socket.create_server(("127.0.0.1", self.port))
         if vendor:
             service.tree[trees.MANAGER]["Oem"] = {vendor: {}}
@@ -53,6 +54,13 @@ class BmcSsh:
         else:
             service.system["SerialConsole"] = {"SSH": {"ServiceEnabled": True, "Port": self.port}}
         threading.Thread(target=self._accept, daemon=True).start()
+
+    def keep_host_key_in(self, file: Path) -> None:
+        """Have the same key at the lab's next start."""
+        if file.exists():
+            self.host_key = paramiko.ECDSAKey.from_private_key_file(str(file))
+        else:
+            self.host_key.write_private_key_file(str(file))
 
     def stop(self) -> None:
         with suppress(OSError), self._listener:

@@ -26,5 +26,9 @@ class Memory:
             fresh = free_port()
         return int(self._keep(f"{name} port", fresh))
 
+    def change_password(self, name: str, password: str) -> None:
+        del self._known[f"{name} password"]
+        self._keep(f"{name} password", password)
+
     def password(self, name: str) -> str:
         return str(self._keep(f"{name} password", secrets.token_urlsafe()))

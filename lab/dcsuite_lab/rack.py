@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from .bmc_ssh import BmcSsh
 from .certificates import Certificates
 from .hardware import Spec
 from .memory import Memory
@@ -65,6 +66,9 @@ class Rack(ExitStack):
         self.s3_port = self.memory.port("s3")
         self.machines: dict[str, Machine] = {}
 
+    def _remember_the_password(self, name: str, service: Service) -> None:
+        self.memory.change_password(name, service.password)
+
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             sockets = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dcs-lab-")))  # must be a short path
@@ -77,6 +81,10 @@ class Rack(ExitStack):
                 vm.plug_in()
                 service = Service(trees.generate(spec), vm, "admin", self.memory.password(spec.name))
                 stack.enter_context(_remembering_its_last_start(service, vm.directory / "last-reset-time"))
+                stack.callback(self._remember_the_password, spec.name, service)
+                console = BmcSsh(service, vm.serial)
+                console.keep_host_key_in(vm.directory / "bmc-host-key")
+                stack.callback(console.stop)
                 self.machines[spec.name] = Machine(vm, BmcServer(service, self.certificates.context, bmc_port))
                 stack.callback(self.machines[spec.name].bmc.stop)
             self.push(stack.pop_all())

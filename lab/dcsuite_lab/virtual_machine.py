@@ -88,6 +88,8 @@ class VirtualMachine(Chassis):
 
     def power_on(self, boot_target: str | None, boot_url: str | None = None) -> None:
         command = self._board() + self._disks() + self._cd(first=boot_target == "Cd")
+        if boot_target == "BiosSetup":
+            command.append("-S")  # on, and booting nothing
         if boot_target == "UefiHttp":
             for version in ("IPv4", "IPv6"):  # or the firmware tries PXE first, for minutes
                 command += ["-fw_cfg", f"name=opt/org.tianocore/{version}PXESupport,string=n"]

@@ -38,6 +38,9 @@ class SimulatedNode(Chassis):
     def power_on(self, boot_target: str | None, boot_url: str | None = None) -> None:
         self.powered_on_at = time.monotonic()
         self.first_powered_on_at = self.first_powered_on_at or self.powered_on_at
+        if boot_target == "BiosSetup":
+            self.system.is_on = True
+            return
         self.system.boot(from_cd=boot_target == "Cd")
         self.serial.repeat(self._screen())
 
