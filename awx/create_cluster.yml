@@ -3,6 +3,8 @@
   hosts: localhost
   gather_facts: false
   vars_files: [vars/answers.yml]
+  vars:
+    __more_names: [ends_at]
   tasks:
     - name: Check the answers
       ansible.builtin.import_tasks: tasks/check_answers.yml
@@ -31,9 +33,13 @@
             image_version: "{{ __text.image_version }}"
             failure_policy: "{{ failure_policy | default('') }}"
             shared_storage_quota_gib: "{{ shared_storage_quota_gib | default('') }}"
+            ends_at: "{{ __text.ends_at }}"
+            capacity_wait_seconds: "{{ __wait_seconds }}"
+            timeout_seconds: "{{ __wait_seconds | int + 14400 if __wait_seconds | int else '' }}"
             ssh_keys: "{{ ssh_keys | default('') }}"
             init_script: "{{ init_script | default('', true) | replace(__carriage_return, '') }}"
           vars:
+            __wait_seconds: "{{ capacity_wait_minutes | default(0, true) | int * 60 }}"
             __carriage_return: "\r" # of a script that was pasted on Windows
           register: __done
       always:

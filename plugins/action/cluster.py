@@ -4,6 +4,7 @@ from ..module_utils.api import Json, path
 from ..module_utils.errors import MetalError
 from ..module_utils.public_keys import in_openssh_form
 from ..plugin_utils.declared import Declared, Plan
+from ..plugin_utils.moments import read_moment
 from ..plugin_utils.stacks import inputs_differ, split_inputs, stacks_of
 
 SHORTHAND = ("profile", "node_count", "image_version")
@@ -55,7 +56,7 @@ class ActionModule(Declared):
         return dict(answer)
 
     def _create(self, plan: Plan) -> None:
-        body = self.pick_but(*NOT_FOR_A_CREATE)
+        body = self.pick_but(*NOT_FOR_A_CREATE) | self._end()
         if not all("profile" in group and "node_count" in group for group in body.get("node_groups") or [body]):
             raise MetalError(f"there is no cluster {body['name']}; to create it, give profile and node_count")
         plan.compare(None, body | dict.fromkeys(self.pick("init_script", "scheduler_inputs"), "(not shown)"))
@@ -64,6 +65,20 @@ class ActionModule(Declared):
         plan.do(self._post, body)
         if self.args.get("power") == "stopped":
             plan.do(self._send, "POST", "power", {"action": "stop"})
+
+    def _end(self) -> Json:
+        """Return the option ends_at as the API takes and shows it, if it was given."""
+        text = self.args.get("ends_at")
+        if text is None:
+            return {}
+        return {"ends_at": None if text == "never" else read_moment("ends_at", text).isoformat()}
+
+    def _compare_end(self, plan: Plan, found: Json) -> Json:
+        """An end that was asked for before is as declared, also if a reservation ends the cluster sooner."""
+        wanted = self._end()
+        if wanted.get("ends_at") and wanted["ends_at"] == found["chosen_ends_at"]:
+            return {}
+        return plan.compare(found, wanted)
 
     def _is_protected(self, found: Json) -> bool:
         return bool(found["deletion_protection"] and self.args.get("deletion_protection", True))
@@ -80,7 +95,7 @@ class ActionModule(Declared):
     def _change(self, plan: Plan, found: Json) -> None:
         self.id = found["id"]
         plan.require_same(found, self.pick(*FIXED), ANEW)
-        settings = plan.compare(found, self.pick("deletion_protection", "auto_repair"))
+        settings = plan.compare(found, self.pick("deletion_protection", "auto_repair")) | self._compare_end(plan, found)
         protects = settings.get("deletion_protection")  # which comes last, since it forbids shrinking
         if settings and not protects:
             plan.do(self._send, "PATCH", None, settings)
@@ -122,7 +137,7 @@ class ActionModule(Declared):
 
     def _retry(self, plan: Plan, found: Json, pairs: list[tuple[Json, Json]]) -> None:
         plan.compare(found, {"state": "READY"})
-        body = self.pick("init_script")
+        body = self.pick("init_script", "capacity_wait_seconds")
         versions = {one["name"]: one["image_version"] for one in found["node_groups"]}
         versions |= {group["name"]: wanted["image_version"] for group, wanted in pairs if "image_version" in wanted}
         for group, wanted in pairs:

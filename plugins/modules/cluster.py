@@ -108,6 +108,16 @@ options:
   deletion_protection:
     description: While true, deleting and shrinking are refused. The same task can set it to false and do either.
     type: bool
+  ends_at:
+    description:
+      - It is deleted then, after warnings. A date, a time in ISO 8601 (UTC by default), or V(never) to remove the end.
+      - A cluster cannot have both an end and O(deletion_protection).
+    type: str
+  capacity_wait_seconds:
+    description:
+      If there are too few nodes, a create or a retry waits in line so long instead of failing. Make O(timeout_seconds)
+      longer than this.
+    type: int
   auto_repair:
     description: Replace a faulty node without asking.
     type: bool

@@ -26,7 +26,9 @@ def as_noted(values: Body) -> Body:
 
 
 class WaitSchema(Schema):
-    wait_seconds = number(0, 366 * 86400, metadata={"description": "Wait so long for capacity, instead of failing."})
+    capacity_wait_seconds = number(
+        0, 366 * 86400, metadata={"description": "Wait in line so long, instead of failing."}
+    )
 
 
 class EndSchema(Schema):

@@ -83,7 +83,7 @@ def create_cluster(body: Body) -> Any:
     """Create a cluster"""
     tenant = caller().tenant(body.get("tenant"), "cluster:write")
     permit(tenant.scope)
-    note(**as_noted({name: body[name] for name in ("name", "ends_at", "wait_seconds") if name in body}))
+    note(**as_noted({name: body[name] for name in ("name", "ends_at", "capacity_wait_seconds") if name in body}))
     name = body["scheduler"] if body["scheduler"] != "" else "slurm"
     scheduler = None if name in (None, "none") else catalogue.find(caller().user, name, "scheduler")
     answer = answer_with(requests.create(caller().user, tenant, body))

@@ -94,6 +94,9 @@ class ProfileSchema(RecordSchema, ProfileChangesSchema):
     available_to_you = fields.Integer(
         dump_only=True, metadata={"description": "The most nodes that a create of yours would get now."}
     )
+    reserved_for_you = fields.Integer(
+        dump_only=True, metadata={"description": "What no cluster has yet of your active reservations."}
+    )
     warm = fields.Function(count_warm, metadata={"type": "integer", "description": "Of those, the warm spares."})
     version = fields.Function(_version, dump_only=True, metadata=versions.SHOWN)
 
@@ -124,10 +127,13 @@ def _for_the_caller(shown: list[Profile], tenant: str | None = None, ends_at: da
     tenant_id = _asking_tenant_id(tenant) if tenant or outlook.is_contested([one.id for one in shown]) else None
     for profile in shown:
         if profile.allocation_unit > 1 or outlook.is_contested([profile.id]):
-            available = outlook.most_for_a_create(fleet().profile(profile.id), tenant_id, ends_at)
+            spec = fleet().profile(profile.id)
+            available = outlook.most_for_a_create(spec, tenant_id, ends_at)
+            reserved = outlook.books.of(spec).undrawn_count(tenant_id)
         else:
             available = profile.available
-        profile.available_to_you = available  # type: ignore[attr-defined]
+            reserved = 0
+        vars(profile).update(available_to_you=available, reserved_for_you=reserved)
     return shown
 
 

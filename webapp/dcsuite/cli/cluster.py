@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from . import ssh, ssh_config
+from .cluster_end import end_from, end_options, extend, tell_of_end, wait_option, warn_of_near_ends
 from .kit.connection import Json, api, path
 from .kit.inputs import KeysFile, TextFile, body, changes, file_option, period_options, switch, template_inputs
 from .kit.names import CLUSTER, MEMBER, PROFILE, TEMPLATE, TENANT, VOLUME, cluster_id, find_cluster, in_cluster
 from .kit.output import Output, details, say, shows, standing, table, verbatim, with_output
 from .kit.slow import Request, slow
 
-cluster = click.Group("cluster", commands=[ssh.ssh, ssh.cp, ssh_config.ssh_config, ssh.forward])
+cluster = click.Group("cluster", commands=[ssh.ssh, ssh.cp, ssh_config.ssh_config, ssh.forward, extend])
 named = click.argument("cluster", type=CLUSTER)
 node_argument = click.argument("node", type=MEMBER, required=False)
 version_option = click.option("--image-version", help="By default the STABLE one.")
@@ -42,6 +43,7 @@ def _attachment(text: str) -> Json:
 def _how_to_log_in(answer: Json) -> None:
     if answer["cluster"]["state"].startswith("READY"):
         say(f"Log in with: dcs cluster ssh {shlex.quote(answer['cluster']['name'])}")
+        tell_of_end(answer["cluster"])
 
 
 def _held(cluster: Json) -> str:
@@ -52,7 +54,13 @@ def _held(cluster: Json) -> str:
 def _list_view(clusters: list[Json]) -> None:
     rows = [one | {"state": standing(one), "nodes": _held(one)} for one in clusters]
     empty = "There are none. `dcs cluster create` makes one."
-    table("name state tenant nodes profiles created_at id", empty, profiles="node_groups[].profile")(rows)
+    table("name state tenant nodes profiles created_at ends_at id", empty, profiles="node_groups[].profile")(rows)
+    warn_of_near_ends(clusters)
+
+
+def _show_view(found: Json) -> None:
+    details(found | {"state": standing(found)})
+    warn_of_near_ends([found])
 
 
 @cluster.command("list")
@@ -69,7 +77,7 @@ def list_(tenant: str | None, state: str | None, everything: bool) -> Any:
 
 @cluster.command()
 @named
-@shows(lambda found: details(found | {"state": standing(found)}))
+@shows(_show_view)
 def show(cluster: str) -> Any:
     """Show a cluster."""
     return find_cluster(cluster)
@@ -101,13 +109,15 @@ def show(cluster: str) -> Any:
 @click.option("--tenant", type=TENANT, help="Needed if you have several.")
 @protection_option
 @repair_option
+@end_options
+@wait_option
 @click.option("--scheduler", type=TEMPLATE, help="A template, or none. By default slurm.")
 @click.option(
     "--scheduler-input", "scheduler_inputs", multiple=True, metavar="NAME=VALUE", help="Secrets go in --file."
 )
 @file_option
 @slow(view=_how_to_log_in)
-def create(scheduler_inputs: tuple[str, ...], **options: Any) -> Request:
+def create(scheduler_inputs: tuple[str, ...], hours: float | None, **options: Any) -> Request:
     """Create a cluster.
 
     \b
@@ -115,6 +125,7 @@ def create(scheduler_inputs: tuple[str, ...], **options: Any) -> Request:
     dcs cluster create mixed --node-group cpu:1 --node-group gpu-l40s:8
     """
     options["node_groups"] = list(map(_group, options["node_groups"]))
+    options["ends_at"] = end_from(options["ends_at"], hours)
     options["volumes"] = list(map(_attachment, options["volumes"]))
     options["ssh_keys"] = [key for keys in options["ssh_keys"] for key in keys]
     request = body(**options)
@@ -191,6 +202,7 @@ def resize(cluster: str, **options: Any) -> Request:
 @named
 @version_option
 @script_option
+@wait_option
 @slow(view=_how_to_log_in)
 def retry(cluster: str, **options: Any) -> Request:
     """Form a FAILED cluster again."""

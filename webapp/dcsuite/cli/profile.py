@@ -6,7 +6,7 @@ import click
 
 from .kit.connection import api, path
 from .kit.inputs import body, changes, file_option, remove, several, switch, yes_option
-from .kit.names import PROFILE
+from .kit.names import PROFILE, TENANT
 from .kit.output import shows, table
 
 profile = click.Group("profile")
@@ -29,10 +29,20 @@ changeable = several(
 
 
 @profile.command("list")
-@shows(table("name available gpu_count gpu_model memory_gib interconnect image allocation_unit"))
-def list_() -> Any:
-    """List profiles, with how many nodes are available."""
-    return api().every(path("profiles"))
+@click.option("--tenant", type=TENANT, help="Whose create it would be, if you have several.")
+@click.option("--ends-at", help="The end of that cluster. Nodes that are promised only later can be had until then.")
+@shows(table("name available available_to_you gpu_count gpu_model memory_gib interconnect image allocation_unit"))
+def list_(tenant: str | None, ends_at: str | None) -> Any:
+    """List profiles, with how many nodes are available, and how many of those a create of yours would get."""
+    return api().every(path("profiles"), tenant=TENANT.id(tenant), ends_at=ends_at)
+
+
+@profile.command()
+@named
+@shows(table("starts_at ends_at node_count"))
+def capacity(profile: str) -> Any:
+    """Show how many nodes are free and promised to nobody, from now on."""
+    return api().get(path("profiles", profile, "capacity"))
 
 
 @profile.command()

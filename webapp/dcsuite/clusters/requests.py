@@ -128,7 +128,7 @@ def create(user: User, tenant: Tenant, request: Json) -> Operation:
         keep_init_script(cluster, request.get("init_script"))
         if request.get("ends_at"):
             ends.choose_first(cluster, request["ends_at"])
-        return _start_forming(cluster, request.get("wait_seconds", 0))
+        return _start_forming(cluster, request.get("capacity_wait_seconds", 0))
 
 
 def _start_forming(cluster: Cluster, wait_seconds: int) -> Operation:
@@ -158,6 +158,8 @@ def require_idle(cluster: Cluster, *states: str, is_urgent: bool = False) -> Non
 def require_touchable(member: Member) -> None:
     if member.node.used_by:
         raise Busy(f"the operation {member.node.used_by} is using {member}; wait for it, or cancel it")
+    if member.node.is_in_window:
+        raise Conflict(f"{member} is in a maintenance window, so it is left alone until that ends")
     if member.node.is_in_maintenance:
         raise Conflict(f"{member} is in maintenance, so it is left alone. End that first")
 
@@ -179,7 +181,7 @@ def retry(cluster: Cluster, changes: Json) -> Operation:
     with quotas.claiming(cluster.tenant):
         CLUSTER.move(cluster, PENDING, reason=None)
         own.record(cluster)
-    return _start_forming(cluster, changes.get("wait_seconds", 0))
+    return _start_forming(cluster, changes.get("capacity_wait_seconds", 0))
 
 
 def delete(cluster: Cluster, fate: own.Fate = own.Fate.RECOVERABLE) -> Operation:

@@ -39,6 +39,12 @@ def _doing(node: Json) -> str:
     return str(node["reason"] or (node["task"] if node["status"] == "RUNNING" else None) or "")
 
 
+def _why_it_waits(operation: Json, step: Json) -> str:
+    """A step that has nodes shows what they do instead."""
+    is_idle = step["status"] == "RUNNING" and not step["nodes"]
+    return f"waits for {operation['waiting_for']}" if is_idle and operation["waiting_for"] else ""
+
+
 def _lines() -> Watch:
     """A line for each change of a step or a node, as suits a log."""
     seen: dict[tuple[object, ...], str] = {}
@@ -51,6 +57,8 @@ def _lines() -> Watch:
     def watch(operation: Json) -> None:
         for number, step in enumerate(operation["steps"]):
             tell((number,), f"{step['name']} ...")
+            if why := _why_it_waits(operation, step):
+                tell((number, "waits"), f"  {why}")
             for node in step["nodes"]:
                 line = f"  {node['name']}: {node['playbook']} {node['status']} {_doing(node)}"
                 tell((number, node["name"], node["playbook"]), line.rstrip())
@@ -79,7 +87,8 @@ def _picture(operation: Json, height: int, spinner: Spinner) -> Table:
     for step in steps:
         nodes = list({node["name"]: node for node in sorted(step["nodes"], key=lambda n: n["started_at"])}.values())
         counts = Counter(node["status"].lower() for node in nodes)
-        row(step, step["name"], ", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
+        progress = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
+        row(step, step["name"], progress or _why_it_waits(operation, step))
         if step["status"] != "COMPLETED":
             nodes.sort(key=lambda node: (node["status"] != "FAILED", node["status"] != "RUNNING", node["name"]))
             for node in nodes[: max(height - len(steps) - 3, 1)]:

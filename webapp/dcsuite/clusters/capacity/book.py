@@ -111,6 +111,9 @@ class Book:
         active = (promise for promise in own if promise.starts_at <= self.now)
         return sorted(active, key=lambda promise: (promise.ends_at, promise.id), reverse=True)
 
+    def undrawn_count(self, tenant_id: str | None) -> int:
+        return sum(promise.undrawn_count for promise in self._drawable(tenant_id))
+
     def _room(self, tenant_id: str | None, end: datetime) -> Iterator[Span]:
         """Yield how many more nodes a tenant may hold at each time before this end.
 

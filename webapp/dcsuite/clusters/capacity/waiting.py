@@ -26,7 +26,7 @@ def require_it_could_fit(cluster: Cluster, wait_seconds: int) -> None:
     """Refuse a wait that is too long, or that would be in vain even if every node were free and sound."""
     longest_seconds = site.settings.longest_wait_hours * 3600
     if wait_seconds > longest_seconds:
-        raise Invalid("wait_seconds", f"can be {longest_seconds} at most on this site")
+        raise Invalid("capacity_wait_seconds", f"can be {longest_seconds} at most on this site")
     shortages = []
     for profile, count in by_profile({group: group.node_count for group in cluster.node_groups}).items():
         total = len(fleet().stock(profile.id)) * profile.allocation_unit

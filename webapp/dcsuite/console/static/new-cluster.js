@@ -23,13 +23,21 @@ function cost(groups) {
   return [...lines, ...new Set(unpriced)].join("\n");
 }
 
-function shortages(groups, images) {
+// An active reservation counts against the quota already, so what is drawn on it needs no more.
+function beyondReservations(groups) {
+  const byProfile = [...Map.groupBy(groups, ({ profile }) => profile)];
+  return byProfile.map(([profile, own]) => ({ profile, nodes: Math.max(total(own, ({ nodes }) => nodes) - profile.reserved_for_you, 0) }));
+}
+
+const sizeOf = (groups) => ({ nodes: total(groups, (one) => one.nodes), gpus: total(groups, (one) => one.nodes * one.profile.gpu_count), clusters: 1 });
+
+function shortages(groups, images, waits) {
   return [...new Set(groups.map(({ profile }) => profile))].flatMap((profile) => {
     const own = groups.filter((group) => group.profile === profile);
     const wanted = total(own, ({ nodes }) => nodes);
     const hasStable = !images.length || images.some(({ name, state }) => name === profile.image && state === "STABLE");
     return [
-      wanted > profile.available && `${profile.name} has ${count(profile.available, "node")} available now, and you ask for ${wanted}.`,
+      !waits && wanted > profile.available_to_you && `${profile.name} has ${count(profile.available_to_you, "node")} available now, and you ask for ${wanted}.`,
       !hasStable && own.some(({ version }) => !version) && `${profile.name} has no stable image yet.`,
     ].filter(Boolean);
   });
@@ -47,15 +55,18 @@ export function offerNodeGroups(form) {
       const [name, nodes, version] = ["profile", "node_count", "image_version"].map((key) => part(row, key).value);
       return { profile: named(name), nodes: Number(nodes), version };
     });
-    const { quota, usage, name } = tenants.find(({ id }) => id === form.elements.tenant.value);
-    const asked = { nodes: total(groups, (one) => one.nodes), gpus: total(groups, (one) => one.nodes * one.profile.gpu_count), clusters: 1 };
+    const tenant = tenants.find(({ id }) => id === form.elements.tenant.value);
+    const { quota, usage, name } = tenant;
+    const asked = sizeOf(groups);
+    const claimed = sizeOf(beyondReservations(groups));
+    const waits = Boolean(form.elements.capacity_wait_seconds.value);
     const left = Object.entries(quota).filter(([kind]) => kind in asked).map(([kind, most]) => {
       const room = Math.max(most - usage[kind], 0);
-      return { text: count(room, { nodes: "node", gpus: "GPU", clusters: "cluster" }[kind]), needed: asked[kind], room };
+      return { text: count(room, { nodes: "node", gpus: "GPU", clusters: "cluster" }[kind]), needed: claimed[kind], room };
     });
     const over = left.filter(({ needed, room }) => needed > room);
-    const problems = [...shortages(groups, images), ...over.map(({ text, needed }) => `The quota of ${name} has ${text} left, and this needs ${needed}.`)];
-    const sums = [asked.nodes, asked.gpus, left.map(({ text }) => text).join("\n") || "No limit", cost(groups) || "–"];
+    const problems = [...suspensions(tenant), ...shortages(groups, images, waits), ...over.map(({ text, needed }) => `The quota of ${name} has ${text} left, and this needs ${needed}.`)];
+    const sums = [asked.nodes, asked.gpus, left.map(({ text }) => text).join("\n") || "No limit", cost(pricedFor(tenant, groups)) || "–"];
     form.querySelectorAll("[data-sum]").forEach((place, index) => (place.textContent = sums[index]));
     const hints = groups.length ? problems.map((text) => notice(text)) : [notice("Add a node group.", "busy")];
     form.querySelector("output").replaceChildren(...hints);
@@ -81,16 +92,21 @@ export function offerNodeGroups(form) {
   }
 
   async function readAvailability() {
-    const now = await send("GET", "/v1/profiles?per_page=1000").catch(() => []);
-    for (const { name, available } of now.filter((one) => named(one.name) && named(one.name).available !== one.available)) {
-      named(name).available = available;
-      form.querySelector(`[data-profile="${name}"] [data-available]`).textContent = `${count(available, "node")} available now`;
+    const { tenant, ends_at } = form.elements;
+    const query = new URLSearchParams({ per_page: 1000, tenant: tenant.value, ...(ends_at.value && { ends_at: ends_at.value }) });
+    const now = await send("GET", `/v1/profiles?${query}`).catch(() => []);
+    const hasChanged = (one) => ["available_to_you", "reserved_for_you"].some((key) => named(one.name)[key] !== one[key]);
+    for (const { name, available_to_you, reserved_for_you } of now.filter((one) => named(one.name) && hasChanged(one))) {
+      Object.assign(named(name), { available_to_you, reserved_for_you });
+      form.querySelector(`[data-profile="${name}"] [data-available]`).textContent = `${count(available_to_you, "node")} available now`;
       review();
     }
   }
 
   form.querySelectorAll("[data-profile]").forEach((button) => button.addEventListener("click", () => add(named(button.dataset.profile))));
   form.addEventListener("input", review);
+  [form.elements.tenant, form.elements.ends_at].forEach((field) => field.addEventListener("change", readAvailability));
+  if (tenants.length > 1) readAvailability();
   setInterval(() => document.hidden || readAvailability(), 5000);
   review();
 }
