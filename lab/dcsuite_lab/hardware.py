@@ -44,6 +44,9 @@ class Spec:
     def uuid(self) -> str:
         return str(uuid.uuid5(uuid.NAMESPACE_OID, self.serial))
 
+    def gpu_serial(self, index: int) -> str:
+        return f"165{self.number:08}{index:02}"
+
     def mac(self, port: int) -> str:
         """Port 0 is on the provisioning network, port 1 on the cluster network."""
         return f"52:54:00:{port:02x}:{self.number >> 8:02x}:{self.number & 255:02x}"

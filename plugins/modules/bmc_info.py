@@ -10,10 +10,14 @@ author: [DC Suite maintainers]
 extends_documentation_fragment: [dcsuite.metal.bmc]
 options:
   subsets:
-    description: Further parts to read, each returned under its name. They can take a minute on a real BMC.
+    description:
+      - Further parts to read, each returned under its name. They can take a minute on a real BMC.
+      - V(components) is the firmware that runs, under the ids that M(dcsuite.metal.bmc_firmware) takes.
+        V(firmware) also has backup images.
+      - V(bios) has the C(current) attributes and the C(pending) changes, without passwords.
     type: list
     elements: str
-    choices: [disks, firmware, sensors, event_log, security]
+    choices: [disks, firmware, components, bios, gpus, sensors, event_log, security]
     default: []
 """
 

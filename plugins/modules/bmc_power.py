@@ -6,6 +6,7 @@ module: bmc_power
 short_description: Power a host on or off, or restart it
 description:
   - Waits until the BMC reports the state. A reset whose reply was lost is never sent again.
+  - While a Redfish BMC is writing firmware, it changes nothing. It waits for O(timeout_seconds), and then fails.
 author: [DC Suite maintainers]
 extends_documentation_fragment: [dcsuite.metal.bmc]
 options:

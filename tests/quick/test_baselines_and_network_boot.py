@@ -10,6 +10,7 @@ import pytest
 from ansible_collections.dcsuite.metal.plugins.module_utils import baselines
 from ansible_collections.dcsuite.metal.plugins.module_utils.network_boot import identity_mismatch
 from dcsuite import media
+from dcsuite_lab.redfish.components import INVENTORY
 from dcsuite_lab.redfish.trees import ACCOUNTS, MANAGER, ROOT, SYSTEM
 from support.ansible import ansible_playbook
 
@@ -22,7 +23,7 @@ UUID = "4c4c4544-0035-3410-8050-c6c04f314733"
         (SYSTEM, {"Status": {"Health": "Warning"}}, None),
         (f"{ACCOUNTS}/1", {"RoleId": "ReadOnly"}, "BMC accounts gained admin (ReadOnly), lost admin (Administrator)"),
         (f"{ROOT}/AccountService", {"Accounts": None}, "BMC accounts can no longer be read"),
-        (SYSTEM, {"BiosVersion": "0.9"}, "firmware gained BIOS 0.9, lost BIOS 1.0"),
+        (f"{INVENTORY}/BIOS", {"Version": "0.9"}, "firmware gained BIOS 0.9, lost BIOS 1.0"),
         (f"{SYSTEM}/SecureBoot", {"SecureBootEnable": True}, "Secure Boot was turned on"),
         (f"{MANAGER}/HostInterfaces/1", {"InterfaceEnabled": True}, "the host interface was turned on"),
     ],

@@ -87,7 +87,7 @@ def test_a_silent_gpu_baseboard_blocks_no_power_and_leaves_gpus_unknown(driver):
 def test_a_paged_log_is_read_once_and_from_its_pages(driver):
     events = driver.having("paged_log").describe("event_log")["event_log"]
     assert [event["message"] for event in events] == [f"event {n}" for n in range(119, 19, -1)]
-    assert len([request for request in driver.service.requests if "Entries" in request.path]) == 3
+    assert len([request for request in driver.service.requests if "Sel/Entries" in request.path]) == 3
 
 
 def test_odd_values_are_unknown(driver):

@@ -12,6 +12,7 @@ class Request:
     path: str
     headers: dict[str, str]
     body: Json
+    form: bytes = field(default=b"", repr=False)  # a multipart body, as it was sent
 
 
 @dataclass

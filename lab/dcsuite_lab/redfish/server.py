@@ -19,9 +19,16 @@ class _Handler(BaseHTTPRequestHandler):
     server: "BmcServer"
 
     def _serve(self) -> None:
-        sent = self.rfile.read(int(self.headers.get("Content-Length") or 0))
+        length = int(self.headers.get("Content-Length") or 0)
+        sent = self.rfile.read(length)
+        if len(sent) < length:
+            raise ConnectionError
         headers = {name.lower(): value for name, value in self.headers.items()}
-        response = self.server.service.handle(Request(self.command, self.path, headers, json.loads(sent or "{}")))
+        if headers.get("content-type", "").startswith("multipart/form-data"):
+            request = Request(self.command, self.path, headers, {}, form=sent)
+        else:
+            request = Request(self.command, self.path, headers, json.loads(sent or "{}"))
+        response = self.server.service.handle(request)
         is_json = isinstance(response.body, dict)
         body = (json.dumps(response.body) if is_json else str(response.body or "")).encode()
         self.send_response(response.status)

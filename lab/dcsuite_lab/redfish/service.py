@@ -102,12 +102,12 @@ class Service:
                 if not isinstance(action, dict) or str(action.get("target")).rstrip("/") != path:
                     continue
                 if name == "#ComputerSystem.Reset":
-                    return self._reset(action, body.get("ResetType", ""))
+                    return self.reset(action, body.get("ResetType", ""))
                 if name.startswith("#VirtualMedia."):
                     return self._load(resource, body.get("Image") if "Insert" in name else None)
         return error(404, "Base.1.0.ActionNotSupported")
 
-    def _reset(self, action: Json, kind: str) -> Response:
+    def reset(self, action: Json, kind: str) -> Response:
         listed = jmespath.search("Parameters[0].AllowableValues", self.at(action.get("@Redfish.ActionInfo")))
         if kind not in (action.get("ResetType@Redfish.AllowableValues") or listed or [kind]):
             return error(400, "Base.1.0.ActionParameterValueNotInList", f"{kind} is not allowed.")

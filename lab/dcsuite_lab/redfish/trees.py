@@ -49,7 +49,7 @@ def generate(spec: Spec) -> Tree:
             "BootSourceOverrideEnabled": "Disabled",
             "BootSourceOverrideMode": "UEFI",
             "BootSourceOverrideTarget": "None",
-            "BootSourceOverrideTarget@Redfish.AllowableValues": ["None", *spec.boot_targets],
+            "BootSourceOverrideTarget@Redfish.AllowableValues": ["None", *spec.boot_targets, "BiosSetup"],
             **({"HttpBootUri": None} if spec.takes_boot_url else {}),
         },
         "Actions": {
@@ -64,7 +64,10 @@ def generate(spec: Spec) -> Tree:
         "VirtualMedia": to(f"{MANAGER}/VirtualMedia"),
         "HostInterfaces": to(f"{MANAGER}/HostInterfaces"),
     }
-    gpus = {f"GPU{n}": {"ProcessorType": "GPU", "Model": spec.gpu_model, **healthy} for n in range(spec.gpu_count)}
+    gpus = {
+        f"GPU{n}": {"ProcessorType": "GPU", "Model": spec.gpu_model, "SerialNumber": spec.gpu_serial(n), **healthy}
+        for n in range(spec.gpu_count)
+    }
     tree = {
         ROOT: {
             "Id": "RootService",

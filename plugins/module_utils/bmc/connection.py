@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ..errors import MetalError
 from . import boot, dell, inventory, media, power
-from .access import Access, Json, origin
+from .access import Access, BmcError, Json, origin
 from .health_cause import health_cause
 from .ipmi import Ipmi
 from .session import BUSY_SECONDS, Session
@@ -62,6 +62,13 @@ class Redfish:
 
 
 Bmc = Redfish | Ipmi
+
+
+def redfish_host(bmc: Bmc) -> Host:
+    """Return the host behind a BMC, for what only Redfish can do."""
+    if not isinstance(bmc, Redfish):
+        raise BmcError(f"{bmc.name} speaks IPMI, and this needs Redfish")
+    return bmc.host
 
 
 @contextmanager

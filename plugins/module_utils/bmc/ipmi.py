@@ -48,7 +48,7 @@ class Ipmi:
         self._busy_seconds = busy_seconds
         self._has_answered = False
         # -E takes the password from the environment. -R 1 sends each packet once.
-        self._command = ["ipmitool", "-v", "-I", "lanplus", "-H", str(url.hostname), "-p", str(url.port or 623)]
+        self._command = ["ipmitool", "-I", "lanplus", "-H", str(url.hostname), "-p", str(url.port or 623)]
         self._command += ["-U", access.username, "-E", "-R", "1", "-N", str(int(min(read_seconds, 3)))]
         self._command += ["-C", access.ciphers] if access.ciphers else []
 
@@ -69,11 +69,13 @@ class Ipmi:
             f"{self.name} did not carry out the command: {refused[2]}"
         )
 
-    def _run_once(self, *words: str) -> str:
+    def _run_once(self, *words: str, stdin: str = "") -> str:
         lease.require()
         environment = {"IPMITOOL_PASSWORD": self._access.password}
+        # -v tells why a session failed. With it, ipmitool 1.8.19 prints no time of day for the log. -Z means UTC.
+        manner = "-Z" if words[0] == "sel" else "-v"
         try:
-            printed = run(*self._command, *words, environment=environment, timeout_seconds=60)
+            printed = run(*self._command, manner, *words, stdin=stdin, environment=environment, timeout_seconds=60)
         except MetalError as error:
             if str(error).endswith("is not installed"):
                 raise BmcError(f"{self.name}: {error}") from None
@@ -103,6 +105,13 @@ class Ipmi:
     def raw(self, *request: int, is_repeatable: bool = True) -> bytes:
         return bytes.fromhex(self._run("raw", *map(hex, request), is_repeatable=is_repeatable))
 
+    def raw_with_a_secret(self, *request: int) -> None:
+        """Send a request once, and keep its bytes off the command line and out of errors, where ipmitool puts them."""
+        try:
+            self._run_once("exec", "/dev/stdin", stdin=" ".join(["raw", *map(hex, request)]) + "\n")
+        except LostReply:
+            raise LostReply(f"{self.name} did not answer") from None
+
     def _read_chassis(self) -> tuple[str, list[str]]:
         """Return the power state and the faults."""
         told = self.raw(0x00, 0x01)
@@ -125,6 +134,11 @@ class Ipmi:
             raise
         except BmcError:
             return ""
+
+    def list_sel(self, most: int) -> str:
+        """Return the newest entries of the system event log, a line each, or nothing if the BMC keeps none."""
+        has_a_log = self.optional("raw", "0x0a", "0x40")  # which also finds wrong credentials, at the first attempt
+        return self._run("sel", "list", "last", str(most)) if has_a_log else ""
 
     def identity(self) -> Json:
         fields = {

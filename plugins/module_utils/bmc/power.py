@@ -1,4 +1,7 @@
-"""Power control. The reported state decides success, and a restart whose reply was lost is never sent again."""
+"""Power control. The reported state decides success, and a restart whose reply was lost is never sent again.
+
+No power is changed while the BMC is writing firmware: each change waits for that first, within its timeout.
+"""
 
 from contextlib import suppress
 
@@ -7,16 +10,15 @@ import jmespath
 from ..waiting import attempts
 from . import refusals
 from .access import BmcError, LostReply
+from .flashes import wait_for_flashes
+from .session import allowed_values
 from .settling import POWER_SECONDS, send_until_taken
 from .system import RESET, Host
 
 
 def reset_types(host: Host) -> list[str] | None:
     """What the BMC advertises, or None if it does not say."""
-    action = jmespath.search(RESET, host.system) or {}
-    return action.get("ResetType@Redfish.AllowableValues") or jmespath.search(
-        "Parameters[?Name == 'ResetType'] | [0].AllowableValues", host.session.peek(action.get("@Redfish.ActionInfo"))
-    )
+    return allowed_values(host.session, jmespath.search(RESET, host.system) or {}, "ResetType")
 
 
 def _offered(host: Host, *preferred: str) -> str | None:
@@ -58,6 +60,12 @@ def _reset_once(host: Host, kind: str, timeout_seconds: float, done_when: tuple[
 
 def switch(host: Host, state: str, timeout_seconds: float, graceful: bool = False) -> None:
     """Bring the host to On or Off."""
+    if host.system.get("PowerState") != state:
+        wait_for_flashes(host, timeout_seconds)
+        _switch(host, state, timeout_seconds, graceful)
+
+
+def _switch(host: Host, state: str, timeout_seconds: float, graceful: bool = False) -> None:
     if host.system.get("PowerState") == state:
         return None
     preferred = ("On", "ForceOn") if state == "On" else ("GracefulShutdown",) if graceful else ("ForceOff",)
@@ -79,13 +87,28 @@ def switch(host: Host, state: str, timeout_seconds: float, graceful: bool = Fals
 
 
 def reboot(host: Host, timeout_seconds: float, graceful: bool = False) -> None:
+    wait_for_flashes(host, timeout_seconds)
     kind = _offered(host, "GracefulRestart") if graceful else _offered(host, "ForceRestart", "PowerCycle")
     if host.system.get("PowerState") != "On" or kind is None:
         if host.system.get("PowerState") != "PoweringOn":
-            switch(host, "Off", timeout_seconds, graceful)
-        return switch(host, "On", timeout_seconds)
+            _switch(host, "Off", timeout_seconds, graceful)
+        return _switch(host, "On", timeout_seconds)
     try:
         _reset_once(host, kind, timeout_seconds)
     except LostReply as lost:
         raise BmcError(f"{lost}. The host may have restarted, so {kind} was not sent again") from None
     return _await(host, "On", timeout_seconds)
+
+
+def restart_bmc(host: Host, timeout_seconds: float) -> None:
+    """Ask the BMC to restart itself, which leaves the host running. It may go away before it answers."""
+    wait_for_flashes(host, timeout_seconds)
+    session = host.session
+    action = jmespath.search('Actions."#Manager.Reset"', next(host.managers(), {})) or {}
+    if not action.get("target"):
+        raise BmcError(f"{session.name} offers no way to restart it")
+    allowed = allowed_values(session, action, "ResetType") or ["GracefulRestart"]
+    kind = "GracefulRestart" if "GracefulRestart" in allowed else "ForceRestart"
+    session.transport.close()
+    with suppress(LostReply):
+        session.expect(session.request("POST", action["target"], {"ResetType": kind}), "restart")

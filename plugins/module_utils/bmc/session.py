@@ -19,7 +19,7 @@ import jmespath
 from ..waiting import attempts, sleep
 from . import refusals
 from .access import Access, BmcError, Json, LoginRefused, LostReply, SlowHandshake, StillBusy, Unreachable, Unreadable
-from .transport import READ_SECONDS, Reply, Transport
+from .transport import READ_SECONDS, Body, Reply, Transport
 
 ROOT = "/redfish/v1/"
 BUSY_SECONDS = 120
@@ -132,7 +132,7 @@ class Session:
                 self._credentials = {"X-Auth-Token": token}
                 self._session_places = _places_of_a_session(sessions, reply)
             if reply.mentions("PasswordChangeRequired"):
-                raise LoginRefused(f"{self.name} wants the password of {user!r} changed before it is used")
+                raise refusals.password_change_required(self.name, user, reply)
             if token:
                 return
             if reply.mentions(refusals.SESSION_TABLE_FULL):
@@ -172,8 +172,12 @@ class Session:
         )
 
     def describe(self, reply: Reply) -> str:
-        """The BMC's own words. Some repeat the values that they were sent."""
-        words = re.sub(r"https?://\S+", "(a URL)", reply.describe())  # that of a boot medium is a secret
+        """Return the BMC's own words."""
+        return self.censor(reply.describe())
+
+    def censor(self, words: str) -> str:
+        """Take secrets out of a BMC's words, since some repeat the values that they were sent."""
+        words = re.sub(r"https?://\S+", "(a URL)", words)  # that of a boot medium is a secret
         return words.replace(self.access.password or "\0", "********")
 
     def expect(self, reply: Reply, wanted: str) -> Reply:
@@ -181,7 +185,7 @@ class Session:
             raise BmcError(f"{self.name} did not {wanted}: {self.describe(reply)}")
         return reply
 
-    def request(self, method: str, uri: str, body: Json | None = None, headers: dict[str, str] | None = None) -> Reply:
+    def request(self, method: str, uri: str, body: Body = None, headers: dict[str, str] | None = None) -> Reply:
         """Send a request, outwaiting a BMC that is busy or restarting, and renewing a lost session once."""
         patience = _Patience(time.monotonic() + self._busy_seconds)
         may_renew = "X-Auth-Token" in self._credentials
@@ -211,7 +215,7 @@ class Session:
                 return reply
 
     def _send_when_reachable(
-        self, method: str, uri: str, body: Json | None, headers: dict[str, str], patience: _Patience
+        self, method: str, uri: str, body: Body, headers: dict[str, str], patience: _Patience
     ) -> Reply:
         """Try again for as long as nothing was sent. A BMC that has never answered is not waited for."""
         while True:
@@ -313,3 +317,10 @@ class Session:
             elif state == "Completed" or (state is None and self.expect(task, wanted).status != 202):
                 return
         raise BmcError(f"{self.name} did not {wanted}: its task was still running after {timeout_seconds:g} s")
+
+
+def allowed_values(session: Session, action: Json, parameter: str) -> list[str] | None:
+    """Return what the BMC advertises for an action's parameter, inline or in its ActionInfo, or None if nothing."""
+    return action.get(f"{parameter}@Redfish.AllowableValues") or jmespath.search(
+        f"Parameters[?Name == '{parameter}'] | [0].AllowableValues", session.peek(action.get("@Redfish.ActionInfo"))
+    )

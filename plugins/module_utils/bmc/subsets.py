@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
 import jmespath
 
+from . import bios as bios_attributes
+from . import firmware as firmware_inventory
 from .access import Json, StillBusy, Unreadable
-from .inventory import health, positive, present, text
+from .inventory import gpus, health, positive, present, text
 from .session import Session, link, links
 from .system import RESET, Host, read_other_system
 
@@ -72,6 +75,18 @@ def firmware(host: Host) -> list[Json]:
     ]
 
 
+def components(host: Host) -> list[Json]:
+    """Return the firmware that runs, under the ids that `bmc_firmware` takes."""
+    return [asdict(component) for component in firmware_inventory.installed(host)]
+
+
+def bios(host: Host) -> Json | None:
+    try:
+        return asdict(bios_attributes.read(host))
+    except bios_attributes.NoAttributes:
+        return None
+
+
 def _chassis_of_the_host(host: Host) -> list[Json]:
     """Return every chassis but those of other nodes in the same enclosure. Boards and trays are chassis too."""
     session = host.session
@@ -123,28 +138,32 @@ def sensors(host: Host) -> list[Json]:
     return list(islice(found, MAX_SENSORS))
 
 
-def _message(entry: Json) -> str | None:
+def entry_message(entry: Json) -> str | None:
     return text(entry.get("Message")) or text(entry.get("MessageId"))
+
+
+def event_logs(host: Host, owner: Json) -> Iterator[tuple[str, list[Json]]]:
+    """Yield the name and the entries of each log about hardware that a system, a manager or a chassis has."""
+    session = host.session
+    for uri in filter(None, map(link, _unless_broken(session.entries(link(owner, "LogServices"))))):
+        name = uri.rstrip("/").rsplit("/", 1)[-1]
+        if not re.fullmatch(r"(?i)sel|iml|event(log)?|(platform|standard)log|logs?\d*", name):
+            continue
+        entries = list(_unless_broken(session.entries(link(session.peek(uri), "Entries"))))
+        whole = [entry for entry in entries if entry_message(entry)]
+        yield name, [entry for entry in whole or map(session.peek, map(link, entries[-MAX_EVENTS:])) if entry]
 
 
 def event_log(host: Host) -> list[Json]:
     """The newest entries of the logs about hardware, newest first."""
-    session = host.session
-    found = []
-    for owner in (host.system, *host.managers(), *own_chassis(host)):
-        for uri in filter(None, map(link, _unless_broken(session.entries(link(owner, "LogServices"))))):
-            name = uri.rstrip("/").rsplit("/", 1)[-1]
-            if not re.fullmatch(r"(?i)sel|iml|event(log)?|(platform|standard)log|logs?\d*", name):
-                continue
-            entries = list(_unless_broken(session.entries(link(session.peek(uri), "Entries"))))
-            whole = [entry for entry in entries if _message(entry)]
-            found += [(name, entry) for entry in whole or map(session.peek, map(link, entries[-MAX_EVENTS:])) if entry]
+    owners = (host.system, *host.managers(), *own_chassis(host))
+    found = [(name, entry) for owner in owners for name, entries in event_logs(host, owner) for entry in entries]
     events = [
         {
             "log": name,
             "created": text(entry.get("Created")),
             "severity": text(entry.get("Severity")),
-            "message": _message(entry),
+            "message": entry_message(entry),
         }
         for name, entry in found
     ]
@@ -177,5 +196,5 @@ def security(host: Host) -> Json:
 
 
 SUBSETS: dict[str, Callable[[Host], Any]] = {
-    read.__name__: read for read in (disks, firmware, sensors, event_log, security)
+    read.__name__: read for read in (disks, firmware, components, bios, gpus, sensors, event_log, security)
 }

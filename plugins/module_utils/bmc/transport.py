@@ -6,16 +6,19 @@ redirects to other hosts with the token, honours proxies and .netrc, and logs se
 
 import json
 import logging
+import os
 import re
 import ssl
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urljoin, urlsplit
 
 import jmespath
 from redfish.rest.v1 import HttpClient, RetriesExhaustedError
 from requests import PreparedRequest, Response, exceptions
 from requests.utils import requote_uri
+from requests_toolbelt import MultipartEncoder
 from urllib3 import Timeout
 
 from .. import lease
@@ -24,6 +27,7 @@ from .trust import TrustAdapter
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 90  # some BMCs take most of a minute to answer an action
+UPLOAD_TIMEOUT = Timeout(connect=120, read=900)  # the first also bounds each write; BMCs verify before they answer
 
 logging.getLogger("redfish").setLevel(logging.CRITICAL)
 
@@ -52,6 +56,35 @@ class Reply:
         texts = [one.get("Message") or one.get("MessageId") or one.get("MessageID") for one in self.messages]
         texts.append(jmespath.search("error.message", self.body))
         return " ".join([f"HTTP {self.status}", *dict.fromkeys(str(text) for text in texts if text)])[:500]
+
+
+@dataclass
+class Upload:
+    """A firmware file and its parameters, as Redfish's multipart push wants them. It is streamed."""
+
+    parameters: Json
+    name: str
+    file: IO[bytes]
+
+    def encoder(self) -> MultipartEncoder:
+        self.file.seek(0)
+        parameters = ("UpdateParameters", (None, json.dumps(self.parameters), "application/json"))
+        return MultipartEncoder([parameters, ("UpdateFile", (self.name, self.file, "application/octet-stream"))])
+
+    @property
+    def was_cut_short(self) -> bool:
+        return self.file.tell() < os.fstat(self.file.fileno()).st_size
+
+
+Body = Json | Upload | None
+
+
+def _reply(status: int, headers: Iterable[tuple[str, str]], content: bytes) -> Reply:
+    try:
+        parsed = json.loads(content)
+    except (ValueError, TypeError, RecursionError):
+        parsed = None
+    return Reply(status, {name.lower(): value for name, value in headers}, parsed if isinstance(parsed, dict) else {})
 
 
 def _root_cause(error: BaseException) -> BaseException:
@@ -99,7 +132,7 @@ class Transport:
             raise BmcError(f"BMC {self.origin} points to another server ({url.hostname}), which is not followed")
         return url.path + (f"?{url.query}" if url.query else "")
 
-    def send(self, method: str, link: str, body: Json | None, headers: dict[str, str]) -> Reply:
+    def send(self, method: str, link: str, body: Body, headers: dict[str, str]) -> Reply:
         """Send once. A redirect on the same origin keeps method and body."""
         if method in ("POST", "PATCH"):
             lease.require()
@@ -113,18 +146,25 @@ class Transport:
                 return reply
         raise BmcError(f"BMC {self.origin} redirects {link} in a loop")
 
-    def _exchange(self, method: str, path: str, body: Json | None, headers: dict[str, str]) -> Reply:
+    def _exchange(self, method: str, path: str, body: Body, headers: dict[str, str]) -> Reply:
         headers = {"Accept": "application/json", "Accept-Encoding": self._encoding, **headers}
+        if isinstance(body, Upload):
+            return self._upload(path, body, headers)
         try:
             response = self._client._rest_request(path, method, body=body, headers=headers)
         except RetriesExhaustedError as error:
             raise self._explain(error.__cause__ or error) from None
+        return _reply(response.status, response.getheaders(), response.read)
+
+    def _upload(self, path: str, upload: Upload, headers: dict[str, str]) -> Reply:
+        """Go round the library, which would hold the whole file in memory."""
+        encoder = upload.encoder()
+        headers = headers | {"Content-Type": encoder.content_type, "OData-Version": "4.0"}
         try:
-            parsed = json.loads(response.read)
-        except (ValueError, TypeError, RecursionError):
-            parsed = None
-        found = {name.lower(): value for name, value in response.getheaders()}
-        return Reply(response.status, found, parsed if isinstance(parsed, dict) else {})
+            response = self._client._session.request("POST", self.origin + path, encoder, headers, UPLOAD_TIMEOUT)
+            return _reply(response.status_code, response.headers.items(), response.content)
+        except exceptions.RequestException as error:
+            raise self._explain(error) from None
 
     def _explain(self, error: BaseException) -> BmcError:
         cause = _root_cause(error)

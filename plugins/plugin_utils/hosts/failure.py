@@ -3,6 +3,7 @@
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ...module_utils.bmc.access import BmcError, LoginRefused, LostReply, Unreachable
+from ...module_utils.bmc.flashes import FlashUnderWay
 from ...module_utils.errors import MetalError
 from ..reports import Cause
 
@@ -23,6 +24,8 @@ def as_failure(error: Exception) -> HostFailure:
         return HostFailure(Cause.BMC_REFUSED_LOGIN, str(error))
     if isinstance(error, Unreachable | LostReply):
         return HostFailure(Cause.BMC_UNREACHABLE, str(error))
+    if isinstance(error, FlashUnderWay):
+        return HostFailure(Cause.BUSY, str(error))
     if isinstance(error, BmcError):
         return HostFailure(Cause.BMC_FAILED, str(error))
     if isinstance(error, AnsibleConnectionFailure):
