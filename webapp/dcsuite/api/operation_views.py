@@ -15,7 +15,7 @@ from . import naming, outlines
 from .routing import Presented
 
 Json = dict[str, Any]
-SUBJECT_KINDS = ("cluster", "machine", "image", "volume")
+SUBJECT_KINDS = ("cluster", "machine", "image", "volume", "baseline")
 _BULKY = ("arguments", "state", "result")
 
 
@@ -35,6 +35,9 @@ def _subjects(operations: list[Json]) -> dict[str, Json]:
             kind, name = "machine", machines[key]
         elif key in volumes:
             kind, name = "volume", volumes[key]
+        elif subject.startswith("baseline "):
+            kind, name = "baseline", subject.removeprefix("baseline ")
+            key = name
         elif "/" in subject:
             kind, name, key = "image", subject, subject
         described[subject] = {

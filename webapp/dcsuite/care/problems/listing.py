@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ...core.database import now
 from ...identity.access import Caller
-from . import clusters, control_plane, machines, members, reservations, storage, switches, webhooks, windows
+from . import baselines, bmc_passwords, clusters, control_plane, machines, members, reservations, storage, switches, webhooks, windows
 from .problem import Problem
 
 _FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = (
@@ -14,6 +14,8 @@ _FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = (
     clusters.find,
     switches.find,
     storage.find,
+    baselines.find,
+    bmc_passwords.find,
     reservations.find,
     windows.find,
     webhooks.find,
