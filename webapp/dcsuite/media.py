@@ -18,6 +18,7 @@ from werkzeug.security import safe_join
 from .clusters.health.alarms import raise_alarm
 from .core.database import db
 from .fleet import media_fetches
+from .fleet.firmware import files as firmware_files
 
 LONGEST_SECONDS = 24 * 3600
 NETWORK_BOOT_SECONDS = 900  # anyone can guess such a path, so it ends even if no playbook withdraws it
@@ -51,6 +52,14 @@ def create_app(directory: Path, software_dir: str = "", parallel_downloads: int 
             if not (is_plain and raise_alarm(cluster_id, token, hostname)):
                 abort(404)
         return "", 204
+
+    @app.get("/firmware/<token>/<name>")
+    def firmware(token: str, name: str) -> Response:
+        with alarm_places, db.connection_context():
+            path = firmware_files.offered(token) if re.fullmatch("[0-9a-f]{32}", token) else None
+        if path is None or path.name != name:
+            abort(404)
+        return send_from_directory(path.parent, name, mimetype="application/octet-stream")
 
     @app.get("/<path:name>")
     def fetch(name: str) -> Response:

@@ -13,6 +13,7 @@ from dcsuite.core import settings, site
 from dcsuite.images.models import STABLE, Image
 from dcsuite.images.service_image import service_image_dir
 
+from ..bmc_ssh import BmcSsh
 from ..certificates import Certificates
 from ..client import Client
 from ..control_plane import ControlPlane
@@ -36,6 +37,7 @@ class Farm:
         self._is_stopped = threading.Event()
         self.nodes: dict[str, SimulatedNode] = {}
         self.bmcs: dict[str, BmcServer] = {}
+        self._consoles: list[BmcSsh] = []
         neighbours: list[SimulatedNode] = []
         for number in range(1, size + 1):
             spec = Spec(f"gpu-{number:0{len(str(size))}}", number, gpu_count=gpu_count)
@@ -52,6 +54,10 @@ class Farm:
             "ansible_config_file": str(ANSIBLE_CONFIG),
             "node_media_url": "",
         }
+
+    def add_consoles(self) -> None:
+        """Give each BMC an SSH that shows its node's serial console."""
+        self._consoles = [BmcSsh(self.bmcs[name].service, node.serial) for name, node in self.nodes.items()]
 
     def register(self, api: Client, profile: str, has_racks: bool = True) -> None:
         """Import the machines, as an operator would from a file."""
@@ -79,6 +85,8 @@ class Farm:
 
     def __exit__(self, *_: object) -> None:
         self._is_stopped.set()
+        for console in self._consoles:
+            console.stop()
         for name, node in self.nodes.items():
             node.stop()
             self.bmcs[name].stop()
