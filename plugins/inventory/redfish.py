@@ -43,7 +43,7 @@ options:
     description: Further subsets of M(dcsuite.metal.bmc_info).
     type: list
     elements: str
-    choices: [disks, firmware, sensors, event_log, security]
+    choices: [disks, firmware, gpus, sensors, event_log, security]
     default: []
 """
 

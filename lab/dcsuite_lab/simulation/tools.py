@@ -15,7 +15,11 @@ FORGED_TOOL = "/usr/local/bin/nvidia-smi"  # a tenant's own, which hides a GPU
 
 def _smi(system: "System") -> str:
     count = system.spec.gpu_count - ("gpu" in system.faults or FORGED_TOOL in system.files)
-    gpus = (f'<gpu id="{n}"><product_name>{system.spec.gpu_model}</product_name></gpu>' for n in range(count))
+    spec = system.spec
+    gpus = (
+        f'<gpu id="{n}"><product_name>{spec.gpu_model}</product_name><serial>{spec.gpu_serial(n)}</serial></gpu>'
+        for n in range(count)
+    )
     return f"<nvidia_smi_log><driver_version>simulated</driver_version>{''.join(gpus)}</nvidia_smi_log>"
 
 

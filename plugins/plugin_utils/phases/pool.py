@@ -73,7 +73,7 @@ def validate_hardware(journey: Journey) -> None:
     host = journey.host
     host.begin("Read the hardware from the BMC")
     with journey.bmc() as bmc:
-        bmc_view = bmc.describe(["firmware", "security"])
+        bmc_view = bmc.describe(["firmware", "security", "gpus"])
     host.begin("Read the hardware from the host")
     host_view = host.run_module("hardware_info")["hardware"]
     risks = baselines.warnings(bmc_view)
