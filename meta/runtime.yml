@@ -2,16 +2,21 @@
 requires_ansible: ">=2.19.0"
 action_groups:
   api:
+    - bmc_password_rotation
     - closed_month
     - cluster
     - cluster_info
+    - console_log_info
     - event_info
+    - firmware_baseline
+    - firmware_baseline_info
     - grant
     - grant_info
     - image
     - image_info
     - login_info
     - machine
+    - machine_host_access
     - machine_info
     - mount
     - mount_info
@@ -23,6 +28,8 @@ action_groups:
     - profile_info
     - rate
     - rate_info
+    - reservation
+    - reservation_info
     - ssh_key
     - ssh_key_info
     - stack
@@ -40,4 +47,4 @@ action_groups:
     - volume_snapshot
     - webhook
     - webhook_info
-  bmc: [bmc_boot, bmc_boot_info, bmc_info, bmc_media, bmc_power]
+  bmc: [bmc_account, bmc_bios, bmc_boot, bmc_boot_info, bmc_firmware, bmc_host_access, bmc_info, bmc_media, bmc_power]

@@ -1,36 +1,32 @@
 """What the modules for prices share."""
 
-from collections.abc import Callable
-from datetime import UTC, datetime
 from decimal import Decimal
 
 from ..module_utils.api import Json
 from ..module_utils.errors import MetalError
 from .declared import Entry
+from .moments import read_moment
 
 
-def _moment(text: str) -> str:
-    moment = datetime.fromisoformat(text)
-    return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
-
-
-def _price(text: str) -> str:
-    return f"{Decimal(text).normalize():f}"
+def _price(name: str, text: str) -> str:
+    try:
+        return f"{Decimal(text).normalize():f}"
+    except ArithmeticError:
+        raise MetalError(f"{name}: must be a number") from None
 
 
 class PriceEntry(Entry):
     prices: tuple[str, ...]
 
     def spelled(self, values: Json) -> Json:
-        values = dict(values)
-        spellings: dict[str, Callable[[str], str]] = {"starts_at": _moment, "ends_at": _moment, "currency": str.upper}
-        for name, spell in (spellings | dict.fromkeys(self.prices, _price)).items():
-            try:
-                values |= {name: spell(values[name])} if values.get(name) is not None else {}
-            except (ValueError, ArithmeticError):
-                kind = "a number" if name in self.prices else "a date such as 2026-12-01, or a time in ISO 8601"
-                raise MetalError(f"{name}: must be {kind}") from None
-        return values
+        return {name: value if value is None else self._spelled(name, value) for name, value in values.items()}
+
+    def _spelled(self, name: str, value: str) -> str:
+        if name in ("starts_at", "ends_at"):
+            return read_moment(name, value).isoformat()
+        if name in self.prices:
+            return _price(name, value)
+        return value.upper() if name == "currency" else value
 
     def key(self) -> Json:
         return self.spelled(self.pick("profile", "starts_at"))

@@ -58,6 +58,7 @@ class Findings(TypedDict, total=False):
     switched: bool  # its power was not as wanted before
     last_reset_time: str | None  # as its BMC reported once it was off
     hardware: Json  # the views of "bmc" and "host"
+    inspection: Json  # those views and the "wiring", of a machine that is not yet proved to be the one meant
     baseline: Json
     mismatches: list[str]  # how the hardware differs from its profile
     wiring: Json  # as the service image heard it

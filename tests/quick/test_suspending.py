@@ -52,9 +52,9 @@ def test_the_suspended_can_look_and_give_back_and_get_nothing_more(site, holder)
     assert site.member.get(site.path)["state"] == "READY"
     assert Event.get(Event.summary.contains("is now suspended")).tenant_id == site.tenant["id"]
 
+    site.member.patch(site.path, {"deletion_protection": False})
     site.finish(site.member.post(f"{site.path}/resize", {"node_count": 1})["operation_id"])
     site.do(f"{site.path}/power", {"action": "stop"})  # an operator may
-    site.member.patch(site.path, {"deletion_protection": False})
     site.finish(site.member.delete(site.path)["operation_id"])
     assert site.api.put(holder, {"state": "ACTIVE"})["state_reason"] is None
     site.finish(site.member.post("/v1/clusters", NEW_CLUSTER)["operation_id"])

@@ -38,6 +38,7 @@ def test_an_operator_prices_credits_closes_and_suspends_in_the_console(site):
         person(site, "member", "tenant_user", tenant_id=site.tenant["id"])
         with visit(browser, site.api.url, "member") as theirs:
             theirs.goto("clusters/new")
+            theirs.get_by_role("button", name="Add gpu").click()
             expect(theirs.get_by_text("The tenant team is suspended: Overdue")).to_be_visible()
             expect(theirs.get_by_text("7,200.00 EUR an hour")).to_be_visible()
         press(page, "Resume tenant")

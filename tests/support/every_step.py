@@ -22,6 +22,7 @@ from dcsuite.fleet.warm_spares import keep_warm
 from dcsuite.fleet.work.models import Job
 from dcsuite.operations.models import NodeProgress, Operation
 from dcsuite.operations.workflows import WORKFLOWS, Waiting
+from support.baselines import change_a_setting_and_promote
 from support.rules import admitted, check_rules, vlans_of
 from support.simulated import Crash, instead, simulated_site
 
@@ -89,6 +90,9 @@ CASES = {
     "burn_in": Case("/v1/images/base/1/burnin", {"profile": "gpu"}),
     "build_image": Case("/v1/images", {"name": "base", "version": "2"}),
     "warm_spare": Case("", chore=_ask_for_a_spare),
+    "add_baseline": Case("/v1/baselines", {"profile": "gpu", "version": "1", "capture_from": "{idle}"}),
+    "try_baseline": Case("/v1/baselines/gpu/1/promote", before="add_baseline"),
+    "roll_out_baseline": Case("", before="try_baseline", chore=change_a_setting_and_promote),
 }
 # For these the cluster lives on volumes and has logins, and there is a block volume.
 CASES_ON_VOLUMES = {
@@ -106,7 +110,10 @@ CASES_ON_VOLUMES = {
     "revive_head": Case("", chore=_lose_the_head),
     "reimage_cluster": Case("{cluster}/reimage", {"image_version": "next"}),
     "update_logins": Case("", chore=_save_a_key),
-    "create_cluster": CASES["create_cluster"],
+    "create_cluster": replace(
+        CASES["create_cluster"],
+        body=CASES["create_cluster"].body | {"capacity_wait_seconds": 60, "ends_at": "2090-01-01"},
+    ),
     "delete_cluster": replace(CASES["delete_cluster"], path="{cluster}?volumes=erase"),
     "replace_node": CASES["replace_node"],
 }

@@ -31,6 +31,7 @@ from dcsuite_lab.simulation import ANSIBLE_CONFIG
 from dcsuite_lab.simulation.node import SimulatedNode
 from dcsuite_lab.simulation.storage import SimulatedStorage
 from dcsuite_lab.switches.nvue import NvueFront
+from support.baselines import hurry_firmware_work
 from support.rules import STRANGER, check_rules
 from support.site import PASSWORD, Site, start_bmc
 from support.switches import NETWORKS
@@ -167,6 +168,7 @@ class SimulatedSite(Site):
 
     def due_shards(self):
         boots.look_for_answers()
+        hurry_firmware_work()
         return [ticket.key for ticket in dispatch.due_tickets(is_patient=False)]
 
     def work_on_nodes(self):

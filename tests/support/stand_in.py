@@ -169,10 +169,22 @@ class _Visit:
         if is_faulty and self.run.playbook == "check":
             raise _Failure(Cause.CHECK_FAILED, FAULT)
 
+    def peers(self):
+        cluster_key = self.system.files[LOGIN_KEY_FILE]
+        return [node.system for node in self.site.neighbours if node.system.files.get(LOGIN_KEY_FILE) == cluster_key]
+
+    def make_way(self):
+        variables = self.run.variables
+        self.require_no_fault("slurm_maintenance", Cause.TASK_FAILED)
+        self.system.windows = variables["maintenance_windows"]
+        self.system.drained = dict.fromkeys(variables["maintenance_drained_nodes"], "planned maintenance")
+        for peer in self.peers():
+            peer.has_job &= peer.hostname not in variables["maintenance_ends_jobs_on"]
+        self.found(busy=[peer.hostname for peer in self.peers() if peer.has_job])
+
     def drain(self):
         variables = self.run.variables
-        cluster_key = self.system.files[LOGIN_KEY_FILE]
-        peers = [node.system for node in self.site.neighbours if node.system.files.get(LOGIN_KEY_FILE) == cluster_key]
+        peers = self.peers()
         self.found(busy=[peer.hostname for peer in peers if peer.has_job])
         for peer in peers:
             if peer.hostname in variables["drain_nodes"] and variables.get("drain_ends_jobs", True):
@@ -198,6 +210,8 @@ class _Visit:
             self.require_no_fault("template_run", Cause.TASK_FAILED)
         elif run.playbook == "init_script" and run.variables["cluster_init_script"] == "false":
             raise _Failure(Cause.TASK_FAILED, "the init script failed")
+        elif run.playbook == "maintenance":
+            self.make_way()
         elif run.playbook == "drain":
             self.drain()
         elif run.playbook.startswith("check") and self.name not in run.variables.get("check_bystanders", ()):

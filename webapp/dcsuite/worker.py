@@ -15,10 +15,14 @@ from .core import site
 from .core.database import db
 from .core.guarding import guarded
 from .fleet import sanitizing, warm_spares
+from .fleet.consoles import recorder
+from .fleet.firmware import compliance
 from .fleet.isolation.sweeping import sweep_switches
 from .fleet.sweep import sweep
+from .fleet.windows.watching import read_power_in_windows
 from .fleet.work import boots, dispatch, shards
 from .images.building import encrypt_stored_recipes
+from .maintenance.tending import tend_windows
 from .operations import engine, lease, pause, sandbox, turns
 from .volumes.requests import start_due_erases
 from .webhooks.delivering import Dispatcher
@@ -88,6 +92,10 @@ def work() -> NoReturn:
             _repeat(_PEOPLE_SECONDS, [updating.follow_people]),
             _repeat(_WATCHING_SECONDS, [*watching.CHORES, risks.flag_reservations_at_risk]),
             _repeat(_TENDING_SECONDS, [reservations.follow_the_clock, expiry.follow_ends, waiting.wake_those_due]),
+            _repeat(_TENDING_SECONDS, [tend_windows]),
+            _repeat(settings.sweep_interval_seconds, [read_power_in_windows]),
+            _repeat(_WATCHING_SECONDS, [compliance.read_what_is_due]),
+            recorder.record_consoles,
             Dispatcher().run,
             _repeat(_PRUNING_SECONDS, [pruning.prune, engine.forget_ended_workflows]),
         ],

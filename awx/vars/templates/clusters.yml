@@ -31,6 +31,17 @@ awx_job_templates:
         required: false
         min: 1
         max: 1073741824
+      - variable: ends_at
+        question_name: End
+        question_description: A date or a time in UTC. It is deleted then.
+        type: text
+        required: false
+      - variable: capacity_wait_minutes
+        question_name: Minutes to wait for capacity
+        type: integer
+        required: false
+        min: 0
+        max: 527040
       - variable: ssh_keys
         question_name: SSH public keys
         question_description: One a line. Blank for the saved keys of the token's owner.

@@ -61,6 +61,7 @@ class System:
     drained: dict[str, str] = field(default_factory=dict)  # with the reasons, as a head node's scheduler has it
     held: set[str] = field(default_factory=set)  # likewise, the nodes that are reserved for their checks
     requeued_jobs: int = 0  # likewise; each starts on an idle node when the scheduler is told not to let it wait
+    windows: list[Json] = field(default_factory=list)  # likewise, the nodes and times that are reserved for work
 
     @property
     def hostname(self) -> str:
@@ -110,6 +111,7 @@ class System:
         self.files = {}
         self.drained = {}
         self.held = set()
+        self.windows = []
         self.requeued_jobs = 0
         self.is_alarmed = False
         self.second_disk = set()
@@ -203,10 +205,10 @@ class System:
         result = {"changed": drained != self.drained, "busy": sorted(name for name in peers if peers[name].has_job)}
         if not check_mode:
             self.drained = drained
-        if given.get("force"):
-            for leaving in wanted & peers.keys():
-                self.requeued_jobs += peers[leaving].has_job
-                peers[leaving].has_job = False
+        forced = wanted if given.get("force") else wanted.intersection(given.get("end_jobs_on", []))
+        for leaving in forced & peers.keys():
+            self.requeued_jobs += peers[leaving].has_job
+            peers[leaving].has_job = False
         return result
 
     def _hold(self, given: Json, peers: dict[str, "System"]) -> Json:
@@ -266,6 +268,9 @@ class System:
                 return {"nodes": check_pairs(_with_defaults(pair_check.OPTIONS, given), shell)}
             case "slurm_hold":
                 return self._hold(given, self.peers(others))
+            case "slurm_maintenance":
+                self.windows = given["windows"]
+                return {"changed": True}
             case "node_people":
                 return self._write_people(given, check_mode)
             case "slurm_drain":

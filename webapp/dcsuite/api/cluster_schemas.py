@@ -12,7 +12,7 @@ from ..clusters.plan import Role
 from ..clusters.requests import HEAD_NODE, VOLUMES
 from ..clusters.summaries import Summary, summarize
 from ..clusters.volumes.own import Fate
-from . import versions
+from . import versions, window_notices
 from .capacity_schemas import EndSchema, ShownEndSchema, WaitSchema, shown_end
 from .fields import (
     AcceptedSchema,
@@ -188,6 +188,7 @@ class MemberSchema(Schema):
         attribute="node.observed_power", allow_none=True, metadata={"description": "As last seen."}
     )
     is_in_maintenance = fields.Boolean(attribute="node.is_in_maintenance")
+    maintenance_window = window_notices.WindowNotice("node.window_id")
     alert = fields.String(attribute="node.alert", allow_none=True, metadata={"description": "From its BMC."})
     ssh_host = fields.String(attribute="node.ssh_host")
     ssh_port = fields.Integer(attribute="node.ssh_port")
@@ -220,6 +221,7 @@ def _shown(summary: Summary) -> dict[str, Any]:
     cluster = summary.cluster
     derived["storage"] = VOLUMES if cluster.lives_on_volumes else HEAD_NODE
     derived["login"] = login_of(caller(), cluster)
+    derived["window_id"] = window_notices.next_of({node.window_id for node in summary.nodes})
     derived |= shown_end(summary)
     return cluster.__data__ | derived | {"tenant": summary.tenant, "version": version_of(summary)}
 
@@ -238,6 +240,7 @@ class ClusterSchema(RecordSchema, ShownEndSchema):
     held_node_count = fields.Integer()
     stopped_node_count = fields.Integer()
     maintenance_node_count = fields.Integer()
+    maintenance_window = window_notices.WindowNotice("window_id")
     node_groups = fields.List(fields.Nested(NodeGroupSchema))
     failure_policy = fields.String()
     min_nodes = fields.Integer()

@@ -9,7 +9,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields impor
 
 from ..fleet.lifecycle import DECOMMISSIONED, MACHINE, NODE
 from ..fleet.models import Machine, Profile
-from . import versions
+from . import versions, window_notices
 from .fields import Cleaned, RecordSchema, label, number, one_of, several, state_of
 from .label_fields import Labels, NamesAndLabelsSchema
 from .routing import PageSchema, require_known
@@ -79,6 +79,7 @@ class MachineSchema(_Settings):
     bmc_password_set = fields.Function(lambda machine: machine.state != DECOMMISSIONED, metadata={"type": "boolean"})
     state = state_of(MACHINE, dump_only=True)
     last_error = fields.String(dump_only=True, allow_none=True)
+    maintenance_window = window_notices.WindowNotice("window_id")
     suggested_profile = fields.String(dump_only=True, allow_none=True)
     power_state = fields.String(dump_only=True, allow_none=True)
     health = fields.String(dump_only=True, allow_none=True)

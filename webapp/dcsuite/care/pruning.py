@@ -12,7 +12,10 @@ from ..core import logs, site
 from ..core.database import batches, db, now, tuples
 from ..core.errors import DcsError
 from ..events.models import Event
+from ..fleet.consoles.models import ConsoleRecording
+from ..fleet.firmware import files
 from ..fleet.models import Allocation
+from ..fleet.windows.models import MaintenanceWindow, over_before
 from ..identity import audit
 from ..identity.models import AuditEvent, Token
 from ..images import store
@@ -91,9 +94,12 @@ def prune() -> None:
             NodeProgress, NodeProgress.step.in_(Step.select(Step.id).where(Step.operation.in_(ended)))
         ),
         raw_outputs=_delete(RawOutput, RawOutput.run.in_(released)),
+        console_recordings=_delete(ConsoleRecording, ConsoleRecording.ended_at < oldest),
         tokens=_delete(Token, Token.expires_at < oldest),
         audit_events=_delete(AuditEvent, AuditEvent.created_at < _ago(site.settings.audit_retention_days)),
         events=_delete(Event, retention.old_events(_ago(site.settings.event_retention_days))),
         deliveries=_delete(Delivery, retention.old_deliveries(_ago(site.settings.event_retention_days))),
+        maintenance_windows=_delete(MaintenanceWindow, over_before(_ago(site.settings.audit_retention_days))),
+        firmware_files=files.remove_unused(),
         images=_remove_disks(),
     )

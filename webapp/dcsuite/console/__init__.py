@@ -14,6 +14,8 @@ from werkzeug.utils import redirect
 
 from . import (
     access,
+    baselines,
+    bmc_access,
     catalogue,
     charts,
     clusters,
@@ -23,6 +25,7 @@ from . import (
     formats,
     gateway,
     overview,
+    reservations,
     sessions,
     volumes,
 )
@@ -42,6 +45,9 @@ _SECTIONS = (
     costs,
     access,
     events,
+    baselines,
+    bmc_access,
+    reservations,
 )
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

@@ -51,7 +51,8 @@ def _tab(name: str, key: str, more: Callable[[Json], Json]) -> str:
         values = {"problem": error.description}
     is_usable = cluster["state"] in ("READY", "READY_DEGRADED")
     rights = {"is_usable": is_usable, "can_write": may("cluster:write", cluster)}
-    available = {one["name"]: one["available"] for one in every("profiles")} if may("profile:read") else {}
+    profiles = every("profiles", tenant=cluster["tenant_id"], ends_at=cluster["ends_at"]) if may("profile:read") else []
+    available = {one["name"]: one["available_to_you"] for one in profiles}
     may_retry = cluster["state"] == "FAILED" and rights["can_write"]
     values |= get("clusters", key, "init-script") if may_retry else {}
     return render_template(f"clusters/{name}.html", cluster=cluster, tab=name, available=available, **rights, **values)

@@ -12,9 +12,10 @@ from .sessions import may
 
 _TONES = {
     "good": "READY AVAILABLE STABLE COMPLETED APPLIED PASSED pass succeeded rated converted OK On erased confirmed "
-    "ATTACHED recovered DELIVERED",
+    "ATTACHED recovered DELIVERED compliant",
     "busy": "PENDING ALLOCATING PROVISIONING CONFIGURING DELETING RUNNING ONBOARDING VALIDATING DECOMMISSIONING "
-    "SANITIZING RESERVED IMAGED JOINING LEAVING APPLYING REMOVING CREATING ATTACHING DETACHING FENCING reimaging",
+    "SANITIZING RESERVED IMAGED JOINING LEAVING APPLYING REMOVING CREATING ATTACHING DETACHING FENCING reimaging "
+    "SCHEDULED",
     "warn": "READY_DEGRADED CANARY not_measured Warning unrated not_converted stopped maintenance owed not_managed "
     "RECOVERABLE MAINTENANCE SUSPENDED warning",
     "bad": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied Critical TIMEOUT NODE_FAIL "
@@ -97,6 +98,9 @@ def page_of(kind: str | None, key: str | None) -> str | None:
     if kind == "image" and may("image:read"):
         name, _, version = str(key).partition("/")
         return url_for("catalogue.image", name=name, version=version)
+    if kind == "baseline" and may("baremetal:read"):
+        profile, _, version = str(key).partition("/")
+        return url_for("baselines.baseline", profile=profile, version=version)
     return None
 
 

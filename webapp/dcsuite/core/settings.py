@@ -73,6 +73,8 @@ class Settings:
     """Verifies BMCs that have no `bmc_fingerprint`. By default the host's CAs do."""
     boot_timeout_seconds: int = 1200
     """For one boot, firmware included."""
+    record_consoles: bool = True
+    """Record a machine's serial console while we boot it."""
     shutdown_timeout_seconds: int = 300
     """Before a node that is being stopped loses power."""
     erase_timeout_seconds: int = 172800
@@ -209,6 +211,8 @@ class Settings:
     """The nodes in a shard, and how many of a cluster's are configured or checked at once."""
     parallel_service_boots: int = 128
     """Machines that may boot the service image at once for creates, and as many for erases. Each has a boot medium."""
+    parallel_consoles: int = 256
+    """Serial consoles that are recorded at once. Other boots wait their turn, or go unrecorded."""
     parallel_downloads: int = 32
     """Images that one media server sends at once. Other nodes wait their turn."""
     worker_lease_seconds: int = 25

@@ -234,6 +234,9 @@ class FleetDriver(Protocol):
     def power(self, context: Context, holder: str, names: Collection[str], power: str) -> list[Failure]:
         """Start the nodes from their disks, or shut them down and then cut their power."""
 
+    def update_firmware(self, context: Context, holder: str, names: Collection[str]) -> list[Failure]:
+        """Bring drained nodes to their firmware baseline. One that needs a change is stopped, and started again."""
+
     def call_off(self, context: Context) -> None:
         """End the work that the context's operation has started, and wait until it has ended."""
 

@@ -16,6 +16,7 @@ from ..operations.redaction import without_bmc_address
 from ..operations.workflows import Context
 from . import bmcs, sanitizing
 from .driver import OFF, ON, Order
+from .firmware import in_clusters
 from .isolation import bindings
 from .isolation.cabling import Cablings, wired_machines
 from .lifecycle import AVAILABLE, FOR_A_CLUSTER, WAITS_FOR_AN_OPERATOR, Disks, Hardware, Network, Purpose
@@ -82,7 +83,8 @@ def _start_provisioning(standing: Standing, order: Order, context: Context, sha2
     staged_sha256 = sha256_by_image.get(facts.staged_image_id or "")
     if staged_sha256 != sha256_by_image[order.image_id]:  # versions can have the same contents
         staged_sha256 = None
-    if standing.hold.purpose == Purpose.RESERVATION:
+    is_first_system = standing.hold.purpose == Purpose.RESERVATION
+    if is_first_system:
         standing.take(standing.holder, Purpose.CLUSTER)
         facts.attachment = asdict(order.place)
     is_warm = facts.disks == Disks.WARM
@@ -174,6 +176,9 @@ class NativeFleet(Pool):
                     if is_overruled and standing.work and standing.work.job == Job.POWER_ON:
                         jobs.fail(standing, jobs.FORCED_STOP)
         return following.await_jobs(context)
+
+    def update_firmware(self, context: Context, holder: str, names: Collection[str]) -> list[Failure]:
+        return in_clusters.update_firmware(context, holder, names)
 
     def call_off(self, context: Context) -> None:
         following.call_off_and_await(context)

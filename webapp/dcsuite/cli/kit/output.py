@@ -21,8 +21,8 @@ View = Callable[[Any], None]
 Command = Callable[..., Any]
 
 _WORDS = {
-    "green": "READY AVAILABLE COMPLETED STABLE APPLIED PASSED pass succeeded ok DELIVERED",
-    "yellow": "READY_DEGRADED PENDING RUNNING CANARY not_measured warning MAINTENANCE SUSPENDED",
+    "green": "READY AVAILABLE COMPLETED STABLE APPLIED PASSED pass succeeded ok DELIVERED compliant",
+    "yellow": "READY_DEGRADED PENDING RUNNING CANARY not_measured warning MAINTENANCE SUSPENDED differs",
     "red": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied problem error",
 }
 COLOURS = {word: colour for colour, words in _WORDS.items() for word in words.split()}

@@ -28,6 +28,8 @@ def follow(cluster: Cluster, members: Sequence[Member]) -> None:
             credits.end([fault.allocation_id], CreditCause.FAULT)
             if fault.outcome == RECOVERED:
                 record_all(news.of_recovery(cluster, fault))
+    # A node that the operator has switched off in its window has no new fault by that.
+    unrecorded = {key: member for key, member in unrecorded.items() if not member.node.is_in_window}
     for key, member in unrecorded.items():
         Fault.create(
             cluster=cluster, allocation_id=key, name=member.name, hostname=member.hostname, cause=_cause(member)

@@ -25,11 +25,23 @@ from ...images import service_image
 from ...operations import pause, runner
 from ...operations.failures import Cause, Stop
 from ...operations.runner import Run
+from ..consoles.quoting import explain_failed_boot
+from ..firmware import visits
 from ..isolation import switches
 from ..models import Machine
 from ..standing import BOOKMARK, Standing, changing, withdraw_media
 from . import findings, jobs, runs
-from .models import BOOTING, BY_OUR_DRIVERS, BY_THE_OPERATORS_PLAYBOOKS, SERVICE_JOBS, Job, Phase, Shard, Work
+from .models import (
+    BOOTING,
+    BY_OUR_DRIVERS,
+    BY_THE_OPERATORS_PLAYBOOKS,
+    FOR_FIRMWARE,
+    SERVICE_JOBS,
+    Job,
+    Phase,
+    Shard,
+    Work,
+)
 
 _LET_GO_SECONDS = 10  # for a machine that was called off; then the whole playbook is stopped
 _ALL_CALLED_OFF = Stop(Cause.CALLED_OFF, "the work was called off")
@@ -84,6 +96,8 @@ class _ShardListener:
                 if self.let_go(standing, work):
                     jobs.finish_phase(standing)
             case Failed(_, cause, text):
+                if cause == Cause.BOOT_TIMEOUT:
+                    text = explain_failed_boot(work, text)
                 if self.let_go(standing, work):
                     self._fail(standing, Stop(cause, text))
 
@@ -187,13 +201,14 @@ def _refuse_what_may_not_be_touched(shard: Shard, listener: _ShardListener) -> N
         for standing in standings:
             work = standing.work
             assert work
-            is_exempt = work.job in (Job.FORCED_STOP, Job.DETACH)
+            is_exempt = work.job in (Job.FORCED_STOP, Job.DETACH) or work.is_flashing  # which is only watched
+            starts_machines = shard.phase in (Phase.FIRMWARE, Phase.START, *BOOTING)
             if work.is_called_off:
                 listener.let_go(standing, work)
             elif standing.machine.maintenance and not is_exempt:
                 listener.let_go(standing, work)
                 jobs.fail(standing, jobs.IN_MAINTENANCE)
-            elif work.generation != standing.hold.generation and shard.phase in (Phase.START, *BOOTING):
+            elif work.generation != standing.hold.generation and starts_machines:
                 listener.let_go(standing, work)
                 jobs.call_off(standing, "the machine has another holder now")
 
@@ -216,6 +231,8 @@ def _play(shard: Shard, listener: _ShardListener) -> Stop | None:
     if not listener.machine_ids:
         return None
     try:
+        if shard.phase in FOR_FIRMWARE:
+            return visits.visit_all(shard, listener.let_go)
         with switches.locked(listener.machine_ids.values()) if shard.phase in BY_OUR_DRIVERS else nullcontext():
             run = _describe(shard)
             return runner.launch(run, listener) if run.hosts else _ALL_CALLED_OFF
