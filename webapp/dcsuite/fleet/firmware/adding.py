@@ -28,6 +28,8 @@ from . import files
 from .models import DEPRECATED, DRAFT, STABLE, Firmware, FirmwareBaseline, MachineFirmware, find_baseline
 
 Json = dict[str, Any]
+# On a DGX it closes the host's way into the BMC, which is done on request and must not be undone by a capture.
+_HOST_ACCESS_SETTING = "KcsInterfaceDisable"
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,8 @@ def _read_machine(context: Context) -> None:
         components = firmware.installed(host)
         given = [one for entry in arguments.firmware for one in firmware.matching(components, entry["component"])]
         entries = [Firmware(one.id, one.version) for one in components if one.version and one not in given]
-        return asdict(_Captured(list(map(asdict, entries)), bios.capture(host)))
+        settings = {name: value for name, value in bios.capture(host).items() if name != _HOST_ACCESS_SETTING}
+        return asdict(_Captured(list(map(asdict, entries)), settings))
 
     (found,) = bmcs.read([machine], capture)
     if isinstance(found, MetalError):

@@ -116,6 +116,7 @@ class Orders:
     host_key_name: str | None = None
     staged_sha256: str | None = None  # the disk holds this image already
     is_warm: bool = False  # and runs it
+    is_first_system: bool = False  # the machine comes from the pool, so its disks hold nothing of a tenant's
     # An operator's power command, as the module bmc_power takes it.
     power_state: str | None = None
     graceful: bool = False
