@@ -21,7 +21,7 @@ from .slow import OptionsSchema
 routes = Routes("maintenance-windows", __name__, url_prefix="/v1/maintenance-windows")
 Body = dict[str, Any]
 _READ = "baremetal:read|cluster:read"
-_DRY_RUN: dict[str, Any] = {"schema": schemas.WindowDryRunSchema, "description": "A dry run", "success": True}
+_CHANGED_OR_PLANNED = {"anyOf": [schemas.WindowDetailSchema, schemas.ChangedWindowDryRunSchema]}
 
 
 def _find(key: str) -> MaintenanceWindow:
@@ -36,7 +36,8 @@ def _actor() -> str:
     return str(caller().user)
 
 
-def _in_the_audit(settings: Body) -> Body:
+def _in_the_audit(window: MaintenanceWindow) -> Body:
+    settings = views.settings_of(window) | {"machines": views.listed([window])[0]["machine_names"]}
     return {name: None if value is None else str(value) for name, value in settings.items()}
 
 
@@ -60,7 +61,7 @@ def list_maintenance_windows(ended: bool, cluster_id: str | None = None, **equal
 @routes.on("POST", "", "baremetal:write", OptionsSchema, is_conditional=True)
 @routes.arguments(receipts.KeySchema, location="headers")
 @routes.arguments(schemas.WindowRequestSchema)
-@routes.alt_response(200, **_DRY_RUN)
+@routes.alt_response(200, schema=schemas.WindowDryRunSchema, description="A dry run", success=True)
 @routes.response(201, schemas.WindowDetailSchema)
 def plan_maintenance_window(options: Body, headers: Body, body: Body) -> Any:
     """Plan a maintenance window. From now on its machines go to nobody new"""
@@ -75,8 +76,8 @@ def plan_maintenance_window(options: Body, headers: Body, body: Body) -> Any:
         for machine in progress.of_machines(window):
             if machine.note:
                 report.explain(machine.id, machine.note)
+        note(**_in_the_audit(window), broken_reservations=harmed)
         selection.conclude(report)
-        note(**_in_the_audit(views.settings_of(window)), broken_reservations=harmed)
         if options["dry_run"]:
             times = {"starts_at": window.starts_at, "ends_at": window.ends_at}
             plan = selection.shown(report, is_dry=True) | times | {"warnings": harmed}
@@ -94,21 +95,24 @@ def get_maintenance_window(window_id: str) -> Any:
     return views.in_detail(_find(window_id))
 
 
-@routes.on("PATCH", "/<window_id>", "baremetal:write", is_conditional=True)
+@routes.on("PATCH", "/<window_id>", "baremetal:write", OptionsSchema, is_conditional=True)
 @routes.arguments(schemas.WindowChangesSchema)
-@routes.response(200, schemas.WindowDetailSchema)
-def change_maintenance_window(body: Body, window_id: str) -> Any:
+@routes.alt_response(200, schema=_CHANGED_OR_PLANNED, description="The window, or a dry run", success=True)
+def change_maintenance_window(options: Body, body: Body, window_id: str) -> Any:
     """Move, extend or otherwise change a maintenance window"""
     wanted = selection.take_selection(body)
-    with db.atomic():
+    with db.atomic() as transaction:
         window = _find(window_id)
         versions.require_version(views.version_of(window), "the maintenance window")
-        before = views.settings_of(window) | {"machines": views.listed([window])[0]["machine_names"]}
+        before = _in_the_audit(window)
         with keeping_promises(may_break=body.pop("break_reservations")) as harmed:
             requests.change(window, body, None if wanted == Selection() else select(wanted), _actor())
-        after = views.settings_of(window) | {"machines": views.listed([window])[0]["machine_names"]}
-        note_changes(_in_the_audit(before), _in_the_audit(after))
-    return views.in_detail(window) | {"warnings": harmed}
+        note_changes(before, _in_the_audit(window))
+        changed = schemas.WindowDetailSchema().dump(views.in_detail(window) | {"warnings": harmed})
+        if options["dry_run"]:
+            transaction.rollback()
+            return jsonify(dry_run=True, plan=changed)
+    return jsonify(changed)
 
 
 @routes.on("POST", "/<window_id>/cancel", "baremetal:write")

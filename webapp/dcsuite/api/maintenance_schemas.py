@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate, validates_schema
+from marshmallow import Schema, ValidationError, fields, validates_schema
 
 from ..fleet.windows.models import WINDOW, Action, RunningJobs
 from ..maintenance.progress import Status
@@ -33,6 +33,7 @@ class WindowChangesSchema(SelectionSchema):
     message = Cleaned(_printable, _LONGEST_MESSAGE, allow_none=True, **_about("For the tenants whose nodes it names."))
     starts_at = Moment()
     ends_at = Moment()
+    duration_seconds = number(1, _LONGEST_SECONDS, **_about("Instead of ends_at, counted from the start."))
     action = one_of(list(Action), **_about("What happens to a cluster's node at the start; drain by default."))
     running_jobs = one_of(
         list(RunningJobs), **_about("For jobs that still run when the time to drain is up; requeue by default.")
@@ -43,18 +44,19 @@ class WindowChangesSchema(SelectionSchema):
         load_default=False, **_about("Go ahead even if a reservation then lacks nodes.")
     )
 
+    @validates_schema
+    def has_one_end_at_most(self, data: dict[str, Any], **_: Any) -> None:
+        if "ends_at" in data and "duration_seconds" in data:
+            raise ValidationError("does not go with ends_at", "duration_seconds")
+
 
 class WindowRequestSchema(WindowChangesSchema):
     """Without starts_at it starts now."""
 
-    duration_seconds = fields.Integer(
-        strict=True, validate=validate.Range(1, _LONGEST_SECONDS), **_about("Instead of ends_at.")
-    )
-
     @validates_schema
-    def has_one_end(self, data: dict[str, Any], **_: Any) -> None:
-        if ("ends_at" in data) == ("duration_seconds" in data):
-            raise ValidationError("give either this or duration_seconds", "ends_at")
+    def has_an_end(self, data: dict[str, Any], **_: Any) -> None:
+        if not data.keys() & {"ends_at", "duration_seconds"}:
+            raise ValidationError("is required, unless you give duration_seconds", "ends_at")
 
 
 class WindowFilterSchema(PageSchema):
@@ -107,3 +109,8 @@ class WindowPlanSchema(MachinesReportSchema):
 class WindowDryRunSchema(Schema):
     dry_run = fields.Boolean()
     plan = fields.Nested(WindowPlanSchema)
+
+
+class ChangedWindowDryRunSchema(Schema):
+    dry_run = fields.Boolean()
+    plan = fields.Nested(WindowDetailSchema, **_about("The window as it would be."))

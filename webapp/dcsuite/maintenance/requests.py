@@ -30,7 +30,11 @@ _LATE_BY_AT_MOST = timedelta(minutes=10)  # a start that lies further back is a 
 _FIXED_ONCE_STARTED = ("starts_at", "action")
 
 
-def _to_the_second(values: Json) -> Json:
+def _as_stored(values: Json, starts_at: datetime) -> Json:
+    """Return the values with a start, with an end in the place of a duration, and with times in whole seconds."""
+    values = {"starts_at": starts_at} | values
+    if "duration_seconds" in values:
+        values["ends_at"] = values["starts_at"] + timedelta(seconds=values.pop("duration_seconds"))
     return {name: one.replace(microsecond=0) if isinstance(one, datetime) else one for name, one in values.items()}
 
 
@@ -71,9 +75,7 @@ def _add(window: MaintenanceWindow, machine_ids: Collection[str]) -> None:
 
 def plan(values: Json, machines: list[Chosen], actor: str) -> MaintenanceWindow:
     """`values` have `ends_at` or `duration_seconds`. Without a start it starts now."""
-    values = _to_the_second({"starts_at": now()} | values)
-    if "duration_seconds" in values:
-        values["ends_at"] = values["starts_at"] + timedelta(seconds=values.pop("duration_seconds"))
+    values = _as_stored(values, starts_at=now())
     default_name = f"{news.in_brief([machine.name for machine in machines])} at {news.in_words(values['starts_at'])}"
     window = MaintenanceWindow(**{"name": default_name} | values)
     _require_sound_times(window.starts_at, window.ends_at, is_start_new=True)
@@ -107,7 +109,8 @@ def _tell_of_a_change(window: MaintenanceWindow, machines_by_kind: dict[Kind, se
 
 def change(window: MaintenanceWindow, values: Json, machines: list[Chosen] | None, actor: str) -> None:
     """Without `machines`, they stay as they are. Asking for what is so already changes nothing, and tells nobody."""
-    changes = {name: value for name, value in _to_the_second(values).items() if getattr(window, name) != value}
+    values = _as_stored(values, window.starts_at)
+    changes = {name: value for name, value in values.items() if getattr(window, name) != value}
     had = set(window.machine_ids())
     wanted = had if machines is None else _ids_of(machines)
     if not changes and wanted == had:
