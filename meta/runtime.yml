@@ -16,14 +16,18 @@ action_groups:
     - image_info
     - login_info
     - machine
+    - machine_history_info
     - machine_host_access
     - machine_info
+    - machine_note
     - mount
     - mount_info
+    - node_replace
     - organization
     - organization_info
     - organization_rate
     - organization_rate_info
+    - problem_info
     - profile
     - profile_info
     - rate
@@ -37,6 +41,7 @@ action_groups:
     - storage_backend
     - storage_backend_info
     - storage_rate
+    - support_bundle_info
     - switch
     - switch_info
     - tenant

@@ -15,6 +15,7 @@ from .core import site
 from .core.database import db
 from .core.guarding import guarded
 from .fleet import sanitizing, warm_spares
+from .fleet.bmc_logs import collect_due_logs
 from .fleet.consoles import recorder
 from .fleet.firmware import compliance
 from .fleet.isolation.sweeping import sweep_switches
@@ -95,6 +96,7 @@ def work() -> NoReturn:
             _repeat(_TENDING_SECONDS, [tend_windows]),
             _repeat(settings.sweep_interval_seconds, [read_power_in_windows]),
             _repeat(_WATCHING_SECONDS, [compliance.read_what_is_due]),
+            _repeat(settings.sweep_interval_seconds, [collect_due_logs]),
             recorder.record_consoles,
             Dispatcher().run,
             _repeat(_PRUNING_SECONDS, [pruning.prune, engine.forget_ended_workflows]),

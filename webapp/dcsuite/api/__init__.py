@@ -30,6 +30,7 @@ from . import (
     inventory,
     jobs,
     logins,
+    machine_history,
     machine_import,
     machines,
     maintenance,
@@ -92,6 +93,7 @@ _AREAS = (
     baselines,
     bmc_security,
     console_logs,
+    machine_history,
 )
 
 

@@ -14,6 +14,7 @@ from ..core.errors import DcsError
 from ..events.models import Event
 from ..fleet.consoles.models import ConsoleRecording
 from ..fleet.firmware import files
+from ..fleet.history import HistoryLine
 from ..fleet.models import Allocation
 from ..fleet.windows.models import MaintenanceWindow, over_before
 from ..identity import audit
@@ -24,6 +25,7 @@ from ..images.service_image import service_image_dir
 from ..operations.models import LogLine, NodeProgress, Operation, Step, open_operations
 from ..webhooks import retention
 from ..webhooks.models import Delivery
+from . import machine_history
 
 _FOUND_AT_ONCE = 20_000
 
@@ -101,5 +103,6 @@ def prune() -> None:
         deliveries=_delete(Delivery, retention.old_deliveries(_ago(site.settings.event_retention_days))),
         maintenance_windows=_delete(MaintenanceWindow, over_before(_ago(site.settings.audit_retention_days))),
         firmware_files=files.remove_unused(),
+        history_lines=_delete(HistoryLine, machine_history.is_outdated(_ago(site.settings.audit_retention_days))),
         images=_remove_disks(),
     )

@@ -24,6 +24,7 @@ from . import (
     fleet,
     formats,
     gateway,
+    machine_history,
     overview,
     reservations,
     sessions,
@@ -48,6 +49,7 @@ _SECTIONS = (
     baselines,
     bmc_access,
     reservations,
+    machine_history,
 )
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
