@@ -38,6 +38,7 @@ class ControlPlane:
             "oidc_client_secret": self.provider.client_secret,
             "admin_subjects": [ADMIN],
             "boot_timeout_seconds": 600,
+            "record_consoles": False,  # most of the lab's BMCs have none, and a captured tree names ports of others
         } | settings
         self.process: subprocess.Popen[bytes] | None = None
 

@@ -141,7 +141,7 @@ def run(directory: Path, gpu_machines: int, cpu_machines: int, once: bool, start
             narrator.say(f"  Hardware and GPUs are emulated, {'with KVM' if has_kvm() else 'in software (no KVM)'}.")
             narrator.say("  Everything above the BMCs' HTTPS ports and the firmware is the real product.")
             stack.enter_context(rack)
-            settings = {"bmc_ca_path": str(rack.certificates.ca_path), "network_mode": "vlan"}
+            settings = {"bmc_ca_path": str(rack.certificates.ca_path), "network_mode": "vlan", "record_consoles": True}
             control_plane = stack.enter_context(ControlPlane(directory, rack.memory, **settings))
         narrator.say(f"Watch it work in the console: {control_plane.url}/console/", bold=True)
         _tell(narrator, rack, control_plane, once)

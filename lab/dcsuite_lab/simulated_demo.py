@@ -139,6 +139,11 @@ def run(directory: Path, machines: int, once: bool, started: float) -> None:
         memory = Memory(own)
         stack.callback(shutil.rmtree, _broken_gpus_directory(directory), ignore_errors=True)
         farm = stack.enter_context(Farm(own, machines))
-        settings = farm.settings | {"network_mode": "vlan", "rack_power_on_interval_seconds": 1}
+        farm.add_consoles()
+        settings = farm.settings | {
+            "network_mode": "vlan",
+            "rack_power_on_interval_seconds": 1,
+            "record_consoles": True,
+        }
         control_plane = stack.enter_context(ControlPlane(own, memory, requests_per_minute=10**4, **settings))
         _tell(narrator, farm, control_plane, directory, once)

@@ -37,7 +37,7 @@ class Lab:
 def lab(tmp_path_factory):
     directory = tmp_path_factory.mktemp("lab")
     with Rack(directory, [Spec("gpu-01", 1, gpu_count=4), Spec("gpu-02", 2, gpu_count=4)]) as rack:
-        settings = {"bmc_ca_path": str(rack.certificates.ca_path), "boot_timeout_seconds": 120}
+        settings = {"bmc_ca_path": str(rack.certificates.ca_path), "boot_timeout_seconds": 120, "record_consoles": True}
         with ControlPlane(directory, rack.memory, **settings) as control_plane:
             lab = Lab(rack, control_plane)
             lab.story.set_up_site(directory / "ssh/key")
@@ -69,9 +69,10 @@ def test_a_corrupt_image_fails_the_cluster_and_not_the_nodes(lab):
 def test_a_machine_that_never_boots_is_quarantined(lab, monkeypatch):
     vm = lab.rack.machines["gpu-02"].vm
     monkeypatch.setattr(vm, "insert", lambda url: None)  # its BMC claims a disc, and the drive stays empty
-    assert lab.failing_create().startswith(
-        "gpu-02: Wait for the host to answer: the service image did not boot within 120 s"
-    )
+    reason = lab.failing_create()
+    assert reason.startswith("gpu-02: Wait for the host to answer: the service image did not boot within 120 s")
+    assert 'The boot medium was never fetched. Its console ends with "' in reason
+    assert any(one["job"] == "provision" and one["text"] for one in lab.api.get("/v1/machines/gpu-02/console-log"))
     assert lab.states() == ["AVAILABLE", "QUARANTINE"]
     assert "insufficient capacity: gpu-l40s has 1 available, 2 needed" in lab.failing_create()
 

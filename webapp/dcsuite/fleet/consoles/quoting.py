@@ -40,6 +40,6 @@ def explain_failed_boot(work: Work, text: str) -> str:
     sentences = [f"{text.rstrip('.')}."]
     if work.phase == Phase.AWAIT_SERVICE_IMAGE:
         sentences.append(_about_the_medium(work))
-    if site.settings.parallel_consoles:
+    if site.settings.record_consoles:
         sentences.append(_about_the_console(work))
     return " ".join(sentences).rstrip(".")

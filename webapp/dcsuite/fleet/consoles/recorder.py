@@ -117,6 +117,6 @@ def record_consoles() -> NoReturn:
     """It goes on during a pause, since a machine that is booting does too."""
     while True:
         time.sleep(_TENDING_SECONDS)
-        if site.settings.parallel_consoles and lease.is_eldest():
+        if site.settings.record_consoles and lease.is_eldest():
             with guarded("recording consoles"):
                 _recorder.tend()
