@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ..module_utils import labels
 from ..module_utils.api import Json, path
 from ..module_utils.bmc.access import system_in
 from ..module_utils.errors import MetalError
@@ -56,6 +57,8 @@ class ActionModule(Declared):
         if not found and (missing := [name for name in REQUIRED if name not in self.args]):
             raise MetalError(f"there is no machine {self.args['name']}; to register it, give {', '.join(missing)}")
         wanted = self.pick_but("bmc_password", "update_password", "erase_disks", *(["name"] if found else []))
+        if "labels" in wanted:
+            wanted["labels"] = labels.from_yaml(wanted["labels"])
         system_id = system_in(wanted.get("bmc_address", ""))
         if system_id:
             wanted.setdefault("bmc_system_id", system_id)

@@ -6,7 +6,14 @@ from typing import Any
 
 from ..module_utils.machine_fields import FIELDS, Kind, MachineField
 
-_TYPES = {Kind.TEXT: "str", Kind.SECRET: "str", Kind.FLAG: "bool", Kind.PORT: "int", Kind.LIST: "list"}
+_TYPES = {
+    Kind.TEXT: "str",
+    Kind.SECRET: "str",
+    Kind.FLAG: "bool",
+    Kind.PORT: "int",
+    Kind.LIST: "list",
+    Kind.LABELS: "dict",
+}
 
 
 def _option(field: MachineField) -> dict[str, Any]:

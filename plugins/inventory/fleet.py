@@ -10,6 +10,8 @@ description:
   - What the control plane says of a node is in variables such as C(dcs_cluster), C(dcs_tenant) and C(dcs_gpu_count).
   - The groups are C(cluster_NAME), C(id_CLUSTERID), C(node_group_NAME), C(profile_NAME), C(state_STATE),
     C(tenant_NAME), C(organization_NAME), C(head) and C(stopped).
+  - With the permission C(baremetal:read), a machine's labels are in C(dcs_labels). Each makes the group C(label_KEY),
+    and one with a value also C(label_KEY_VALUE).
   - The token is never cached, and each token has a cache of its own. An empty value of an option means unset.
 author: [DC Suite maintainers]
 extends_documentation_fragment: [constructed, inventory_cache]
@@ -112,6 +114,8 @@ def _kind(node: Json) -> str:
 def _groups(node: Json) -> list[str]:
     names = [f"{prefix}_{node[field]}" for field, prefix in GROUP_PREFIXES.items() if node[field]]
     names += [f"state_{node[field].lower()}" for field in ("state", "cluster_state") if node[field]]
+    labels = node.get("labels", {})
+    names += [f"label_{key}" for key in labels] + [f"label_{key}_{value}" for key, value in labels.items() if value]
     return [re.sub(r"\W", "_", name) for name in names] + [name for name in ("head", "stopped") if node[f"is_{name}"]]
 
 

@@ -24,16 +24,13 @@ class Wanted(NamedTuple):
 
 def check_key(key: str) -> str:
     if not _KEY.fullmatch(key):
-        raise ValueError(f"the key {key[:70]!r} must be up to 63 letters, digits and . _ / -, starting with a letter")
+        raise ValueError("a key must be up to 63 letters, digits and . _ / -, starting with a letter")
     return key
 
 
 def check_value(value: str) -> str:
     if not _VALUE.fullmatch(value):
-        raise ValueError(
-            f"the value {value[:70]!r} must be up to 63 letters, digits and . _ / : + -, "
-            "starting with a letter or digit"
-        )
+        raise ValueError("a value must be up to 63 letters, digits and . _ / : + -, starting with a letter or digit")
     return value
 
 
@@ -48,9 +45,17 @@ def from_texts(texts: Iterable[str]) -> dict[str, str]:
     labels: dict[str, str] = {}
     for key, value in map(wanted, texts):
         if labels.setdefault(key, value or "") != (value or ""):
-            raise ValueError(f"the key {key!r} is given two values")
+            raise ValueError("a key is given two values")
     return labels
 
 
 def as_texts(labels: Mapping[str, str]) -> list[str]:
     return [f"{key}={value}" if value else key for key, value in sorted(labels.items())]
+
+
+def from_yaml(labels: Mapping[str, object]) -> dict[str, str]:
+    """Return labels as text. YAML makes a number of `row: 7`, a boolean of `spare: true`, and null of `spare:`."""
+    return {
+        str(key): "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in labels.items()
+    }

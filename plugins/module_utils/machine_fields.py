@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from . import fabrics, wiring
+from . import fabrics, labels, wiring
 from .addresses import normalize_mac
 from .bmc.access import normalize_fingerprint, origin
 
@@ -285,6 +285,16 @@ _RAILS = [
 
 _PLACE = [
     MachineField("rack", "Rack", "Its rack.", changes_in_service=True, is_host_variable=True, is_usual=True),
+    MachineField(
+        "labels",
+        "Labels",
+        "Your own words on it, by which it can be chosen. These take the place of all that it has.",
+        Kind.LABELS,
+        max_items=labels.MAX_LABELS,
+        item_name="label",
+        changes_in_service=True,
+        is_usual=True,
+    ),
     MachineField(
         "fabric_domain",
         "Fabric domain",

@@ -42,7 +42,8 @@ def follow(
             continue
         for line in sharing:
             failure = _failure_of(line["name"], operation, is_shared=len(sharing) > 1)
-            line.update({"outcome": "failed", "detail": failure} if failure else {"outcome": "completed"})
+            line["detail"] = failure or operation["result"].get("outcomes", {}).get(line["name"], line["detail"])
+            line["outcome"] = "failed" if failure else "completed"
             tell(line, operation)
 
 

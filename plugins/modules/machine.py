@@ -7,7 +7,8 @@ short_description: Register, correct, onboard or decommission a machine
 description:
   - Registering changes nothing on the machine. A new one needs O(bmc_address), O(bmc_username), O(bmc_password) and
     O(mac).
-  - While a machine is in service, only its BMC login, its place, its boot settings and O(maintenance) can change.
+  - While a machine is in service, only its BMC login, its place, its labels, its boot settings and
+    O(maintenance) can change.
 author: [DC Suite maintainers]
 extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.api.waiting, dcsuite.metal.machine]
 options:
@@ -42,6 +43,7 @@ EXAMPLES = r"""
     bmc_password: "{{ bmc_password }}"
     mac: 3c:ec:ef:12:34:09
     rack: A1
+    labels: {row: a, vendor: dell}
     state: onboarded
     erase_disks: true
 

@@ -12,6 +12,14 @@ options:
   name:
     description: Only the one with this name or id.
     type: str
+  machines:
+    description: Only those with these names or ids, or in ranges such as C(gpu-[001-040]). Each must exist.
+    type: list
+    elements: str
+  labels:
+    description: Only those with each of these labels, as C(KEY=VALUE), or as C(KEY) for any value.
+    type: list
+    elements: str
   profile:
     description: Only those of this profile.
     type: str

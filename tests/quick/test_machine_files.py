@@ -115,7 +115,8 @@ OF_OTHER_TOOLS = {
         BMC
         | LOGIN
         | MAC
-        | {"address": "192.0.2.1/25", "gateway": "192.0.2.2", "dns_servers": ["192.0.2.3", "192.0.2.4"]},
+        | {"address": "192.0.2.1/25", "gateway": "192.0.2.2", "dns_servers": ["192.0.2.3", "192.0.2.4"]}
+        | {"labels": {"a": "b", "c": "d"}},
     ),
     "Omnia": (
         "GROUP_NAME,SERVICE_TAG,PARENT_SERVICE_TAG,HOSTNAME,ADMIN_MAC,ADMIN_IP,BMC_MAC,BMC_IP\n"

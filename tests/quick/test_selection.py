@@ -53,7 +53,7 @@ def test_a_machine_is_chosen_if_all_that_is_said_holds(fleet, selection, names):
         ({"machines": ["gpu-[1-999999999]"]}, 400, "more than 10000"),
         ({"rack": "Z"}, 400, "rack: must be one of: A, B"),
         ({"profile": "huge"}, 400, "profile: must be one of"),
-        ({"labels": ['row"']}, 400, "the key"),
+        ({"labels": ['row"']}, 400, "a key must be"),
         ({"labels": ["row=7"]}, 409, "no machine matches"),
     ],
 )

@@ -9,13 +9,14 @@ from collections.abc import Callable
 from .. import reports
 from ..hosts.failure import HOST_ERRORS, as_failure
 from ..hosts.host import Host
-from . import cabling, imaging, pool, power, service_boot, spare
+from . import cabling, imaging, inspecting, pool, power, service_boot, spare
 from .journey import Arrived, Booting, Journey
 
 Phase = Callable[[Journey], None]
 
 # These change nothing in check mode. The first other phase counts as a change, and ends the list.
 _SAFE_IN_CHECK_MODE: list[Phase] = [
+    inspecting.require_no_cluster,
     pool.require_consent_to_onboard,
     pool.require_consent_to_release,
     pool.require_idle,
@@ -28,6 +29,7 @@ _SAFE_IN_CHECK_MODE: list[Phase] = [
 _OTHERS: list[Phase] = [
     service_boot.start_service_image,
     service_boot.await_service_image,
+    inspecting.inspect_hardware,
     pool.validate_hardware,
     cabling.learn_wiring,
     cabling.validate_wiring,

@@ -40,6 +40,7 @@ class InventoryHostSchema(Schema):
     gpu_count = fields.Integer(allow_none=True)
     state = state_of(NODE)
     rack = fields.String(metadata={"description": "Only with baremetal:read."}, allow_none=True)
+    labels = fields.Dict(fields.String(), fields.String(), metadata={"description": "Only with baremetal:read."})
     ssh_host = fields.Function(_login_host, metadata={"type": "string"})
     ssh_port = fields.Integer()
     cluster_id = fields.String(allow_none=True)
@@ -66,7 +67,7 @@ def list_inventory(pool: bool) -> Any:
     visible = NodeGroup.select(NodeGroup.id).join(Cluster).where(caller().in_tenants(Cluster.tenant, "cluster:read"))
     columns = [
         *(Machine.id, Machine.name, Machine.ssh_host, Machine.ssh_port, Machine.address.alias("machine_address")),
-        *([Machine.rack] if caller().may(["baremetal:read"], INSTALLATION) else []),
+        *([Machine.rack, Machine.labels] if caller().may(["baremetal:read"], INSTALLATION) else []),
         *(
             Node.state,
             Node.intended_power,

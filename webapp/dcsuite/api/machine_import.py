@@ -13,6 +13,7 @@ from ..fleet.machine_files.confined import read_confined
 from ..fleet.registry_rules import Entry
 from .guard import note, old_and_new
 from .machine_schema import MachineSchema
+from .password_trials import PasswordTrialSchema, trials_of
 from .routing import Routes, uploaded
 
 routes = Routes("machine_import", __name__, url_prefix="/v1/machines")
@@ -42,6 +43,9 @@ class ImportedSchema(Schema):
     unchanged = fields.List(fields.String())
     skipped = fields.List(fields.String(), metadata={"description": "These are decommissioned, and stay as they are."})
     changes = fields.Dict(metadata={"description": "For each updated machine, its fields' old and new values."})
+    bmc_password_trials = fields.Dict(
+        fields.String(), fields.Nested(PasswordTrialSchema), metadata={"description": "Of the changed passwords."}
+    )
     ignored_columns = fields.List(fields.String())
     warnings = fields.List(fields.String(), metadata={"description": "What was not taken as it stands in the file."})
     suggested_profiles = fields.Dict(fields.String(), fields.String(allow_none=True))
@@ -103,6 +107,7 @@ def import_machines(options: dict[str, bool]) -> Any:
         "dry_run": options["dry_run"],
         "updated": list(changes),
         "changes": changes,
+        "bmc_password_trials": {} if options["dry_run"] else trials_of(imported),
         "ignored_columns": sheet.ignored,
         "warnings": sheet.worded_warnings(),
     }

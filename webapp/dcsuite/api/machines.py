@@ -1,5 +1,6 @@
 """Machines: registering, importing, onboarding and decommissioning."""
 
+from functools import partial
 from typing import Any
 
 from flask import Response
@@ -7,18 +8,23 @@ from marshmallow import Schema, fields, validate
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.network_boot import dnsmasq_config
 
-from ..clusters.changing.power import require_up_to_date
+from ..billing.spreadsheet import as_csv
+from ..clusters.changing.out_of_date import refusals_to_start
 from ..clusters.health import condition
 from ..core import site
 from ..core.database import db
 from ..fleet import bulk_power, decommissioning, onboarding, registry
-from ..fleet.lifecycle import DECOMMISSIONED
-from ..fleet.models import Machine, Profile
+from ..fleet.lifecycle import DECOMMISSIONED, NODE
+from ..fleet.machine_files import exporting
+from ..fleet.models import Machine, Node, Profile
+from ..fleet.selection import Report, filters_of_a_list, start_for_one
 from . import versions
-from .fields import AcceptedSchema, label, one_of, several
+from .fields import AcceptedSchema, one_of, state_filter
 from .guard import note, note_changes
 from .machine_schema import MachineChangesSchema, MachineFilterSchema, MachineSchema, version_of
+from .password_trials import CorrectedMachineSchema, with_trial
 from .routing import Routes, having
+from .selection import Json, SelectionSchema, for_many
 
 routes = Routes("machines", __name__, url_prefix="/v1/machines")
 
@@ -36,18 +42,48 @@ class DecommissionSchema(Schema):
     erase_disks = fields.Boolean(load_default=True, metadata={"description": "False is for a machine that is dead."})
 
 
-class BulkPowerSchema(Schema):
-    machines = several(label(), 10_000, least=1, required=True, metadata={"description": "Ids or names."})
+class BulkPowerSchema(SelectionSchema):
     action = one_of(list(bulk_power.STATES), required=True)
     graceful = fields.Boolean(load_default=False, metadata={"description": "Ask the systems, and never cut the power."})
+    skip_refused = fields.Boolean(
+        load_default=False, metadata={"description": "Without it, one machine's refusal is that of the whole request."}
+    )
+
+
+class MachineListFilterSchema(MachineFilterSchema):
+    node_state = state_filter(NODE, metadata={"description": "Only nodes in this state."})
+
+
+def _filtered(query: Any, machines: str | None = None, labels: str | None = None, **equal: str) -> Any:
+    query = query.left_outer_join(Profile).switch(Machine)
+    if "node_state" in equal:
+        query = query.join(Node)
+    for wanted in filters_of_a_list(machines, labels):
+        query = query.where(wanted)
+    columns = {"state": Machine.state, "node_state": Node.state, "rack": Machine.rack, "profile": Profile.name}
+    return having(query, equal, **columns).order_by(Machine.name)
 
 
 @routes.on("GET", "", "baremetal:read")
-@routes.listing(MachineSchema, MachineFilterSchema)
-def list_machines(**equal: str) -> Any:
+@routes.listing(MachineSchema, MachineListFilterSchema)
+def list_machines(**filters: str) -> Any:
     """List machines"""
-    machines = Machine.select(Machine, Profile).left_outer_join(Profile)
-    return having(machines, equal, state=Machine.state, rack=Machine.rack, profile=Profile.name).order_by(Machine.name)
+    return _filtered(Machine.select(Machine, Profile), **filters)
+
+
+class ExportFilterSchema(MachineListFilterSchema):
+    class Meta:
+        exclude = ("page", "per_page")
+
+
+@routes.on("GET", "/export.csv", "baremetal:read", ExportFilterSchema)
+@routes.alt_response(200, description="The file", content_type="text/csv", success=True)
+def export_machines(filters: dict[str, str]) -> Response:
+    """The settings of the machines in the fleet, without passwords, as a file that the import takes"""
+    columns = [Profile.name.alias(name) if name == "profile" else getattr(Machine, name) for name in exporting.COLUMNS]
+    machines = _filtered(Machine.select(*columns), **filters).where(Machine.state != DECOMMISSIONED)
+    text = as_csv(exporting.COLUMNS, map(exporting.as_row, machines.dicts()))
+    return Response(text, mimetype="text/csv", headers={"Content-Disposition": 'attachment; filename="machines.csv"'})
 
 
 @routes.on("POST", "", "baremetal:write")
@@ -59,16 +95,17 @@ def register_machine(body: dict[str, Any]) -> Any:
     return registry.register(body)
 
 
-@routes.slow("POST", "/power", "baremetal:write", BulkPowerSchema, during_a_pause=True)
-@routes.response(202, AcceptedSchema)
-def power_machines(body: dict[str, Any]) -> Any:
+@for_many(routes, "/power", "baremetal:write", BulkPowerSchema, during_a_pause=True)
+def power_machines(body: Json, report: Report) -> str | None:
     """Start, stop or reboot many machines at once. Nothing refuses a forced stop"""
-    note(action=body["action"], graceful=body["graceful"], count=len(body["machines"]), machines=body["machines"][:200])
-    machine_ids = bulk_power.find_machine_ids(body["machines"])
-    operation = bulk_power.request_power(machine_ids, body["action"], body["graceful"])
+    note(action=body["action"], graceful=body["graceful"])
     if body["action"] != "stop":
-        require_up_to_date(machine_ids)
-    return {"operation_id": operation.id}
+        for machine_id, refusal in refusals_to_start(report.machine_ids).items():
+            report.refuse(machine_id, refusal)
+    operation = bulk_power.request_power(report, body["action"], body["graceful"])
+    if not body["skip_refused"]:
+        report.raise_first_refusal()
+    return operation.id if operation else None
 
 
 @routes.on("GET", "/dnsmasq.conf", "baremetal:read")
@@ -89,9 +126,9 @@ def get_machine(machine_id: str) -> Any:
 
 @routes.on("PATCH", "/<machine_id>", "baremetal:write", is_conditional=True)
 @routes.arguments(MachineChangesSchema(partial=True))
-@routes.response(200, MachineSchema)
+@routes.response(200, CorrectedMachineSchema)
 def update_machine(body: dict[str, Any], machine_id: str) -> Any:
-    """Correct a machine's settings"""
+    """Correct a machine's settings. A BMC password is stored and tried, and not changed on the BMC"""
     note(fields=sorted(body))
     with db.atomic():
         machine = Machine.find(machine_id)
@@ -99,14 +136,14 @@ def update_machine(body: dict[str, Any], machine_id: str) -> Any:
         note_changes(*registry.update(machine, body))
         if "maintenance" in body:
             condition.follow_machine(machine.id)
-        return machine.fresh()
+    return with_trial(machine, body)
 
 
 @routes.slow("POST", "/<machine_id>/onboard", "baremetal:write", OnboardSchema)
 @routes.response(202, AcceptedSchema)
 def onboard_machine(_: dict[str, Any], machine_id: str) -> Any:
     """Inspect and erase a machine, and add it to the pool"""
-    return {"operation_id": onboarding.request_onboarding(machine_id).id}
+    return {"operation_id": start_for_one(machine_id, onboarding.request_onboarding)}
 
 
 @routes.slow("POST", "/<machine_id>/decommission", "baremetal:write", DecommissionSchema, is_body_optional=True)
@@ -114,4 +151,5 @@ def onboard_machine(_: dict[str, Any], machine_id: str) -> Any:
 def decommission_machine(body: dict[str, Any], machine_id: str) -> Any:
     """Erase a machine and take it out of the fleet, keeping its record"""
     note(**body)
-    return {"operation_id": decommissioning.request_decommissioning(machine_id, body["erase_disks"]).id}
+    request = partial(decommissioning.request_decommissioning, erase=body["erase_disks"])
+    return {"operation_id": start_for_one(machine_id, request)}

@@ -1,5 +1,6 @@
 """Nodes: the pool."""
 
+from functools import partial
 from typing import Any
 
 from marshmallow import Schema, fields, pre_dump
@@ -10,17 +11,18 @@ from ..core.errors import NotFound
 from ..fleet import listing, quarantine, restaging
 from ..fleet.lifecycle import DISKS, HARDWARE, NETWORK, NODE, Purpose
 from ..fleet.models import Allocation, Machine, Sweep
-from ..fleet.selection import Report
+from ..fleet.selection import Report, Selection, select, start_for_one
 from ..fleet.work.models import Job, Phase
-from . import naming
+from . import naming, window_notices
 from .checks import CheckRunSchema
 from .fields import AcceptedSchema, RecordSchema, choice_shown, label, number, state_filter, state_of
 from .guard import note
 from .machine_schema import ErasureSchema, MachineFilterSchema
 from .routing import Routes
-from .selection import SelectionSchema, for_many
+from .selection import SelectionSchema, for_many, take_selection
 
 routes = Routes("nodes", __name__, url_prefix="/v1")
+_AUDITED_DRIFTS = 50
 
 
 class NodeFilterSchema(MachineFilterSchema):
@@ -41,9 +43,11 @@ class NodeSchema(HolderSchema):
     name = fields.String()
     profile = fields.String()
     rack = fields.String(allow_none=True)
+    labels = fields.Dict(fields.String(), fields.String())
     state = state_of(NODE)
     reason = fields.String(allow_none=True)
     maintenance = fields.Boolean()
+    maintenance_window = window_notices.WindowNotice("window_id")
     disks = state_of(DISKS)
     hardware = state_of(HARDWARE)
     network = state_of(NETWORK)
@@ -65,7 +69,7 @@ class RackSchema(Schema):
     machines = fields.Raw(
         metadata={
             "type": "array",
-            "description": "Of each: name, profile, state (its node's, if it is one), reason, maintenance.",
+            "description": "Of each: name, profile, state (a node's own), reason, maintenance, labels, window_id.",
         }
     )
 
@@ -90,7 +94,13 @@ class SanitizeSchema(Schema):
     retest = fields.Boolean(metadata={"description": "Run the full checks too, even if nothing is suspected."})
 
 
-class RestageSchema(Schema):
+class SanitizeManySchema(SelectionSchema, SanitizeSchema):
+    pass
+
+
+class RestageSchema(SelectionSchema):
+    """Without a selection it is for all idle nodes, since it destroys nothing."""
+
     profile = fields.String(load_default=None, metadata={"description": "By default all."})
     nodes_at_once = number(1, 256, load_default=4)
 
@@ -114,7 +124,25 @@ def list_nodes(**equal: str) -> Any:
 @routes.response(202, AcceptedSchema)
 def restage_nodes(body: dict[str, Any]) -> Any:
     """Write the STABLE image to the idle nodes that lack it, a few at a time. They stay available"""
-    return {"operation_id": restaging.request_restaging(**body).id}
+    selection = take_selection(body)
+    is_for_whole_profiles = selection == Selection(profile=selection.profile)
+    machine_ids = None if is_for_whole_profiles else [machine.id for machine in select(selection)]
+    return {"operation_id": restaging.request_restaging(selection.profile, body["nodes_at_once"], machine_ids).id}
+
+
+@for_many(routes, "/nodes/sanitize", "baremetal:write", SanitizeManySchema)
+def sanitize_nodes(body: dict[str, Any], report: Report) -> None:
+    """Erase and validate many idle nodes, and retest suspect hardware"""
+    note(**body)
+    request_return(report, **body)
+
+
+@for_many(routes, "/nodes/accept-drift", "baremetal:write", SelectionSchema)
+def accept_drift_of_nodes(_: dict[str, Any], report: Report) -> None:
+    """Accept what has changed in many nodes' BMC accounts, firmware or Secure Boot, and sanitize them"""
+    request_return(report, accept_drift=True)
+    accepted = {report.lines[machine_id].detail for machine_id in report.machine_ids}
+    note(drift=sorted(map(str, accepted))[:_AUDITED_DRIFTS])
 
 
 @for_many(routes, "/nodes/quarantine", "baremetal:write", QuarantineManySchema, during_a_pause=True)
@@ -160,7 +188,7 @@ def quarantine_node(body: dict[str, Any], node_id: str) -> Any:
 def sanitize_node(body: dict[str, Any], node_id: str) -> Any:
     """Erase and validate an idle node, and retest suspect hardware. It is the way out of quarantine"""
     note(**body)
-    return {"operation_id": request_return(node_id, **body).id}
+    return {"operation_id": start_for_one(node_id, partial(request_return, **body))}
 
 
 @routes.slow("POST", "/nodes/<node_id>/accept-drift", "baremetal:write")
@@ -168,7 +196,7 @@ def sanitize_node(body: dict[str, Any], node_id: str) -> Any:
 def accept_drift(node_id: str) -> Any:
     """Accept the changed BMC accounts, firmware or Secure Boot, and sanitize the node"""
     note(drift=Machine.find(node_id).drift)
-    return {"operation_id": request_return(node_id, accept_drift=True).id}
+    return {"operation_id": start_for_one(node_id, partial(request_return, accept_drift=True))}
 
 
 @routes.on("GET", "/racks", "baremetal:read")

@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any
 
 from flask import jsonify
-from marshmallow import Schema, fields
+from marshmallow import INCLUDE, Schema, fields
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import labels, name_ranges
 
@@ -18,7 +18,7 @@ from . import naming, receipts, versions
 from .fields import Cleaned, choice_shown, label, one_of, several
 from .guard import note
 from .routing import Routes, View
-from .slow import OptionsSchema
+from .slow import OptionsSchema, plan_of
 
 Json = dict[str, Any]
 _LONGEST_NAMES_IN_THE_AUDIT = 4000
@@ -71,9 +71,13 @@ class MachineOutcomeSchema(Schema):
     detail = fields.String(allow_none=True, metadata={"description": "Why it is refused, or what this means for it."})
     code = fields.String(allow_none=True, metadata={"description": "Of a refusal, as in an error."})
     operation_id = fields.String(allow_none=True, metadata={"description": "Null in a dry run."})
+    bmc_password_works = fields.Boolean(
+        allow_none=True, metadata={"description": "Only if a password was stored. Null if the BMC did not tell."}
+    )
 
 
 class MachinesReportSchema(Schema):
+    operation_id = fields.String(metadata={"description": "Only where all machines share one operation."})
     machines = fields.List(fields.Nested(MachineOutcomeSchema))
     clusters = fields.List(fields.Nested(AffectedClusterSchema))
     version = fields.String(
@@ -81,9 +85,16 @@ class MachinesReportSchema(Schema):
     )
 
 
+class PlannedReportSchema(MachinesReportSchema):
+    """Where all machines share one operation, it has that operation's plan too."""
+
+    class Meta:
+        unknown = INCLUDE
+
+
 class MachinesPlanSchema(Schema):
     dry_run = fields.Boolean()
-    plan = fields.Nested(MachinesReportSchema)
+    plan = fields.Nested(PlannedReportSchema)
 
 
 def take_selection(body: Json) -> Selection:
@@ -141,11 +152,18 @@ def _with_status(answer: Json) -> Any:
 
 
 def for_many(
-    routes: Routes, rule: str, permission: str, body: type[SelectionSchema], during_a_pause: bool = False
+    routes: Routes,
+    rule: str,
+    permission: str,
+    body: type[SelectionSchema],
+    during_a_pause: bool = False,
+    afterwards: Callable[[Json, list[Json]], None] | None = None,
 ) -> Callable[[View], View]:
     """For a POST to many machines. Its view takes the rest of the body and a `Report`, which it fills in.
 
     The view runs in one transaction, which a dry run rolls back. So it asks no BMC, and leaves that to an operation.
+    If it starts one operation for all machines, it returns that operation's id.
+    `afterwards` gets the body and the answer's lines once the change is committed, and may add to their details.
     """
 
     def register(view: View) -> View:
@@ -159,15 +177,20 @@ def for_many(
                 if not during_a_pause:
                     pause.refuse()
                 report = Report(select(take_selection(given)))
-                view(given, report, **path)
+                shared_operation_id = view(given, report, **path)
                 conclude(report)
                 answer = shown(report, options["dry_run"])
                 if options["dry_run"]:
+                    plan = (plan_of(shared_operation_id) if shared_operation_id else {}) | answer
                     transaction.rollback()
-                    return jsonify(dry_run=True, plan=answer)
+                    return jsonify(dry_run=True, plan=plan)
+                if shared_operation_id:
+                    answer["operation_id"] = shared_operation_id
                 if key:
                     receipts.keep(key, answer)
-                return _with_status(answer)
+            if afterwards:
+                afterwards(given, answer["machines"])
+            return _with_status(answer)
 
         either = {"anyOf": [MachinesReportSchema, MachinesPlanSchema]}
         route = routes.response(202, MachinesReportSchema, description="Operations have been started")(accept)

@@ -9,19 +9,21 @@ from datetime import timedelta
 from ansible_collections.dcsuite.metal.plugins.module_utils.fabrics import ETHERNET
 
 from ..clusters import lifetime, requests
+from ..clusters.capacity.admission import can_lend_a_partner
 from ..clusters.forming import membership, placement, steps
 from ..clusters.lifecycle import ALLOCATING, CLUSTER, DELETING
 from ..clusters.models import Cluster, NodeGroup, cluster_of
 from ..core import typed_json
-from ..core.database import db, now
+from ..core.database import Query, db, now
 from ..core.errors import Conflict, DcsError
 from ..core.guarding import guarded
 from ..fleet import quarantine, sanitizing, staging
 from ..fleet.driver import Offer
 from ..fleet.drivers import fleet
-from ..fleet.lifecycle import AVAILABLE
+from ..fleet.lifecycle import AVAILABLE, Purpose
 from ..fleet.models import Machine, Node
-from ..fleet.standing import changing_one
+from ..fleet.selection import Report
+from ..fleet.standing import Standing, changing
 from ..fleet.work.models import Job
 from ..identity import audit
 from ..images.models import STABLE, Image
@@ -52,19 +54,30 @@ def _machines_under_retest() -> set[str]:
     return {_suspect_of(operation) for operation in open_operations().where(Operation.kind == RETEST.kind)}
 
 
-def _machines_to_test(node: Node) -> list[Machine]:
-    """Return the suspect, and a partner if it needs one and its profile has other nodes at all.
-
-    The nearest node that is erased will do as a partner, also another suspect.
-    """
+def _free_partners(node: Node) -> Query | None:
+    """Return the nodes that could be its partner, or None if it needs none or its profile has no other node at all."""
     machine = node.machine
     needs_partner = node.needs_partner or machine.onboarded_profile.interconnect != ETHERNET  # RDMA errors need traffic
     alike = Node.select(Node, Machine).join(Machine).where(Machine.profile == machine.profile, Machine.id != machine.id)
     if not needs_partner or not alike.exists():
-        return [machine]
-    free = list(alike.where((Node.state == AVAILABLE) | Node.retest_at.is_null(False), ~Machine.maintenance))
-    if not free:
+        return None
+    free = alike.where((Node.state == AVAILABLE) | Node.retest_at.is_null(False), ~Machine.maintenance)
+    if not can_lend_a_partner(fleet().profile(machine.onboarded_profile.id)):
+        free = free.where(Node.state != AVAILABLE)
+    if not free.exists():
         raise _NoFreePartner(node)
+    return free
+
+
+def _machines_to_test(node: Node) -> list[Machine]:
+    """Return the suspect, and a partner if it needs one.
+
+    The nearest node that is erased will do as a partner, also another suspect.
+    """
+    machine = node.machine
+    free = _free_partners(node)
+    if free is None:
+        return [machine]
 
     def preference(other: Node) -> tuple[bool, bool, str]:
         is_suspect = other.state != AVAILABLE
@@ -92,25 +105,53 @@ def _enrol(operation: Operation, machines: list[Machine]) -> None:
     )
 
 
-def request_return(key: str, retest: bool = False, accept_drift: bool = False) -> Operation:
-    """An operator's way out of quarantine: erase and validate, and for suspect hardware the retest too."""
-    with db.atomic():
-        node = quarantine.find_node(key)
-        with changing_one(node.get_id()) as standing:
-            quarantine.allow_return(standing, accept_drift)
-            if node.get_id() in _machines_under_retest():
-                raise Conflict(f"{node} is being retested; wait for that")
-            if retest and not node.suspicion:
-                standing.set_suspicion("an operator asked for one")
-            if not standing.facts.suspicion:
-                return sanitizing.begin_operations([standing], Job.RELEASE)[node.get_id()]
-            image = staging.wanted_image(node.machine.onboarded_profile)
-            if image is None:
-                raise Conflict(f"{node} needs a retest, and its profile's image has no version to run it on; build one")
-            _machines_to_test(node)
-            operation = _start(node, image)
+def image_for_retest(node: Node) -> Image:
+    """Return the image on which a retest of the node would run, or refuse because none can run now."""
+    image = staging.wanted_image(node.machine.onboarded_profile)
+    if image is None:
+        raise Conflict(f"{node} needs a retest, and its profile's image has no version to run it on; build one")
+    _free_partners(node)
+    return image
+
+
+def request_return(report: Report, retest: bool = False, accept_drift: bool = False) -> None:
+    """An operator's way out of quarantine: erase and validate, and for suspect hardware the retest too.
+
+    Call it in the transaction that accepts the request.
+    """
+    under_retest = _machines_under_retest()
+    drifted = quarantine.with_drift(report.machine_ids) if accept_drift else {}
+    images = {}
+
+    def check(standing: Standing) -> None:
+        quarantine.require_node(standing)
+        quarantine.require_unused(standing)
+        quarantine.require_free_for(standing, Purpose.RELEASE)
+        if accept_drift and standing.machine.id not in drifted:
+            raise Conflict(f"{standing} has no drift to accept")
+        if standing.machine.id in under_retest:
+            raise Conflict(f"{standing} is being retested; wait for that")
+        if retest or standing.facts.suspicion:
+            images[standing.machine.id] = image_for_retest(standing.facts)
+
+    with changing(report.machine_ids) as standings:
+        unsuspected = []
+        admitted = report.admitted(standings, check)
+        quarantine.allow_return(admitted)
+        for standing in admitted:
+            machine_id = standing.machine.id
+            if accept_drift:  # what the operator has seen; a further change fails the validation again
+                standing.machine.baseline = drifted[machine_id].latest_baseline
+                report.explain(machine_id, "; ".join(drifted[machine_id].drift))
+            if machine_id not in images:
+                unsuspected.append(standing)
+                continue
+            standing.set_suspicion(standing.facts.suspicion or "an operator asked for one")
+            operation = _start(standing.facts, images[machine_id])
             sanitizing.begin_erasing(standing, operation.subject, RETEST.begin_step(operation, _ERASE_FIRST))
-            return operation
+            report.started(machine_id, operation.id)
+        for machine_id, operation in sanitizing.begin_operations(unsuspected, Job.RELEASE).items():
+            report.started(machine_id, operation.id)
 
 
 def _start_if_possible(node: Node) -> bool:

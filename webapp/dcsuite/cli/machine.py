@@ -8,21 +8,29 @@ import click
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS, Kind, MachineField
 
+from ..fleet.lifecycle import NODE
 from . import machine_commands
 from .kit.connection import Json, api, path
 from .kit.groups import group_of
 from .kit.inputs import body, changes, file_option, secret, several, switch
-from .kit.names import MACHINE, PROFILE
-from .kit.output import Command, shows, table, verbatim
-from .kit.slow import Request, slow
+from .kit.many import (
+    ManyRequest,
+    as_filters,
+    carry_out_for_many,
+    change,
+    choosing,
+    conclude,
+    each,
+    follow,
+    for_many,
+    only_name,
+    start,
+)
+from .kit.names import PROFILE
+from .kit.output import Command, say, shows, table, verbatim
+from .kit.slow import Manner, Request, carry_out, with_manner
 
 machine = group_of("machine", machine_commands)
-named = click.argument("machine", type=MACHINE)
-filters = several(
-    click.option("--state", type=str.upper, metavar="STATE"),
-    click.option("--rack"),
-    click.option("--profile", type=PROFILE),
-)
 
 
 def _option(field: MachineField) -> Callable[[Command], Command]:
@@ -34,6 +42,9 @@ def _option(field: MachineField) -> Callable[[Command], Command]:
             return switch(spelled, field.description)
         case Kind.LIST:
             return click.option(f"--{spelled}", field.name, multiple=True, help=f"{field.description} Repeatable.")
+        case Kind.LABELS:
+            text = f"{field.description} Repeatable."
+            return click.option(f"--{spelled}", field.name, multiple=True, metavar="KEY[=VALUE]", help=text)
         case Kind.PORT:
             return click.option(f"--{spelled}", type=int, help=field.description)
     if field.choices:
@@ -69,26 +80,50 @@ def _racks(racks: list[Json]) -> None:
     table("name machines states", machines="length(machines)")(counted)
 
 
+def _update_one(key: str, wanted: Json) -> Any:
+    updated = api().call("PATCH", path("machines", key), wanted)
+    if "bmc_password_trial" in updated:
+        say(f"The password: {updated['bmc_password_trial']['detail']}.")
+    return updated
+
+
+def _filters(selection: Json) -> Json:
+    filters = as_filters(selection)
+    if filters.get("state") in NODE.moves:
+        filters["node_state"] = filters.pop("state")
+    return filters
+
+
 @machine.command("list")
-@filters
+@choosing(is_optional=True)
 @shows(
     table(
-        "name state profile rack power_state health bmc_address problem maintenance",
+        "name state profile rack power_state health bmc_address problem maintenance window labels",
         "There are none. `dcs machine register` and `dcs machine import` add them.",
         problem="last_error || bmc_error || health_cause",
+        window="maintenance_window.starts_at",
     )
 )
-def list_(**equal: str | None) -> Any:
+def list_(selection: Json) -> Any:
     """List machines."""
-    return api().every(path("machines"), **equal)
+    return api().every(path("machines"), **as_filters(selection))
 
 
 @machine.command()
-@named
-@shows()
-def show(machine: str) -> Any:
-    """Show a machine, with its hardware."""
-    return api().get(path("machines", machine))
+@choosing()
+@shows(each)
+def show(selection: Json) -> Any:
+    """Show machines, with their hardware."""
+    name = only_name(selection)
+    return api().get(path("machines", name)) if name else api().every(path("machines"), **_filters(selection))
+
+
+@machine.command()
+@choosing(is_optional=True)
+def export(selection: Json) -> None:
+    """Print machines' settings, without passwords, as a CSV file that `import` takes."""
+    with api().open("GET", path("machines", "export.csv"), **_filters(selection)) as response:
+        verbatim(response.read().decode())
 
 
 @machine.command()
@@ -107,22 +142,52 @@ def register(bmc_password_stdin: bool, **options: Any) -> Any:
 
 
 @machine.command()
-@named
+@choosing(prefix="with-")
 @click.option("--name")
 @click.option("--new-bmc-password", is_flag=True, help="Take it from DCS_BMC_PASSWORD, or ask for it.")
 @click.option("--unset", multiple=True, metavar="FIELD", help="Empty a field, such as rack. Repeatable.")
 @settings
-@shows()
+@with_manner(asks=True)
 def update(
-    machine: str, new_bmc_password: bool, bmc_password_stdin: bool, unset: tuple[str, ...], **options: Any
-) -> Any:
-    """Correct a machine's settings."""
+    selection: Json,
+    new_bmc_password: bool,
+    bmc_password_stdin: bool,
+    unset: tuple[str, ...],
+    manner: Manner,
+    **options: Any,
+) -> None:
+    """Correct machines' settings.
+
+    --with-rack and the like choose machines, and --rack and the like are what they get.
+    """
     if new_bmc_password or bmc_password_stdin:
         options["bmc_password"] = _password(bmc_password_stdin)
     fields = [name.replace("-", "_") for name in unset]
     emptied: Json = {name: [] if isinstance(options.get(name), tuple) else None for name in fields}
     options["file"] = (options["file"] or {}) | emptied
-    return api().call("PATCH", path("machines", machine), changes(**options))
+    wanted = changes(**options)
+    many = ManyRequest(path("machines", "update"), selection | {"changes": wanted}, "This changes")
+    change(selection, lambda name: _update_one(name, wanted), many, manner)
+
+
+@machine.command()
+@click.argument("action", type=click.Choice(["start", "end"]))
+@choosing()
+@for_many(disruptive=True)
+def maintenance(action: str, selection: Json) -> ManyRequest:
+    """Have machines left alone from now on, or end that. Nothing is drained."""
+    request = selection | {"changes": {"maintenance": action == "start"}}
+    return ManyRequest(path("machines", "update"), request, f"This {action}s the maintenance of")
+
+
+@machine.command()
+@choosing()
+@click.option("--add", multiple=True, metavar="KEY[=VALUE]", help="Give them this label. Repeatable.")
+@click.option("--remove", multiple=True, metavar="KEY", help="Take this label away. Repeatable.")
+@for_many()
+def label(selection: Json, add: tuple[str, ...], remove: tuple[str, ...]) -> ManyRequest:
+    """Add labels to machines, or remove some. Their other labels stay."""
+    return ManyRequest(path("machines", "label"), selection | changes(add=add, remove=remove), "This labels")
 
 
 @machine.command("import")
@@ -148,47 +213,60 @@ def import_(
 
 
 @machine.command()
-@click.argument("machines", type=MACHINE, nargs=-1, required=True)
-@slow(destructive=True, view=_state)
-def onboard(machines: tuple[str, ...]) -> list[Request]:
+@choosing()
+@with_manner(asks=True)
+def onboard(selection: Json, manner: Manner) -> None:
     """Inspect and erase machines, and add them to the pool."""
-    return [
-        Request(
-            "POST",
-            path("machines", key, "onboard"),
-            {"erase_disks": True},
-            f"This erases every disk of {_described(key)}.",
-            _afterwards(key),
-        )
-        for key in dict.fromkeys(machines)
-    ]
+    consent = {"erase_disks": True}
+    name = only_name(selection)
+    if name:
+        warning = f"This erases every disk of {_described(name)}."
+        one = Request("POST", path("machines", name, "onboard"), consent, warning, _afterwards(name))
+        return carry_out([one], manner, needs_consent=True, view=_state)
+    request = ManyRequest(path("machines", "onboard"), selection | consent, "This erases every disk of")
+    if manner.dry_run:
+        return carry_out_for_many(request, manner, needs_consent=True)
+    report = start(request, manner, needs_consent=True)
+    operations = follow(report["machines"], manner)
+    for line in report["machines"]:
+        if line["operation_id"] in operations:
+            line |= {"operation": operations[line["operation_id"]], "machine": api().get(path("machines", line["id"]))}
+    return conclude(report, manner, report["machines"])
 
 
 @machine.command()
-@named
-@click.option("--no-erase", is_flag=True, help="For a machine that is dead. Its disks keep their data.")
-@slow(destructive=True, view=_state)
-def decommission(machine: str, no_erase: bool) -> Request:
-    """Erase a machine and take it out of the fleet."""
-    warning = f"This takes {_described(machine)} out of the fleet."
-    target = path("machines", machine, "decommission")
-    return Request("POST", target, {"erase_disks": not no_erase}, warning, _afterwards(machine))
+@choosing()
+@click.option("--no-erase", is_flag=True, help="For machines that are dead. Their disks keep their data.")
+@for_many(destructive=True, view=_state)
+def decommission(selection: Json, no_erase: bool) -> Request | ManyRequest:
+    """Erase machines and take them out of the fleet."""
+    request = {"erase_disks": not no_erase}
+    name = only_name(selection)
+    if name:
+        warning = f"This takes {_described(name)} out of the fleet."
+        return Request("POST", path("machines", name, "decommission"), request, warning, _afterwards(name))
+    consequence = "This takes out of the fleet, for good:" if no_erase else "This erases and takes out of the fleet"
+    return ManyRequest(path("machines", "decommission"), selection | request, consequence)
 
 
 @machine.command()
 @click.argument("action", type=click.Choice(["start", "stop", "reboot"]))
-@click.argument("machines", type=MACHINE, nargs=-1, required=True)
+@choosing()
 @click.option("--graceful", is_flag=True, help="Ask the systems, and never cut the power.")
-@slow(destructive=True)
-def power(action: str, machines: tuple[str, ...], graceful: bool) -> Request:
-    """Start, stop or reboot many machines at once."""
-    warning = f"This will {action} {', '.join(machines)}."
+@for_many(destructive=True)
+def power(action: str, selection: Json, graceful: bool) -> Request | ManyRequest:
+    """Start, stop or reboot machines."""
+    target = path("machines", "power")
+    request = selection | {"action": action, "graceful": graceful}
+    name = only_name(selection)
+    if not name:
+        return ManyRequest(target, request | {"skip_refused": True}, f"This will {action}")
+    warning = f"This will {action} {name}."
     if action != "stop":
         warning += " Idle nodes leave the pool."
     if action != "start":
         warning += " Running jobs end."
-    request = {"machines": machines, "action": action, "graceful": graceful}
-    return Request("POST", path("machines", "power"), request, warning)
+    return Request("POST", target, request, warning)
 
 
 @machine.command()

@@ -7,15 +7,13 @@ import click
 from . import node_commands
 from .kit.connection import Json, api, newest, path
 from .kit.groups import group_of
-from .kit.inputs import is_attended, limit_option
-from .kit.many import ManyRequest, carry_out_for_many, choosing, only_name
-from .kit.names import NODE, PROFILE
-from .kit.output import shows, table
+from .kit.inputs import limit_option
+from .kit.many import ManyRequest, as_filters, change, choosing, each, for_many, only_name
+from .kit.names import NODE
+from .kit.output import View, shows, table
 from .kit.slow import Manner, Request, slow, with_manner
-from .machine import filters
 
 node = group_of("node", node_commands)
-named = click.argument("node", type=NODE)
 
 
 def _erase(node: str, action: str, request: Json | None, warning: str) -> Request:
@@ -27,44 +25,63 @@ def _state(answer: Json) -> None:
     table("name state reason")([answer["node"]])
 
 
+def _newest_of_each(selection: Json, part: str, limit: int) -> list[Json]:
+    """With several nodes, each row says whose it is."""
+    name = only_name(selection)
+    if name:
+        return newest(path("nodes", name, part), limit)
+    nodes = list(api().every(path("nodes"), **as_filters(selection)))
+    return [row | {"node_name": one["name"]} for one in nodes for row in newest(path("nodes", one["id"], part), limit)]
+
+
+def _table_of_each(fields: str, empty: str = "There are none.", **computed: str) -> View:
+    def view(rows: list[Json]) -> None:
+        is_of_several = rows and "node_name" in rows[0]
+        table(f"node_name {fields}" if is_of_several else fields, empty, **computed)(rows)
+
+    return view
+
+
 @node.command("list")
-@filters
+@choosing(kind=NODE, is_optional=True)
 @shows(
     table(
-        "name state profile rack staged_image holder problem maintenance",
+        "name state profile rack staged_image holder problem maintenance window labels",
         holder="holder_name || tenant_name || holder",
         problem="reason || alert",
+        window="maintenance_window.starts_at",
     )
 )
-def list_(**equal: str | None) -> Any:
+def list_(selection: Json) -> Any:
     """List nodes."""
-    return api().every(path("nodes"), **equal)
+    return api().every(path("nodes"), **as_filters(selection))
 
 
 @node.command()
-@named
-@shows()
-def show(node: str) -> Any:
-    """Show a node."""
-    return api().get(path("nodes", node))
+@choosing(kind=NODE)
+@shows(each)
+def show(selection: Json) -> Any:
+    """Show nodes."""
+    name = only_name(selection)
+    return api().get(path("nodes", name)) if name else api().every(path("nodes"), **as_filters(selection))
 
 
 @node.command()
-@named
+@choosing(kind=NODE)
 @limit_option(20)
-@shows(table("id created_at level image image_version verdicts", verdicts="checks.*.verdict"))
-def checks(node: str, limit: int) -> Any:
-    """List the runs of a node's checks, newest first."""
-    return newest(path("nodes", node, "checks"), limit)
+@shows(_table_of_each("id created_at level image image_version verdicts", verdicts="checks.*.verdict"))
+def checks(selection: Json, limit: int) -> Any:
+    """List the runs of nodes' checks, newest first."""
+    return _newest_of_each(selection, "checks", limit)
 
 
 @node.command()
-@named
+@choosing(kind=NODE)
 @limit_option(20)
-@shows(table("holder_name tenant_name allocated_at released_at holder", "No cluster has held it."))
-def holds(node: str, limit: int) -> Any:
-    """List the clusters that have held a node, newest first."""
-    return newest(path("nodes", node, "holds"), limit)
+@shows(_table_of_each("holder_name tenant_name allocated_at released_at holder", "No cluster has held it."))
+def holds(selection: Json, limit: int) -> Any:
+    """List the clusters that have held nodes, newest first."""
+    return _newest_of_each(selection, "holds", limit)
 
 
 @node.command()
@@ -81,36 +98,39 @@ def check_run(run: str) -> Any:
 @with_manner(asks=True)
 def quarantine(selection: Json, reason: str, manner: Manner) -> None:
     """Take idle nodes out of the pool."""
-    name = only_name(selection)
-    if name and not manner.dry_run:
-        manner.output.show(api().call("POST", path("nodes", name, "quarantine"), {"reason": reason}))
-        return
-    request = ManyRequest(path("nodes", "quarantine"), selection | {"reason": reason}, "This quarantines")
-    carry_out_for_many(request, manner, needs_consent=is_attended())
+    request = {"reason": reason}
+    many = ManyRequest(path("nodes", "quarantine"), selection | request, "This quarantines")
+    change(selection, lambda name: api().call("POST", path("nodes", name, "quarantine"), request), many, manner)
 
 
 @node.command()
-@named
+@choosing(kind=NODE)
 @click.option("--retest", is_flag=True, help="Run the full checks too, even if nothing is suspected.")
-@slow(destructive=True, view=_state)
-def sanitize(node: str, retest: bool) -> Request:
-    """Erase and validate an idle node: the way out of quarantine."""
-    return _erase(node, "sanitize", {"retest": retest}, f"This erases every disk of {node}.")
+@for_many(destructive=True, view=_state)
+def sanitize(selection: Json, retest: bool) -> Request | ManyRequest:
+    """Erase and validate idle nodes: the way out of quarantine."""
+    name = only_name(selection)
+    if name:
+        return _erase(name, "sanitize", {"retest": retest}, f"This erases every disk of {name}.")
+    return ManyRequest(path("nodes", "sanitize"), selection | {"retest": retest}, "This erases every disk of")
 
 
 @node.command()
-@named
-@slow(destructive=True, view=_state)
-def accept_drift(node: str) -> Request:
+@choosing(kind=NODE)
+@for_many(destructive=True, view=_state)
+def accept_drift(selection: Json) -> Request | ManyRequest:
     """Accept changed BMC accounts, firmware or Secure Boot, and sanitize."""
-    reason = api().get(path("nodes", node))["reason"]
-    return _erase(node, "accept-drift", None, f"This trusts {node} as it is now ({reason}), and erases every disk.")
+    name = only_name(selection)
+    if name:
+        reason = api().get(path("nodes", name))["reason"]
+        return _erase(name, "accept-drift", None, f"This trusts {name} as it is now ({reason}), and erases every disk.")
+    return ManyRequest(path("nodes", "accept-drift"), selection, "This trusts as they are now, and erases,")
 
 
 @node.command()
-@click.option("--profile", type=PROFILE, help="By default all.")
+@choosing(kind=NODE, is_optional=True)
 @click.option("--nodes-at-once", type=int, default=4, show_default=True)
 @slow()
-def restage(profile: str | None, nodes_at_once: int) -> Request:
-    """Write the STABLE image to the idle nodes that lack it."""
-    return Request("POST", path("nodes", "restage"), {"profile": profile, "nodes_at_once": nodes_at_once})
+def restage(selection: Json, nodes_at_once: int) -> Request:
+    """Write the STABLE image to the idle nodes that lack it: all, or the chosen ones."""
+    return Request("POST", path("nodes", "restage"), selection | {"nodes_at_once": nodes_at_once})

@@ -2,20 +2,33 @@
 
 from collections import Counter
 
-from flask import Blueprint, current_app, render_template, request
+from flask import Blueprint, abort, current_app, render_template, request
 
+from ansible_collections.dcsuite.metal.plugins.module_utils import labels, name_ranges
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS
 
 from .gateway import Json, Page, every, get, page
 
 pages = Blueprint("fleet", __name__)
 ROWS = 50
+pages.add_app_template_filter(labels.as_texts, "label_texts")
 
 
-def _is_wanted(machine: Json) -> bool:
-    wanted = request.args
-    is_equal = all(wanted.get(key) in (None, "", machine[key]) for key in ("state", "rack"))
-    return is_equal and wanted.get("name", "").strip().lower() in machine["name"].lower()
+def _wanted(machines: list[Json]) -> list[Json]:
+    """Return the machines that match the filters. A name may be a part of one, or several with ranges."""
+    asked = {key: request.args.get(key, "").strip() for key in ("state", "rack", "profile", "name", "labels")}
+    try:
+        wanted_labels = [labels.wanted(text) for text in asked["labels"].replace(",", " ").split()]
+        names = None if name_ranges.is_one_name(asked["name"]) else set(name_ranges.expand([asked["name"]]))
+    except ValueError as error:
+        abort(400, f"the filter cannot be read: {error}")
+
+    def is_wanted(machine: Json) -> bool:
+        is_equal = all(asked[key] in ("", machine[key]) for key in ("state", "rack", "profile"))
+        is_named = asked["name"].lower() in machine["name"].lower() if names is None else machine["name"] in names
+        return is_equal and is_named and all(label.is_among(machine["labels"]) for label in wanted_labels)
+
+    return list(filter(is_wanted, machines))
 
 
 def _actions() -> list[str]:
@@ -29,7 +42,7 @@ def index() -> str:
         return render_template("fleet/decommissioned.html", found=page("machines", state="DECOMMISSIONED"))
     racks = get("racks")
     machines = [machine | {"rack": rack["name"]} for rack in racks for machine in rack["machines"]]
-    found = sorted(filter(_is_wanted, machines), key=lambda machine: not machine["reason"])  # trouble first
+    found = sorted(_wanted(machines), key=lambda machine: not machine["reason"])  # trouble first
     number = max(request.args.get("page", 1, type=int), 1)
     return render_template(
         "fleet/index.html",

@@ -9,8 +9,8 @@ from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
-from ..core.database import batches, tuples, where_in
-from ..core.errors import Busy, Conflict, Invalid
+from ..core.database import tuples, where_in
+from ..core.errors import Busy, Conflict
 from ..operations import pause
 from ..operations.failures import Cause, NodesFailed, Stop
 from ..operations.lanes import Lane, Priority
@@ -20,6 +20,7 @@ from . import bmcs
 from .lifecycle import DECOMMISSIONED, Disks, Purpose
 from .models import Hold, Machine, lean_machine
 from .quarantine import require_no_maintenance
+from .selection import Report
 from .standing import Standing, changing
 from .work import following, jobs
 from .work.models import Job, Orders
@@ -33,18 +34,9 @@ class _Arguments:
     action: str
     graceful: bool
 
-
-def find_machine_ids(keys: list[str]) -> set[str]:
-    """Return the ids of the machines with these ids or names."""
-    ids_by_key = {}
-    for some in batches(keys):
-        matching = Machine.select(Machine.id, Machine.name).where(Machine.id.in_(some) | Machine.name.in_(some))
-        for machine_id, name in tuples(matching):
-            ids_by_key[machine_id] = ids_by_key[name] = machine_id
-    unknown = [f"machines: there is no machine {key!r}" for key in keys if key not in ids_by_key]
-    if unknown:
-        raise Invalid.of(unknown)
-    return {ids_by_key[key] for key in keys}
+    @property
+    def is_forced_stop(self) -> bool:
+        return self.action == "stop" and not self.graceful
 
 
 def _force_to_stop(standing: Standing, context: Context) -> None:
@@ -83,28 +75,34 @@ def _switch_when_free(standing: Standing, context: Context, arguments: _Argument
     return leaves_the_pool
 
 
-def request_power(machine_ids: set[str], action: str, graceful: bool) -> Operation:
-    """Call it in the transaction that accepts the request. The work begins at once."""
-    arguments = _Arguments(action, graceful)
-    is_forced_stop = action == "stop" and not graceful
-    if not is_forced_stop:
-        pause.refuse()
-    operations_by_subject = dict(tuples(occupied_subjects().select_extend(Operation.id)))
-    operation = POWER.start("power", arguments, ignores_pause=is_forced_stop)
+def _begin(standings: list[Standing], arguments: _Arguments, report: Report) -> Operation:
+    operation = POWER.start("power", arguments, ignores_pause=arguments.is_forced_stop)
     operation.change(subject=f"power {operation.id}")  # so that it waits for no other
     context = POWER.begin_step(operation, _SET_POWER)
     leaving = []
-    with changing(machine_ids) as standings:
-        for standing in standings:
-            if is_forced_stop:
-                _force_to_stop(standing, context)
-                continue
-            _require_free(standing, operations_by_subject)
-            if _switch_when_free(standing, context, arguments):
-                leaving.append(standing.machine.name)
+    for standing in standings:
+        report.started(standing.machine.id, operation.id)
+        if standing.hold.purpose == Purpose.CLUSTER and arguments.action != "start":
+            report.explain(standing.machine.id, "its running jobs end")
+        if arguments.is_forced_stop:
+            _force_to_stop(standing, context)
+        elif _switch_when_free(standing, context, arguments):
+            leaving.append(standing.machine.name)
+            report.explain(standing.machine.id, "it leaves the pool until it is sanitized")
     if leaving:
         operation.add_to_result("quarantined", dict.fromkeys(leaving, STARTED))
     return operation
+
+
+def request_power(report: Report, action: str, graceful: bool) -> Operation | None:
+    """Call it in the transaction that accepts the request. The work begins at once, unless each machine is refused."""
+    arguments = _Arguments(action, graceful)
+    with changing(report.machine_ids) as standings:
+        if not arguments.is_forced_stop:
+            pause.refuse()
+            operations_by_subject = dict(tuples(occupied_subjects().select_extend(Operation.id)))
+            standings = report.admitted(standings, lambda standing: _require_free(standing, operations_by_subject))
+        return _begin(standings, arguments, report) if standings else None
 
 
 def _await_power(context: Context) -> None:

@@ -1,21 +1,23 @@
 """Takes a machine out of the fleet for good: a last erase, and a record that stays."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..core import secrets, typed_json
-from ..core.database import db
+from ..core.bulk import insert_all
+from ..core.database import tuples, where_in
 from ..core.errors import Busy
 from ..operations.failures import NodesFailed
 from ..operations.lanes import Priority
 from ..operations.models import Operation
 from ..operations.workflows import Context, StepKind, Workflow
 from .isolation.models import Binding
-from .lifecycle import DECOMMISSIONED, DECOMMISSIONING, MACHINE, Purpose
+from .lifecycle import DECOMMISSIONED, DECOMMISSIONING, HOLD, MACHINE, Purpose
 from .models import Machine
 from .onboarding import RECORD_FAILURE
-from .quarantine import require_no_maintenance, require_unused, user_of
-from .standing import changing_one
+from .quarantine import require_no_maintenance, require_unused, users_of_all
+from .selection import Report
+from .standing import Standing, changing, changing_one
 from .work import following, jobs
 from .work.models import Job
 
@@ -32,28 +34,46 @@ class _Arguments:
     erase: bool
 
 
-def request_decommissioning(key: str, erase: bool) -> Operation:
-    with db.atomic():
-        machine = Machine.find(key)
-        busy = user_of(machine)
-        if busy:
-            raise Busy(f"the operation {busy} is using {machine}; wait for it")
-        with changing_one(machine.id) as standing:
-            if erase:
-                require_no_maintenance(standing)
+def _operation_for(standing: Standing, erase: bool, is_onboarded: bool) -> Operation:
+    """A machine that was never onboarded holds nothing of ours, and nobody has agreed to erase it."""
+    arguments = _Arguments(erase=erase and is_onboarded)
+    operation = Operation(kind=DECOMMISSION.kind, subject=standing.machine.id, arguments=asdict(arguments))
+    if not arguments.erase:
+        why = NEVER_ONBOARDED if erase else NOT_ASKED
+        if standing.node and standing.node.attachment:
+            why += _MAY_BE_RUNNING
+        operation.result = {"not_erased": {standing.machine.name: why}}
+    return operation
+
+
+def request_decommissioning(report: Report, erase: bool) -> None:
+    """Start an operation for each machine. Call it in the transaction that accepts the request."""
+    users = users_of_all()
+    known_disks = where_in(tuples(Machine.select(Machine.id, Machine.disks)), Machine.id, report.machine_ids)
+    onboarded = {machine_id for machine_id, disks in known_disks if disks}
+
+    def check(standing: Standing) -> None:
+        if standing.machine.id in users:
+            raise Busy(f"the operation {users[standing.machine.id]} is using {standing}; wait for it")
+        if erase:
+            require_no_maintenance(standing)
+        MACHINE.require(standing, standing.machine.state, DECOMMISSIONING)
+        require_unused(standing)
+        HOLD.require(standing, standing.hold.purpose, Purpose.DECOMMISSIONING)
+
+    operations = []
+    with changing(report.machine_ids) as standings:
+        for standing in report.admitted(standings, check):
             MACHINE.assign(standing.machine, DECOMMISSIONING, standing)
-            require_unused(standing)
-            standing.take(machine.id, Purpose.DECOMMISSIONING)
+            standing.take(standing.machine.id, Purpose.DECOMMISSIONING)
             if standing.node:
                 standing.leave_to_an_operator("its decommissioning has not finished")
-        # A machine that was never onboarded holds nothing of ours, and nobody has agreed to erase it.
-        operation = DECOMMISSION.start(machine.id, _Arguments(erase=erase and bool(machine.disks)))
-        if not _erases(operation):
-            why = NEVER_ONBOARDED if erase else NOT_ASKED
-            if standing.node and standing.node.attachment:
-                why += _MAY_BE_RUNNING
-            operation.add_to_result("not_erased", {machine.name: why})
-        return operation
+            operation = _operation_for(standing, erase, standing.machine.id in onboarded)
+            operations.append(operation)
+            report.started(standing.machine.id, operation.id)
+            for why in operation.result_part("not_erased").values():
+                report.explain(standing.machine.id, why)
+    insert_all(operations)
 
 
 def _erases(operation: Operation) -> bool:

@@ -8,6 +8,7 @@ from ..core.database import db, tuples
 from ..images.models import Image
 from .lifecycle import DECOMMISSIONED, Network, Purpose
 from .models import Erasure, Hold, Machine, Node, Profile
+from .selection import filters_of_a_list
 from .work.models import Phase, Work
 
 Json = dict[str, Any]
@@ -21,10 +22,10 @@ _NETWORK = Case(
     Node.network,
 )
 _SHOWN = (
-    *(Machine.id, Machine.name, Profile.name.alias("profile"), Machine.rack, Machine.maintenance),
+    *(Machine.id, Machine.name, Profile.name.alias("profile"), Machine.rack, Machine.labels, Machine.maintenance),
     *(Node.state, Node.reason, Node.may_return, Node.holder, Node.alert),
     *(Node.disks, Node.erase_due_at, Node.hardware, Node.suspicion, Node.retest_at, _NETWORK.alias("network")),
-    *(Hold.purpose, Work.job, Work.phase),
+    *(Hold.purpose, Work.job, Work.phase, Machine.window_id),
     Image.name.concat("/").concat(Image.version).alias("staged_image"),
 )
 
@@ -52,11 +53,20 @@ def shown(node: Node) -> dict[str, Any]:
 class Nodes:
     """A list that can be paged, and reads no more of the other pages than their names."""
 
-    def __init__(self, state: str | None = None, rack: str | None = None, profile: str | None = None) -> None:
+    def __init__(
+        self,
+        state: str | None = None,
+        rack: str | None = None,
+        profile: str | None = None,
+        machines: str | None = None,
+        labels: str | None = None,
+    ) -> None:
         self._counted = Node.select() if state is None else Node.select().where(Node.state == state)
         self._named = self._counted.select(Machine.id).join(Machine).order_by(Machine.name)
         if rack is not None:
             self._named = self._counted = self._named.where(Machine.rack == rack)
+        for condition in filters_of_a_list(machines, labels):
+            self._named = self._counted = self._named.where(condition)
         if profile is not None:
             self._named = self._counted = self._named.join(Profile).where(Profile.name == profile)
 
@@ -70,10 +80,18 @@ class Nodes:
 def racks() -> list[dict[str, Any]]:
     """Return the whole fleet in brief. A node shows the node's state, and machines without a rack come last."""
     why = fn.COALESCE(Node.reason, Node.alert, Machine.last_error, Machine.bmc_error)
-    columns = Machine.name, Profile.name, fn.COALESCE(Node.state, Machine.state), why, Machine.maintenance
-    machines = Machine.select(Machine.rack, *columns).left_outer_join(Profile).switch(Machine).left_outer_join(Node)
+    columns = {
+        "name": Machine.name,
+        "profile": Profile.name,
+        "state": fn.COALESCE(Node.state, Machine.state),
+        "reason": why,
+        "maintenance": Machine.maintenance,
+        "labels": Machine.labels,
+        "window_id": Machine.window_id,
+    }
+    machines = Machine.select(Machine.rack, *columns.values())
+    machines = machines.left_outer_join(Profile).switch(Machine).left_outer_join(Node)
     found: dict[str | None, list[Json]] = {}
     for rack, *values in tuples(machines.where(Machine.state != DECOMMISSIONED).order_by(Machine.name)):
-        machine = dict(zip(("name", "profile", "state", "reason", "maintenance"), values, strict=True))
-        found.setdefault(rack, []).append(machine)
+        found.setdefault(rack, []).append(dict(zip(columns, values, strict=True)))
     return [{"name": rack, "machines": found[rack]} for rack in sorted(found, key=lambda rack: (not rack, rack))]

@@ -1,6 +1,7 @@
 """Takes a registered machine into the pool: BMC check, inspection, erase, power off."""
 
-from ..core.database import db
+from ..core.bulk import insert_all
+from ..core.database import where_in
 from ..core.errors import Conflict, DcsError
 from ..images import service_image
 from ..operations.failures import Cause, NodesFailed, Stop
@@ -9,30 +10,43 @@ from ..operations.models import Operation
 from ..operations.workflows import Context, StepKind, Workflow
 from . import bmcs
 from .discovery import record_discovery
-from .lifecycle import DECOMMISSIONED, ERROR, MACHINE, ONBOARDING, READY, VALIDATING, Purpose
+from .lifecycle import DECOMMISSIONED, ERROR, MACHINE, ONBOARDING, QUARANTINE, READY, VALIDATING, Purpose
 from .models import Machine
-from .quarantine import is_out_of_service, require_no_maintenance
-from .standing import changing_one
+from .quarantine import require_free_for, users_of_all
+from .selection import Report
+from .standing import Standing, changing, changing_one
 from .work import following, jobs
 from .work.endings import retry_erase_later
 from .work.models import Job
 
 
-def request_onboarding(key: str) -> Operation:
-    with db.atomic():
-        machine = Machine.find(key)
-        if not is_out_of_service(machine):
+def request_onboarding(report: Report) -> None:
+    """Start an operation for each machine. Call it in the transaction that accepts the request."""
+    users = users_of_all()
+    lacking_a_profile = where_in(Machine.select().where(Machine.profile.is_null()), Machine.id, report.machine_ids)
+    without_profile = {machine.id: machine for machine in lacking_a_profile}
+
+    def check(standing: Standing) -> None:
+        machine = standing.machine
+        if machine.id in users or (standing.node and standing.node.state != QUARANTINE):
             raise Conflict(f"{machine} is {machine.state}. Only a new, failed or quarantined machine can be onboarded")
-        with changing_one(machine.id) as standing:
-            require_no_maintenance(standing)
+        require_free_for(standing, Purpose.ONBOARDING)
+        MACHINE.require(standing, machine.state, ONBOARDING)
+        if machine.id in without_profile:
+            _ = without_profile[machine.id].onboarded_profile  # which refuses, and suggests one
+
+    operations = []
+    with changing(report.machine_ids) as standings:
+        for standing in report.admitted(standings, check):
             MACHINE.assign(standing.machine, ONBOARDING, standing)
-            standing.machine.profile = machine.onboarded_profile
             standing.machine.last_error = None
-            standing.take(machine.id, Purpose.ONBOARDING)
+            standing.take(standing.machine.id, Purpose.ONBOARDING)
             if standing.node:
                 standing.leave_to_an_operator("its onboarding has not finished")
                 standing.give_hardware_another_chance()
-        return ONBOARD.start(machine.id)
+            operations.append(Operation(kind=ONBOARD.kind, subject=standing.machine.id))
+            report.started(standing.machine.id, operations[-1].id)
+    insert_all(operations)
 
 
 def _check_bmc(context: Context) -> None:

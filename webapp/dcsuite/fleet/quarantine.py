@@ -1,9 +1,12 @@
 """Taking an idle node out of the pool, and the guards on what an operator may start for a machine."""
 
-from ..core.database import tuples
+from collections.abc import Iterable
+
+from ..core.database import tuples, where_in
 from ..core.errors import Busy, Conflict, NotFound
 from ..operations.models import Operation, occupant, occupied_subjects, open_operation
-from .lifecycle import FOR_A_CLUSTER, FOR_CLEANING, QUARANTINE, Hardware
+from .firmware.models import Flash, allow_another_flash
+from .lifecycle import FOR_A_CLUSTER, FOR_CLEANING, HOLD, Hardware, Purpose
 from .models import Hold, Machine, Node
 from .selection import Report, report_on
 from .standing import Standing, changing
@@ -36,12 +39,6 @@ def users_of_all() -> dict[str, str]:
     holds = tuples(Hold.select(Hold.machine, Hold.holder).where(Hold.holder.is_null(False)))
     through_holders = {machine_id: by_subject[holder] for machine_id, holder in holds if holder in by_subject}
     return through_holders | by_subject | dict(tuples(Work.select(Work.machine, Work.operation_id)))
-
-
-def is_out_of_service(machine: Machine) -> bool:
-    """Say whether nothing is using the machine, and it is not in the pool either."""
-    node = Node.get_or_none(machine=machine)
-    return not user_of(machine) and (node is None or node.state == QUARANTINE)
 
 
 def require_unused(standing: Standing) -> None:
@@ -85,14 +82,25 @@ def quarantine_node(key: str, reason: str) -> Node:
     return find_node(key)
 
 
-def allow_return(standing: Standing, accept_drift: bool) -> None:
-    """Clear what kept a node in quarantine, for an operator who sends it on its way back."""
-    require_unused(standing)
+def require_free_for(standing: Standing, purpose: Purpose) -> None:
+    """Refuse to take a machine that the operator has, by its flag or by an open maintenance window."""
     require_no_maintenance(standing)
-    if accept_drift:  # what the operator has seen; a further change fails the validation again
-        machine = Machine.get_by_id(standing.machine.id)
-        if not machine.drift:
-            raise Conflict(f"{standing} has no drift to accept")
-        machine.change(baseline=machine.latest_baseline)
-    standing.give_hardware_another_chance()
-    standing.facts.unexplained_starts = 0
+    if standing.hold.purpose == Purpose.MAINTENANCE:
+        raise Conflict(f"the maintenance window of {standing} is open, so it is left alone. End that first")
+    HOLD.require(standing, standing.hold.purpose, purpose)
+
+
+def with_drift(machine_ids: Iterable[str]) -> dict[str, Machine]:
+    """Return those of the machines that have drifted, by id."""
+    columns = Machine.id, Machine.baseline, Machine.latest_baseline
+    return {one.id: one for one in where_in(Machine.select(*columns), Machine.id, machine_ids) if one.drift}
+
+
+def allow_return(standings: list[Standing]) -> None:
+    """Clear what kept nodes in quarantine, for an operator who sends them on their way back."""
+    for standing in standings:
+        standing.give_hardware_another_chance()
+        standing.facts.unexplained_starts = 0
+    flashed = tuples(Flash.select(Flash.machine).where(Flash.failure.is_null(False)).distinct())
+    for (machine_id,) in where_in(flashed, Flash.machine, [standing.machine.id for standing in standings]):
+        allow_another_flash(machine_id)

@@ -4,6 +4,7 @@ All machines of a request are checked before any is written, so that a file is i
 That takes seconds for a large file, so it is done without the write lock, and again if the fleet has changed meanwhile.
 """
 
+import json
 from typing import Any, NamedTuple
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import BMC_LOGIN, REQUIRED
@@ -26,10 +27,15 @@ from .registry_rules import (
     find_contradictions,
     find_refusal,
 )
+from .selection import Report
 from .standing import changing
 
 _PASSWORD = "bmc_password"
 _REACH_THE_BMC = {"bmc_address", "bmc_system_id", *(field.name for field in BMC_LOGIN)}
+_OF_ONE_MACHINE = {
+    *("name", "serial", "bmc_address", "mac", "cluster_mac", "address", "boot_disk_serial"),
+    *("rail_guids", "rail_addresses", "switch_ports", "cables"),
+}
 _IMPORT_ATTEMPTS = 3
 
 
@@ -64,14 +70,41 @@ def _forget_bmc_trouble(machine_ids: list[str]) -> None:
         Node.update(erase_due_at=now()).where(Node.machine.in_(some), Node.erase_due_at.is_null(False)).execute()
 
 
-class _Plan:
-    """Applies entries in memory, and refuses all that is wrong with them. `known` has their stored machines."""
+def _faults_of(change: Change) -> list[str]:
+    missing = [name for name in REQUIRED if change.is_new and name not in change.entry.values]
+    problems = [Problem(name, "is required for a new machine") for name in missing]
+    return [f"{change.entry.at(field)}: {text}" for field, text in problems or find_contradictions(change.machine)]
 
-    def __init__(self, entries: list[Entry], known: list[Machine | None]) -> None:
+
+def _admitted(changes: list[Change], report: Report) -> list[Change]:
+    usage = Usage()
+    admitted = []
+    for change in changes:
+        faults = _faults_of(change)
+        refusal = find_refusal(change, usage) if change.fields else None
+        if faults:
+            report.refuse(change.machine.id, Invalid.of(faults))
+        elif refusal:
+            report.refuse(change.machine.id, Conflict(f"{refusal.field}: {refusal.text}"))
+        else:
+            admitted.append(change)
+    return admitted
+
+
+class _Plan:
+    """Applies entries in memory, and refuses all that is wrong with them. `known` has their stored machines.
+
+    With a report, a machine that cannot take its entry is refused there, and left out of the plan.
+    """
+
+    def __init__(self, entries: list[Entry], known: list[Machine | None], report: Report | None = None) -> None:
         self._profiles = {key: profile for profile in Profile.select() for key in (profile.id, profile.name)}
         self._passwords = secrets.get_many([machine.id for machine in known if machine], _PASSWORD)
         self._invalid: list[str] = []
         self.changes = [self._change(entry, stored) for entry, stored in zip(entries, known, strict=True)]
+        if report and not self._invalid:
+            self.changes = _admitted(self.changes, report)
+        self._invalid += [text for change in self.changes for text in _faults_of(change)]
         if self._invalid:
             raise Invalid.of(self._invalid)
         self._corrections = [change for change in self.changes if change.fields and not change.is_new]
@@ -103,9 +136,6 @@ class _Plan:
         for name in changed:
             if name != _PASSWORD:
                 setattr(machine, name, values[name])
-        missing = [] if stored else [name for name in REQUIRED if name not in values]
-        problems = [Problem(name, "is required for a new machine") for name in missing] or find_contradictions(machine)
-        self._invalid += [f"{entry.at(problem.field)}: {problem.text}" for problem in problems]
         return Change(entry, machine, stored is None, old_values)
 
     def _refuse_conflicts(self, clashes: list[str]) -> None:
@@ -146,6 +176,27 @@ def update(machine: Machine, values: dict[str, Any]) -> Correction:
     plan = _Plan([Entry(values)], [machine])
     plan.write()
     return _correction(plan.changes[0])
+
+
+def update_many(report: Report, values: dict[str, Any]) -> None:
+    """Give each machine these values. Call it in a transaction."""
+    own = sorted(values.keys() & _OF_ONE_MACHINE)
+    if own and len(report.lines) > 1:
+        raise Invalid(f"changes.{own[0]}", "is each machine's own, so several cannot get the same; import a file")
+    machines: list[Machine | None] = list(where_in(Machine.select(*lean_machine()), Machine.id, report.machine_ids))
+    plan = _Plan([Entry(values) for _ in machines], machines, report)
+    plan.write()
+    for change in plan.changes:
+        if change.fields:
+            report.explain(change.machine.id, _worded(_correction(change)))
+        else:
+            report.unchanged(change.machine.id)
+
+
+def _worded(correction: Correction) -> str:
+    old, new = correction
+    words = {name: f"{name} from {json.dumps(old[name])} to {json.dumps(new[name])}" for name in sorted(new)}
+    return "; ".join("another password" if name == _PASSWORD else text for name, text in words.items())
 
 
 def _correction(change: Change) -> Correction:

@@ -39,9 +39,10 @@ _CAUSES_TO_SKIP = (
 class _Arguments:
     profile_id: str | None
     nodes_at_once: int
+    machine_ids: list[str] | None = None  # by default all
 
 
-def request_restaging(profile: str | None, nodes_at_once: int) -> Operation:
+def request_restaging(profile: str | None, nodes_at_once: int, machine_ids: list[str] | None = None) -> Operation:
     with db.atomic():
         busy = open_operation(SUBJECT)
         if busy:
@@ -51,19 +52,21 @@ def request_restaging(profile: str | None, nodes_at_once: int) -> Operation:
             raise Conflict(f"the profile {chosen.name} has staging off")
         if chosen and not staging.wanted_image(chosen):
             raise Conflict(f"the profile {chosen.name} has no image to stage")
-        return RESTAGE.start(SUBJECT, _Arguments(chosen.id if chosen else None, nodes_at_once))
+        return RESTAGE.start(SUBJECT, _Arguments(chosen.id if chosen else None, nodes_at_once, machine_ids))
 
 
 def _outdated(operation: Operation) -> Query:
     """Return the ids and names of the free nodes that lack their profile's image, and have not been skipped."""
-    only_profile_id = typed_json.load(_Arguments, operation.arguments).profile_id
+    arguments = typed_json.load(_Arguments, operation.arguments)
     lacks_its_image: Any = Node.machine.is_null()  # which no row has
     for profile in Profile.select().where(Profile.staging):
         image = staging.wanted_image(profile)
-        if image and only_profile_id in (None, profile.id):
+        if image and arguments.profile_id in (None, profile.id):
             has_another = Node.staged_image.is_null() | (Node.staged_image != image)
             lacks_its_image |= (Machine.profile == profile) & has_another
     nodes = Node.select(Machine.id, Machine.name).join(Machine).join(Hold, JOIN.LEFT_OUTER)
+    if arguments.machine_ids is not None:
+        nodes = nodes.where(Machine.id.in_(arguments.machine_ids))
     is_free = Hold.holder.is_null() & Machine.id.not_in(Work.select(Work.machine)) & (Node.disks != Disks.WARM)
     is_skipped = Machine.name.in_(list(operation.result_part("skipped")))
     return tuples(nodes.where(Node.state == AVAILABLE, is_free, lacks_its_image, ~is_skipped).order_by(Machine.name))

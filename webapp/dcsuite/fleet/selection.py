@@ -4,7 +4,7 @@ A selection names machines, or says what they are like, or both. A machine is ch
 A selection that says nothing is refused, so that it can never mean the whole fleet.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import labels, name_ranges
 
-from ..core.database import Condition, Query, tuples, where_in
+from ..core.database import Condition, Query, db, tuples, where_in
 from ..core.errors import Conflict, DcsError, Invalid, NotFound
 from .lifecycle import DECOMMISSIONED, FOR_A_CLUSTER, MACHINE, NODE
 from .models import Hold, Machine, Node, Profile
+from .standing import Standing
 
 STATES = [*MACHINE.moves, *NODE.moves]
 
@@ -36,13 +37,16 @@ class Chosen(NamedTuple):
     cluster_id: str | None  # of the cluster that has it now
 
 
-def with_labels(texts: Iterable[str]) -> Condition:
-    """Return the condition that a machine has each of these labels."""
-    condition: Condition = Machine.id.is_null(False)
-    for key, value in map(labels.wanted, texts):
+def _with_labels(texts: Sequence[str]) -> Iterator[Condition]:
+    if len(texts) > labels.MAX_LABELS:
+        raise Invalid("labels", f"must be at most {labels.MAX_LABELS}")
+    try:
+        wanted = [labels.wanted(text) for text in texts]
+    except ValueError as error:
+        raise Invalid("labels", str(error)) from None
+    for key, value in wanted:
         stored = Machine.labels[key].as_text()
-        condition &= stored.is_null(False) if value is None else stored == value
-    return condition
+        yield stored.is_null(False) if value is None else stored == value
 
 
 def _named_ids(texts: Sequence[str]) -> set[str]:
@@ -77,11 +81,13 @@ def _conditions(selection: Selection) -> Iterator[Condition]:
         yield Machine.profile.in_(Profile.select(Profile.id).where(Profile.name == selection.profile))
     if selection.state is not None:
         yield (Machine.state == selection.state) | (Node.state == selection.state)
-    if selection.labels:
-        try:
-            yield with_labels(selection.labels)
-        except ValueError as error:
-            raise Invalid("labels", str(error)) from None
+    yield from _with_labels(selection.labels)
+
+
+def filters_of_a_list(machines: str | None, wanted_labels: str | None) -> list[Condition]:
+    """Return the conditions for names and for labels, each given with commas between them."""
+    named = [] if machines is None else [Machine.id.in_(list(_named_ids([machines])))]
+    return [*named, *_with_labels([] if wanted_labels is None else wanted_labels.split(","))]
 
 
 def select(selection: Selection) -> list[Chosen]:
@@ -138,6 +144,14 @@ class Report:
     def machine_ids(self) -> list[str]:
         return [machine.id for machine in self.machines]
 
+    def admitted(self, candidates: Iterable[Standing], check: Callable[[Standing], None]) -> list[Standing]:
+        """Refuse each machine for which the check raises, and return the others."""
+        standings = list(candidates)
+        for standing in standings:
+            with self.refusing(standing.machine.id):
+                check(standing)
+        return [standing for standing in standings if self.lines[standing.machine.id].outcome != Outcome.REFUSED]
+
     def refuse(self, machine_id: str, error: DcsError) -> None:
         self.lines[machine_id] = Line(self.lines[machine_id].machine, Outcome.REFUSED, str(error), error.code)
         self._refusals.append(error)
@@ -170,3 +184,13 @@ class Report:
 def report_on(key: str) -> Report:
     """Begin the report of a request for one machine, by its id or name."""
     return Report(select(Selection([Machine.find(key).id])))
+
+
+def start_for_one(key: str, request: Callable[[Report], None]) -> str:
+    """Make a request for many of one machine. Return its operation's id, or raise its refusal."""
+    with db.atomic():
+        report = report_on(key)
+        request(report)
+        report.raise_first_refusal()
+        (line,) = report.lines.values()
+        return str(line.operation_id)

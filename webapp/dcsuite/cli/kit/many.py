@@ -15,14 +15,14 @@ from .connection import Json, api, call_once
 from .exits import FAILED, INTERRUPTED, REFUSED, STILL_RUNNING, Failure
 from .inputs import body, confirm, is_attended, several
 from .names import MACHINE, PROFILE, Kind
-from .output import Command, View, say, table
-from .slow import Manner, Request, carry_out, with_manner
+from .output import Command, View, details, say, table
+from .slow import Manner, Request, carry_out, cluster_lines, with_manner
 
 _TEXT = Kind("text", lambda _: [])  # it refuses an empty value, which would widen the selection
 _GOING_ON = "The operations go on; `dcs operation list` shows them"
 
 
-def choosing(prefix: str = "", kind: Kind = MACHINE) -> Callable[[Command], Command]:
+def choosing(prefix: str = "", kind: Kind = MACHINE, is_optional: bool = False) -> Callable[[Command], Command]:
     """Add the arguments and options that choose machines. The command gets the API's fields as `selection`.
 
     The prefix is for a command that has its own use for --rack, --state, --profile or --label.
@@ -47,7 +47,7 @@ def choosing(prefix: str = "", kind: Kind = MACHINE) -> Callable[[Command], Comm
         def run(**options: Any) -> Any:
             names = "machines", "rack", "state", "profile", "labels"
             selection = body(**{name: options.pop(f"chosen_{name}") for name in names})
-            if not selection:
+            if not (selection or is_optional):
                 raise click.UsageError(f"say which machines, by name, range, --{prefix}rack or the like")
             if "state" in selection:
                 selection["state"] = selection["state"].upper()
@@ -66,6 +66,19 @@ def only_name(selection: Json) -> str | None:
     return text if name_ranges.is_one_name(text) else None
 
 
+def as_filters(selection: Json) -> Json:
+    """Return a selection as the lists of machines and of nodes take it."""
+    filters = dict(selection)
+    if "labels" in selection:
+        filters["labels"] = ",".join(selection["labels"])
+    if "machines" in selection:
+        try:  # folded, since the length of a URL is limited
+            filters["machines"] = name_ranges.fold(name_ranges.expand(selection["machines"]))
+        except ValueError as error:
+            raise Failure(f"machines: {error}") from None
+    return filters
+
+
 @dataclass
 class ManyRequest:
     target: str
@@ -76,12 +89,15 @@ class ManyRequest:
         return dict(api().call("POST", self.target, self.body, dry_run=True))
 
 
-def cluster_lines(clusters: list[Json]) -> list[str]:
-    lines = ["These clusters are affected:"] if clusters else []
-    for cluster in clusters:
-        whose = f" of {cluster['tenant_name']}" if cluster["tenant_name"] else ""
-        lines.append(f"  {cluster['name'] or cluster['id']}{whose}: {name_ranges.fold(cluster['machines'])}")
-    return lines
+def each(found: Json | list[Json]) -> None:
+    """Show one record, or several with an empty line between them."""
+    records = found if isinstance(found, list) else [found]
+    if not records:
+        say("There are none.")
+    for number, record in enumerate(records):
+        if number:
+            click.echo()
+        details(record)
 
 
 def _details(lines: list[Json]) -> list[str]:
@@ -163,8 +179,19 @@ def carry_out_for_many(request: ManyRequest, manner: Manner, needs_consent: bool
         answer = request.plan()
         return conclude(answer["plan"], manner, answer)
     report = start(request, manner, needs_consent)
-    follow(report["machines"], manner)
+    operations = follow(report["machines"], manner)
+    if report.get("operation_id") in operations:
+        report["operation"] = operations[report["operation_id"]]
     return conclude(report, manner, report)
+
+
+def change(selection: Json, one: Callable[[str], Any], many: ManyRequest, manner: Manner) -> None:
+    """For a change that is done at once. For one name, `one` makes it and its answer is shown, without a question."""
+    name = only_name(selection)
+    if name and not manner.dry_run:
+        manner.output.show(one(name))
+    else:
+        carry_out_for_many(many, manner, needs_consent=is_attended())
 
 
 def for_many(

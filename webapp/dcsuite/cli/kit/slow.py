@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from ansible_collections.dcsuite.metal.plugins.module_utils import name_ranges
+
 from . import progress
 from .connection import Json, api, call_once, path
 from .exits import FAILED, Failure
@@ -41,6 +43,14 @@ def _node(node: Json) -> str:
     return f"  {node['hostname']} (the machine {node['name']}{role})"
 
 
+def cluster_lines(clusters: list[Json]) -> list[str]:
+    lines = ["These clusters are affected:"] if clusters else []
+    for cluster in clusters:
+        whose = f" of {cluster['tenant_name']}" if cluster["tenant_name"] else ""
+        lines.append(f"  {cluster['name'] or cluster['id']}{whose}: {name_ranges.fold(cluster['machines'])}")
+    return lines
+
+
 def _consequences(requests: list[Request]) -> list[str]:
     """The dry run brings a refusal before the question, and before the first of several requests has started."""
     lines = []
@@ -50,6 +60,7 @@ def _consequences(requests: list[Request]) -> list[str]:
             lines.append(request.destroys)
         if plan.get("erases"):
             lines += ["Every disk of these nodes will be erased:", *map(_node, plan["erases"])]
+        lines += cluster_lines(plan.get("clusters", []))
         if plan.get("warning"):
             lines.append(f"{plan['warning']}.")
     return lines

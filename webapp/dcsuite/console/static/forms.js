@@ -21,12 +21,25 @@ const SHOWN = {
       element("div", { className: "copyable" }, element("code", {}, token), copyButton()),
     ];
   },
+  webhook({ secret }, form) {
+    if (secret) return SHOWN.token({ token: secret }, form);
+    form.querySelector("footer button:last-child").disabled = true;
+    return [notice("It is added. Test it from its page.", "good")];
+  },
+  password(answer) {
+    const shown = (words, text) => (text ? [element("p", {}, words), element("div", { className: "copyable" }, element("code", {}, text), copyButton())] : []);
+    return [
+      ...shown(`The password of ${answer.username}${answer.is_stored ? "" : ", before an operator stored another"}:`, answer.password),
+      ...shown("The new one, which the BMC may have:", answer.new_password),
+    ];
+  },
   imported(answer) {
     const counts = ["created", "updated", "unchanged"].map((kind) => `${answer[kind].length} ${kind}`).join(", ");
     return [
       notice(`${answer.dry_run ? "The import would give" : "Imported"}: ${counts}.`, "good"),
       ...listed("Columns that were ignored", answer.ignored_columns),
       ...listed("Left as they are, since they are decommissioned", answer.skipped),
+      ...listed("Passwords that did not work, or could not be tried", Object.keys(answer.bmc_password_trials).filter((name) => !answer.bmc_password_trials[name].works)),
       ...answer.warnings.map((text) => notice(text, "warn")),
     ];
   },

@@ -9,7 +9,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields impor
 
 from ...core.errors import Invalid
 from . import ironic
-from .sheet import Sheet
+from .sheet import Sheet, meaning_of
 
 _DEEPEST = 6
 _LARGEST_ANCHOR = 200
@@ -78,7 +78,9 @@ def _entries(document: Any, sheet: Sheet) -> list[Any]:
 
 def _flatten(entry: dict[Any, Any]) -> Iterator[tuple[str, Any]]:
     for key, value in entry.items():
-        if isinstance(value, dict):  # such as bmc: {address: ..., username: ...}
+        if isinstance(value, dict) and meaning_of(str(key)) == "labels":
+            yield str(key), [f"{inner}={'' if item is None else item}" for inner, item in value.items()]
+        elif isinstance(value, dict):  # such as bmc: {address: ..., username: ...}
             yield from ((f"{key}_{inner}", item) for inner, item in value.items())
         else:
             yield str(key), value

@@ -23,7 +23,9 @@ _MEANINGS = {
 _MEANINGS |= dict.fromkeys(("netmask", "mask", "subnetmask", "prefix", "prefixlength"), "netmask")
 _LESSER_MEANINGS = {heading: one.name for one in FIELDS for heading in one.lesser_headings.split()}
 _LESSER_MEANINGS["ipv4subnetmask"] = "netmask"
-_MAX_ITEMS = {one.name: one.max_items for one in FIELDS if one.kind == Kind.LIST}
+_MAX_ITEMS = {one.name: one.max_items for one in FIELDS if one.kind in (Kind.LIST, Kind.LABELS)}
+# An export puts an apostrophe before what a spreadsheet would take for a formula.
+_GUARD = re.compile(r"""(^|;)'(?=[\s"]*[-=+@\uff0b\uff0d\uff1d\uff20])""")
 
 
 @functools.lru_cache(MAX_COLUMNS)
@@ -104,8 +106,9 @@ class Sheet:
         values = {name: value for name, value in cells.items() if name and value not in ("", None)}
         for name, value in values.items():
             self.characters += _size_of(f"{place}, column {self.headings[name]}", value)
-            if name in _MAX_ITEMS and isinstance(value, str):
-                values[name] = _items(name, value)
+            if isinstance(value, str) and name != "bmc_password":
+                text = _GUARD.sub(r"\1", value)
+                values[name] = _items(name, text) if name in _MAX_ITEMS else text
         if self.characters > 2 * LARGEST_BYTES:
             raise Invalid("file", f"stands for more than {2 * LARGEST_BYTES >> 20} MiB of text; split it")
         port = re.fullmatch(r"(\d{1,5})([.,]0+)?", str(values.get("ssh_port")))
