@@ -30,7 +30,9 @@ def _check_nodes(site, busy):
         assert hold.holder in busy, f"{hold.machine} is still held for {hold.purpose}"
     for node in nodes:
         system = site[str(node)]
-        assert (node.holder is None) == (node.state in ("AVAILABLE", "QUARANTINE")), f"{node} has no holder"
+        is_unheld = node.state in ("AVAILABLE", "QUARANTINE", "MAINTENANCE")
+        assert (node.holder is None) == is_unheld, f"{node} has no holder"
+        assert node.state != ("AVAILABLE" if node.machine.window_id else "MAINTENANCE"), f"{node} ignores its windows"
         assert node.reason or node.state != "QUARANTINE", f"{node} is quarantined without a reason"
         assert node.holder in busy or node.state not in ("RESERVED", "SANITIZING"), f"{node} has leaked as {node.state}"
         if system.is_serving:

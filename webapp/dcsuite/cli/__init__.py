@@ -38,6 +38,7 @@ SECTIONS = {
         "profile": ("profile", "Classes of machine, and how many are available."),
         "machine": ("machine", "Register, onboard and decommission servers."),
         "node": ("node", "The pool, and its quarantine."),
+        "maintenance": ("maintenance", "Planned work on machines."),
         "switch": ("switch", "Switches and subnet managers, which isolate clusters."),
         "storage-backend": ("storage_backend", "The servers and Ceph clusters that hold volumes."),
         "image": ("image", "Build, burn in and promote disk images."),

@@ -25,6 +25,7 @@ from . import (
     formats,
     gateway,
     machine_history,
+    maintenance,
     overview,
     reservations,
     sessions,
@@ -50,6 +51,7 @@ _SECTIONS = (
     bmc_access,
     reservations,
     machine_history,
+    maintenance,
 )
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

@@ -12,10 +12,10 @@ from .sessions import may
 
 _TONES = {
     "good": "READY AVAILABLE STABLE COMPLETED APPLIED PASSED pass succeeded rated converted OK On erased confirmed "
-    "ATTACHED recovered DELIVERED compliant",
+    "ATTACHED recovered DELIVERED compliant ready",
     "busy": "PENDING ALLOCATING PROVISIONING CONFIGURING DELETING RUNNING ONBOARDING VALIDATING DECOMMISSIONING "
     "SANITIZING RESERVED IMAGED JOINING LEAVING APPLYING REMOVING CREATING ATTACHING DETACHING FENCING reimaging "
-    "SCHEDULED",
+    "SCHEDULED ENDING draining swapping updating busy returning",
     "warn": "READY_DEGRADED CANARY not_measured Warning unrated not_converted stopped maintenance owed not_managed "
     "RECOVERABLE MAINTENANCE SUSPENDED warning",
     "bad": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied Critical TIMEOUT NODE_FAIL "

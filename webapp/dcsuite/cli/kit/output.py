@@ -61,6 +61,8 @@ def standing(cluster: dict[str, Any]) -> str:
         notes.append("stopped" if cluster["is_stopped"] else f"{cluster['stopped_node_count']} stopped")
     if cluster["maintenance_node_count"]:
         notes.append(f"{cluster['maintenance_node_count']} in maintenance")
+    elif cluster["maintenance_window"]:
+        notes.append(f"maintenance from {cell(cluster['maintenance_window']['starts_at'])}")
     return f"{cluster['state']} ({', '.join(notes)})" if notes else str(cluster["state"])
 
 
