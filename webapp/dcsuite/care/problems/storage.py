@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from peewee import fn
 
-from ...core.database import Query
+from ...core.database import Condition, Query
 from ...identity.access import Caller
 from ...operations.models import FAILED as OPERATION_FAILED
-from ...operations.models import Operation
+from ...operations.models import Operation, open_operations
 from ...volumes import backends
 from ...volumes.lifecycle import DELETING, FAILED, READY
 from ...volumes.models import StorageBackend, Volume
@@ -30,16 +30,22 @@ def _backends() -> Iterator[Problem]:
             yield Problem("storage_filling", subject, sentence(f"It is filling up: {warning}"), None, advice, command)
 
 
-def _last_failure() -> Query:
-    is_its_failure = (Operation.subject == Volume.id) & (Operation.status == OPERATION_FAILED)
-    return Operation.select(fn.MAX(Operation.finished_at)).where(is_its_failure)
+def _failures() -> Query:
+    """Return a query for the failed operations of the outer query's volume."""
+    return Operation.select().where(Operation.subject == Volume.id, Operation.status == OPERATION_FAILED)
+
+
+def _is_erase_owed() -> Condition:
+    """The first attempt is the volume's own operation, or the delete of its cluster. That is no problem yet."""
+    is_about_it = (Operation.subject == Volume.id) | (Operation.subject == Volume.cluster_id)
+    is_being_tried = fn.EXISTS(open_operations().where(is_about_it))
+    return (Volume.state == DELETING) & (fn.EXISTS(_failures()) | ~is_being_tried)
 
 
 def _volumes(caller: Caller) -> Iterator[Problem]:
     has_not_grown = (Volume.state == READY) & Volume.reason.is_null(False) & (Volume.stored_gib < Volume.size_gib)
-    is_erase_owed = (Volume.state == DELETING) & _last_failure().is_null(False)
-    volumes = Volume.select(Volume, _last_failure().alias("failed_at"))
-    broken = volumes.where((Volume.state == FAILED) | has_not_grown | is_erase_owed)
+    volumes = Volume.select(Volume, _failures().select(fn.MAX(Operation.finished_at)).alias("failed_at"))
+    broken = volumes.where((Volume.state == FAILED) | has_not_grown | _is_erase_owed())
     for volume in broken.where(caller.in_tenants(Volume.tenant, "cluster:read")):
         if volume.state == FAILED:
             kind = "volume_failed"
