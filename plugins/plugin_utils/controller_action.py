@@ -54,6 +54,11 @@ class BmcAction(ControllerAction):
     def act_on(self, bmc: Bmc, args: dict[str, Any]) -> Result:
         raise NotImplementedError
 
+    def act_through(self, access: Access, args: dict[str, Any]) -> Result:
+        """Act in one session. A module that outlasts a restart of the BMC opens its own instead."""
+        with connect(access) as bmc:
+            return self.act_on(bmc, args)
+
     def spec(self) -> dict[str, dict[str, Any]]:
         return self.connection_options | self.options
 
@@ -62,8 +67,7 @@ class BmcAction(ControllerAction):
         warn_if_unverified(access)
         ansibles_own = signal.signal(signal.SIGTERM, _unwind)
         try:
-            with connect(access) as bmc:
-                return self.act_on(bmc, args)
+            return self.act_through(access, args)
         finally:
             signal.signal(signal.SIGTERM, ansibles_own)
 

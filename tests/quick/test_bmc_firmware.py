@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import firmware, following, updating
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import firmware, flashes, following, updating
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import BmcError, LoginRefused
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.updating import FlashUnderWay, NotSent, State
 from dcsuite_lab.redfish.exchange import Response, error
@@ -272,6 +272,21 @@ def test_the_file_is_read_in_pieces(bench, monkeypatch):
     assert max(sizes) <= 1 << 16
 
 
+def test_an_upload_that_broke_off_is_known_not_to_have_flashed(bench, monkeypatch):
+    pieces = itertools.count()
+    send = ssl.SSLSocket.sendall
+
+    def stall(link, data):
+        if len(data) > 8000 and next(pieces) == 10:
+            raise TimeoutError("timed out")
+        send(link, data)
+
+    monkeypatch.setattr(ssl.SSLSocket, "sendall", stall)
+    with pytest.raises(NotSent, match="before it had the whole file"):
+        bench.begin(bench.update(size_bytes=1 << 20))
+    assert not bench.updates.flashes
+
+
 def test_the_lab_ruins_what_loses_its_power_during_a_flash(bench):
     bench.begin(bench.update())
     bench.service.reset({}, "ForceOff")
@@ -312,6 +327,21 @@ def test_power_reads_few_of_many_tasks_and_ignores_those_about_other_things(benc
     move_task(bench.updates.tasks.add(f"{SYSTEM}/LogServices"), "Running", "Base.1.0.Success", "Collecting.")
     bench.switch("Off")
     assert len([request for request in bench.service.requests if "TaskService" in request.path]) == 8
+
+
+@pytest.mark.parametrize(
+    ("state", "message_id", "message", "is_a_flash"),
+    [
+        ("Starting", "Update.1.0.TargetDetermined", "The target has been determined.", True),
+        ("Running", "Update.1.0.AwaitToActivate", "The first part awaits its activation.", True),
+        ("Pending", "Update.1.0.AwaitToActivate", "It awaits its activation.", False),
+        ("Running", "IDRAC.2.8.JCP001", "Task successfully scheduled.", False),
+    ],
+)
+def test_only_a_task_that_waits_for_a_restart_lets_one_happen(bench, state, message_id, message, is_a_flash):
+    move_task(bench.updates.tasks.add(UPDATE_SERVICE), state, message_id, message)
+    with bench.host() as host:
+        assert bool(flashes.flash_under_way(host)) is is_a_flash
 
 
 def test_a_list_of_tasks_that_is_broken_leaves_the_power_working(bench):

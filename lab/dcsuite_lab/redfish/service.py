@@ -4,7 +4,6 @@ import base64
 import secrets
 import threading
 from collections.abc import Callable
-from datetime import UTC, datetime
 from functools import partial
 from typing import TypeVar
 
@@ -13,6 +12,7 @@ import jmespath
 from ..hardware import Chassis
 from .exchange import Fault, Handler, Request, Response, error
 from .features import Feature, install_features
+from .tasks import now
 from .trees import ROOT, Json, Tree
 
 TARGET = "BootSourceOverrideTarget"
@@ -126,7 +126,7 @@ class Service:
             self.chassis.power_on(self.boot_target, boot.get("HttpBootUri"))
             self.boots += 1
             if "LastResetTime" in self.system:
-                self.system["LastResetTime"] = datetime.now(UTC).isoformat()
+                self.system["LastResetTime"] = now()
             if boot.get(ENABLED) == "Once":
                 boot.update({ENABLED: "Disabled", TARGET: "None"})
         return Response(204)

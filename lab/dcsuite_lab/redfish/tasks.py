@@ -1,8 +1,10 @@
 """The task service of a lab BMC. Like a real one, it forgets its tasks when the BMC restarts."""
 
+import time
 from datetime import UTC, datetime
 from itertools import count
 
+from .exchange import Response
 from .trees import ROOT, Json, Tree, collection, to
 
 TASK_SERVICE = f"{ROOT}/TaskService"
@@ -10,7 +12,7 @@ TASKS = f"{TASK_SERVICE}/Tasks"
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat()
+    return datetime.fromtimestamp(time.time(), UTC).isoformat()
 
 
 def move_task(task: Json, state: str, message_id: str, message: str, *arguments: str) -> None:
@@ -40,6 +42,11 @@ class Tasks:
         self._tree[uri] = task
         self._tree[TASKS].setdefault("Members", []).append(to(uri))
         return task
+
+    def monitor(self, uri: str) -> Response | None:
+        """Answer as a task's monitor does: with 202 until the task has ended."""
+        task = self._tree.get(uri)
+        return Response(200 if "EndTime" in task else 202, dict(task)) if task else None
 
     def forget_all(self) -> None:
         for member in self._tree[TASKS].get("Members", []):

@@ -13,7 +13,7 @@ import jmespath
 
 from ..waiting import attempts
 from . import power
-from .access import BmcError, Json, LoginRefused
+from .access import BmcError, Json, LoginRefused, Unreadable
 from .session import link
 from .settling import SETTING_SECONDS, send_until_taken
 from .system import Host
@@ -77,7 +77,10 @@ def _registry(host: Host, resource: Json) -> dict[str, Json]:
     session = host.session
     name = str(resource.get("AttributeRegistry")).partition(".")[0]
     files = filter(None, map(link, session.entries(link(session.root, "Registries"))))
-    file = session.peek(next((uri for uri in files if name in uri), None))
+    try:
+        file = session.peek(next((uri for uri in files if name in uri), None))
+    except Unreadable:  # the BMC still judges what it is sent
+        return {}
     registry = session.peek(jmespath.search("Location[?Uri] | [0].Uri | not_null(extref, @)", file))
     entries = jmespath.search("RegistryEntries.Attributes[?AttributeName]", registry) or []
     return {entry["AttributeName"]: entry for entry in entries}

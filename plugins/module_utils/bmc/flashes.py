@@ -21,7 +21,8 @@ ENDED_TASKS_TO_READ = 5
 STARTING_SECONDS = 120
 
 _ABOUT_FIRMWARE = re.compile(r"update|firmware|flash|upload|verify", re.IGNORECASE)
-_AWAITS_A_RESTART = re.compile(r"AwaitTo|scheduled|ResetRequired|RestartRequired", re.IGNORECASE)
+_AWAITS_A_RESTART = re.compile(r"AwaitTo|ResetRequired|RestartRequired", re.IGNORECASE)
+_DELL_HAS_SCHEDULED = "successfully scheduled"
 _ILO_IS_FLASHING = ("Uploading", "Verifying", "Writing", "Updating")
 
 
@@ -61,16 +62,22 @@ class Task:
         return bool(_ABOUT_FIRMWARE.search(json.dumps(signs)))
 
     @property
+    def is_idle(self) -> bool:
+        return self.body.get("TaskState") in ("New", "Starting", "Pending", "Suspended", "Interrupted")
+
+    @property
     def stage(self) -> Stage:
         state = self.body.get("TaskState")
         if state in ("Exception", "Killed", "Cancelled"):
             return Stage.FAILED
         if state == "Completed":
             return Stage.FAILED if self.body.get("TaskStatus") == "Critical" else Stage.COMPLETED
-        if state in ("New", "Starting", "Pending", "Suspended", "Interrupted"):
-            says_so = _AWAITS_A_RESTART.search(json.dumps(self.messages[-1:]))
-            if says_so or self.age_seconds > STARTING_SECONDS:
-                return Stage.AWAITS_A_RESTART
+        latest = json.dumps(self.messages[-1:])
+        if _DELL_HAS_SCHEDULED in latest:
+            return Stage.AWAITS_A_RESTART
+        # While a task runs, one part of a bundle may await its activation and the next be written.
+        if self.is_idle and (_AWAITS_A_RESTART.search(latest) or self.age_seconds > STARTING_SECONDS):
+            return Stage.AWAITS_A_RESTART
         return Stage.RUNNING
 
     def describe(self) -> str:
@@ -106,7 +113,7 @@ class Tasks:
                 return None
             body = {"TaskState": "Running"}
         age = seconds_between(body.get("StartTime"), self._service.get("DateTime"))
-        return Task(uri, body, max(age or 0, self._watched_seconds))
+        return Task(uri, body, self._watched_seconds if age is None or age < 0 else age)
 
     def recent_updates(self) -> Iterator[Task]:
         ended = 0

@@ -41,9 +41,10 @@ class Ticket:
     version: str
     names: dict[str, str | None]  # of the components, by id
     is_the_bmc: bool
-    heard_at: float  # when the file was sent, or the BMC last showed that it was writing
+    heard_at: float  # when the file was sent, or the BMC last may have been writing
     earlier_tasks: list[str] = field(default_factory=list)
     task: str | None = None
+    answer: str = "none"  # to the file, in the BMC's words
     was_sent: bool = False  # or may have been; if not, the image was there already
     bmc_waits_for_a_restart: bool = False
     reset_time_when_staged: str | None = None  # in the BMC's words
@@ -94,7 +95,7 @@ def _judge_old_version(host: Host, ticket: Ticket, task: Task | None, shown: str
     who = "the BMC" if ticket.is_the_bmc else "the host"
     if ticket.restarted_at is None:
         if ticket.was_sent and not task and quiet_seconds < (TASK_GONE_SECONDS if ticket.task else NO_TASK_SECONDS):
-            return State.UNKNOWN, f"no task tells what became of the file, and {shown}"
+            return State.UNKNOWN, f"{shown}, and no task tells of the file (the BMC's answer to it: {ticket.answer})"
         if ticket.is_the_bmc and not ticket.bmc_waits_for_a_restart and quiet_seconds < OWN_RESTART_SECONDS:
             return State.FLASHING, "the BMC has yet to restart itself"
     if not ticket.is_the_bmc:
@@ -121,7 +122,7 @@ def _judge(host: Host, ticket: Ticket) -> tuple[State, str, dict[str, str | None
         ticket.task = task.uri
     flash = said if task and task.stage is Stage.RUNNING else tasks.flash_under_way()
     if flash:
-        if not (task and task.body["TaskState"] in ("New", "Starting", "Pending")):
+        if not (task and task.is_idle):  # or one that stays so would never count as waiting
             ticket.heard_at = time.time()
         return State.FLASHING, flash, {}
 
@@ -160,4 +161,5 @@ def look(access: Access, ticket: Json) -> Progress:
             if not known.is_the_bmc or len(known.refused_logins) >= MAX_REFUSED_LOGINS:
                 raise
         known.steady_readings = 0
+        known.heard_at = time.time()  # a BMC that is away may be writing
         return Progress(State.UNKNOWN, str(error), asdict(known))

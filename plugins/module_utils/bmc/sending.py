@@ -53,7 +53,7 @@ class Parcel:
     body: Json | Upload
 
     def send(self, host: Host) -> Reply | None:
-        """Send it once, and return the BMC's acceptance, or None if nobody knows whether it took the file."""
+        """Send it once, and return the reply, or None if it was lost. After a server error it may have the file."""
         session = host.session
         session.transport.close()  # a connection that was kept open may be dropped just as the file goes out
         try:
@@ -66,7 +66,7 @@ class Parcel:
             raise NotSent(str(error)) from None
         if refusals.is_absent(reply):
             raise NotSent(f"{session.name} did not take the firmware: {session.describe(reply)}")
-        return reply if reply.ok else None
+        return reply
 
 
 def _download(url: str, file: IO[bytes], limit_bytes: int) -> None:
@@ -132,6 +132,9 @@ def pack(host: Host, update: Update, components: list[Component]) -> Iterator[Pa
     session = host.session
     if not update.path and urlsplit(update.url or "").scheme not in ("http", "https"):
         raise NotSent("firmware needs a path, or a url that begins with http:// or https://")
+    for component in components:
+        if component.version is None:
+            raise NotSent(f"{session.name} shows no version of {component.id}. Some do only while the host is on")
     service = session.read_if_present(link(session.root, "UpdateService"))
     push_uri = service.get("MultipartHttpPushUri")
     action = jmespath.search('Actions."#UpdateService.SimpleUpdate"', service) or {}
@@ -144,3 +147,9 @@ def pack(host: Host, update: Update, components: list[Component]) -> Iterator[Pa
         else:
             body = update_parameters.for_simple_update(host, action, components, str(update.url)) | chosen
             yield Parcel(action["target"], body)
+
+
+def check(host: Host, update: Update, components: list[Component]) -> None:
+    """Raise `NotSent` if the file would not be sent."""
+    with pack(host, update, components):
+        pass

@@ -73,9 +73,6 @@ def begin(host: Host, update: Update, remember: Remember, components: list[Compo
     outdated = [component for component in selected if component.version != update.version]
     if not outdated:
         return asdict(ticket)
-    for component in outdated:
-        if component.version is None:
-            raise NotSent(f"{host.session.name} shows no version of {component.id}. Some do only while the host is on")
     with pack(host, update, outdated) as parcel:
         tasks = Tasks(host.session)
         flash = tasks.flash_under_way()
@@ -85,8 +82,10 @@ def begin(host: Host, update: Update, remember: Remember, components: list[Compo
         ticket.was_sent = True
         ticket.heard_at = time.time()
         remember(asdict(ticket))
-        acceptance = parcel.send(host)
-    ticket.task = _task_named_in(acceptance) if acceptance else None
+        reply = parcel.send(host)
+    if reply:
+        ticket.task = _task_named_in(reply)
+        ticket.answer = host.session.describe(reply)
     ticket.heard_at = time.time()
     remember(asdict(ticket))
     return asdict(ticket)
@@ -98,16 +97,20 @@ def _has_staged(host: Host, task: Task, ticket: Ticket) -> bool:
     names_the_component = any(argument.rpartition("/")[2] in ticket.names for argument in arguments)
     if not (names_the_component and ticket.version in arguments):
         return False
-    if task.stage is Stage.COMPLETED:  # a BMC's restart would have taken the task away
-        return ticket.is_the_bmc or (seconds_between(last_reset_time(host), task.body.get("EndTime")) or 0) > 0
+    if task.stage is Stage.COMPLETED and not ticket.is_the_bmc:  # a BMC's restart would have taken the task away
+        seconds_after_the_start = seconds_between(last_reset_time(host), task.body.get("EndTime"))
+        return seconds_after_the_start is not None and seconds_after_the_start > 0
     return task.stage is not Stage.FAILED
 
 
 def find_staged(host: Host, update: Update, components: list[Component]) -> Json | None:
     """Return a ticket for this update if the BMC shows that it has the image already. Not every BMC does."""
     ticket = _ticket_for(host, update, firmware.select(components, update.component))
-    for task in Tasks(host.session).recent_updates():
+    tasks = Tasks(host.session)
+    for task in tasks.recent_updates():
         if _has_staged(host, task, ticket):
+            ticket.was_sent = True
+            ticket.earlier_tasks = tasks.newest_first
             ticket.task = task.uri
             return asdict(ticket)
     if any(image.id in ticket.names and image.version == update.version for image in firmware.pending(host)):

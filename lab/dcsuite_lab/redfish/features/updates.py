@@ -17,7 +17,7 @@ from .. import firmware_files
 from ..components import INVENTORY, Component, add_component, components_of
 from ..exchange import Request, Response, error
 from ..service import Service
-from ..tasks import TASK_SERVICE, Tasks, move_task, now
+from ..tasks import TASK_SERVICE, TASKS, Tasks, move_task, now
 from ..trees import MANAGER, ROOT, SYSTEM, Json, to
 from ..update_requests import Delivery, Refused, read_push, read_simple_update
 from ..vendors import APPLY_TIME, UPDATE_SERVICE, Vendor, keeps_bmc_settings, objection_to_push, vendor_of
@@ -94,6 +94,8 @@ class Updates(Feature):
             self._service.tree[TASK_SERVICE]["DateTime"] = now()
         if path == UPDATE_SERVICE and self.vendor is Vendor.HPE:
             self._update_service["Oem"]["Hpe"]["State"] = "Updating" if self._in(Phase.WRITING) else "Idle"
+        if path.startswith(f"{TASKS}/") and (path.endswith("/Monitor") or self.vendor is Vendor.DELL):
+            return self.tasks.monitor(path.removesuffix("/Monitor"))
         if request.method != "POST":
             return None
         simple_update = (self._update_service.get("Actions") or {}).get(SIMPLE_UPDATE) or {}
@@ -150,7 +152,7 @@ class Updates(Feature):
         if self.vendor in (Vendor.DELL, Vendor.DGX):
             return Response(202, headers={"Location": task["@odata.id"]})
         if self.vendor is Vendor.STANDARD:
-            return Response(202, dict(task), {"Location": task["@odata.id"]})
+            return Response(202, dict(task), {"Location": f"{task['@odata.id']}/Monitor"})
         return Response(202, dict(task))
 
     def _begin(self, flash: Flash) -> None:
