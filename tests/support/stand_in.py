@@ -20,7 +20,7 @@ from support.rules import VOLUMES_FILE
 from support.simulated import Crash
 
 FAULT = "a simulated fault"
-SERVICE_PLAYBOOKS = ("release", "onboard", "validate", "stage")
+SERVICE_PLAYBOOKS = ("release", "onboard", "validate", "inspect", "stage")
 
 
 class _Failure(Exception):
@@ -77,6 +77,10 @@ class _Visit:
 
     def in_service_image(self):
         self.require_no_fault("boot", Cause.BOOT_TIMEOUT)
+        if self.run.playbook == "inspect":
+            host = {"disks": self.system.disks, "macs": self.system.spec.macs}
+            self.found(inspection={"bmc": {}, "host": host, "wiring": self.system.wiring})
+            return
         if self.run.playbook in ("release", "onboard"):
             self.require_no_fault("disk_erase", Cause.ERASE_FAILED)
             self.system.erase()

@@ -12,6 +12,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks.between_nodes import check_pairs
 from ansible_collections.dcsuite.metal.plugins.module_utils.checks.on_node import check_node
+from ansible_collections.dcsuite.metal.plugins.module_utils.disks import differences
 from ansible_collections.dcsuite.metal.plugins.modules import node_check, pair_check
 
 from ..hardware import GIB, Spec, open_loopback
@@ -55,6 +56,7 @@ class System:
     second_disk: set[str] = field(default_factory=set)
     is_serving: bool = False  # it has run without a break since a cluster configured it
     faults: set[str] = field(default_factory=set)  # boot, gpu, memory, nvlink, cable, script, exchange, or a module
+    disk_serials: dict[int, str] = field(default_factory=dict)  # by bay, where they do not follow from its own serial
     has_job: bool = False
     is_alarmed: bool = False  # the control plane has heard from it that it has a problem
     wiring: Json = field(default_factory=dict)  # as wiring_info would hear it
@@ -70,9 +72,18 @@ class System:
     @property
     def disks(self) -> list[Json]:
         return [
-            {"serial": f"{self.spec.serial}D{number}", "size_bytes": size, "sector_bytes": 512, "rotational": False}
-            for number, size in enumerate((1024 * GIB, 4096 * GIB))
+            {"serial": serial, "size_bytes": size, "sector_bytes": 512, "rotational": False}
+            for bay, size in enumerate((1024 * GIB, 4096 * GIB))
+            if (serial := self.disk_serials.get(bay, f"{self.spec.serial}D{bay}"))  # an empty one is an empty bay
         ]
+
+    def _erase_recorded(self, recorded: list[Json]) -> Json:
+        """As on a real node, a disk that is missing or not on record fails, and the others are erased."""
+        self.erase()
+        reports = {disk["serial"]: {"result": "erased"} for disk in recorded}
+        for serial, reason in differences(recorded, self.disks).items():
+            reports[serial] = {"result": "failed", "reason": reason}
+        return {"changed": True, "disks": [{"serial": serial} | reports[serial] for serial in sorted(reports)]}
 
     def plug(self, nic: int, switch: str, port: str) -> None:
         neighbour = {"chassis_id": f"chassis of {switch}", "system_name": f"{switch}.example.com", "port": port}
@@ -243,8 +254,7 @@ class System:
             case "wiring_info":
                 return {"wiring": self.wiring}
             case "disk_erase":
-                self.erase()
-                return {"changed": True, "disks": [{"serial": one["serial"], "result": "erased"} for one in self.disks]}
+                return self._erase_recorded(given["disks"])
             case "disk_image":
                 self.files = {"image": given["sha256"], "image_url": given["url"]}
                 self.drained = {}

@@ -34,6 +34,7 @@ from . import (
     machine_import,
     machines,
     maintenance,
+    many_machines,
     mounts,
     nodes,
     operations,
@@ -94,6 +95,7 @@ _AREAS = (
     bmc_security,
     console_logs,
     machine_history,
+    many_machines,
 )
 
 

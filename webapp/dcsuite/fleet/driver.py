@@ -149,6 +149,7 @@ class ErasureAfter(StrEnum):
     ERASED = "erased"
     NOT_YET = "not_yet"  # the node goes to nobody else until it is
     NOT_NEEDED = "not_needed"  # nothing was written to it
+    DISK_REMOVED = "disk_removed"  # one of its disks was taken out before it could be erased
 
 
 @dataclass(frozen=True)

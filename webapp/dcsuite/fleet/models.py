@@ -238,6 +238,7 @@ class Allocation(Record):
     erasure = peewee.ForeignKeyField(Erasure, null=True)  # the one that came before this hold
     allocated_at = UtcField(default=now)
     released_at = UtcField(null=True, index=True)
+    unerased_disks = peewee.JSONField(null=True)  # the serials of those that were taken out with this hold's data
 
     class Meta:
         indexes = (
