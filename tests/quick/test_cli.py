@@ -146,10 +146,10 @@ def test_nothing_is_destroyed_without_consent(dcs, site):
     assert set(site.members(path)) == set(names)
 
 
-def test_one_refused_machine_stops_none_of_the_others(dcs, site):
+def test_one_refused_machine_starts_none_of_the_others(dcs, site):
     profile, (done,) = site.pool(1)
     dcs(f"machine onboard {(new := site.registered(profile))} {done} --yes", 1)
-    assert Machine.get(name=new).state == "READY"
+    assert Machine.get(name=new).state == "REGISTERED"
 
 
 def test_a_terminal_gets_a_question_live_progress_and_a_harmless_ctrl_c(dcs, site):
