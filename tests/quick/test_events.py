@@ -16,9 +16,13 @@ from dcsuite.core.database import db, now
 from dcsuite.events.kinds import Kind
 from dcsuite.events.models import last_number
 from dcsuite.events.recording import News, record, record_all
-from dcsuite.fleet.models import Machine
+from dcsuite.fleet.models import Machine, Node
+from dcsuite.fleet.sanitizing import start_owed_erases
+from dcsuite.fleet.standing import NO_LONGER_WARM, changing_one
 from dcsuite.fleet.sweep import sweep
 from dcsuite.identity.models import Token
+from dcsuite.operations import news
+from dcsuite.operations.models import Operation
 from dcsuite.volumes.models import StorageBackend, Volume
 from dcsuite.volumes.requests import start_due_erases
 from support.simulated import simulated_site
@@ -125,13 +129,33 @@ def test_a_silent_bmc_is_told_once_and_so_is_its_return(site, told):
 def test_a_quarantine_and_the_return_are_told_but_not_maintenance_or_a_release(site, told):
     profile, (name, other) = site.pool(2)
     site.do(site.cluster(profile, 2), method="DELETE")
-    site.api.patch(f"/v1/machines/{other}", {"maintenance": True})
+    for is_in_maintenance in (True, False):
+        site.api.patch(f"/v1/machines/{other}", {"maintenance": is_in_maintenance})
     site.api.post(f"/v1/nodes/{name}/quarantine", {"reason": "a fan rattles"})
     site.do(f"/v1/nodes/{name}/sanitize")
     assert [event["summary"] for event in told(site.api)] == [
         f"{name} is in quarantine: a fan rattles",
         f"{name} is back in the pool.",
     ]
+
+
+def test_an_erase_that_keeps_failing_is_told_once_and_a_routine_one_never(site, told):
+    _, (name,) = site.pool(1)
+    with changing_one(Machine.get(name=name).id) as standing:
+        standing.owe_erase(NO_LONGER_WARM)
+    assert told(site.operator) == []
+    site.bmcs[name].stop()
+    for _ in range(3):
+        Node.update(erase_due_at=now()).where(Node.machine == standing.machine.id).execute()
+        start_owed_erases()
+    assert kinds(told(site.operator, f"machine={name}")) == ["machine.quarantined"]
+
+
+def test_the_operators_are_not_told_the_name_of_a_tenants_cluster(site, told):
+    profile, _ = site.pool(1)
+    cluster_id = site.cluster(profile, 1, name="secret-project").rpartition("/")[2]
+    news.record_failure(Operation(kind="reconcile_cluster", subject=cluster_id, reason="it broke"))
+    assert [event["summary"] for event in told(site.operator)] == ["The operation reconcile_cluster failed: it broke"]
 
 
 def test_a_failed_create_is_told_and_a_cancelled_one_is_not(site, told):

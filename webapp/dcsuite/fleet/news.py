@@ -1,6 +1,7 @@
 """Tells the operators of machines' faults and quarantines, and of their ends."""
 
 from collections.abc import Iterator
+from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.database import where_in
@@ -15,36 +16,54 @@ if TYPE_CHECKING:
     from .standing import Standing
 
 
+class Quarantine(IntEnum):
+    """How grave a node's quarantine is. The operators are told when that rises."""
+
+    NONE = 0  # or it only waits a moment for an erase that is routine, as after a spell as a warm spare
+    PASSING = 1  # it comes back by itself
+    LASTING = 2
+
+
 class Before(NamedTuple):
     """How a node stood before a change."""
 
     state: str
-    may_return: bool
+    quarantine: Quarantine
     alert: str | None
+
+
+def _is_in_maintenance(standing: "Standing") -> bool:
+    return standing.hold.purpose == Purpose.MAINTENANCE and standing.facts.hardware not in WAITS_FOR_AN_OPERATOR
+
+
+def _quarantine_of(standing: "Standing") -> Quarantine:
+    node = standing.facts
+    if _is_in_maintenance(standing):  # so that its way back from there is no news either
+        return Quarantine.PASSING
+    if node.state != QUARANTINE:
+        return Quarantine.NONE
+    if not (node.may_return or node.retest_at):
+        return Quarantine.LASTING
+    is_routine = node.erase_due_at and not (node.erase_attempts or node.unexplained_starts)
+    return Quarantine.NONE if is_routine else Quarantine.PASSING
 
 
 def before_change(standings: list["Standing"]) -> dict[str, Before]:
     """Return how each node stands, by its name."""
-    return {str(one): Before(one.node.state, one.node.may_return, one.node.alert) for one in standings if one.node}
+    return {str(one): Before(one.node.state, _quarantine_of(one), one.node.alert) for one in standings if one.node}
 
 
 def _is_newly_quarantined(standing: "Standing", before: Before) -> bool:
-    node = standing.facts
-    if node.state != QUARANTINE:
-        return False
-    if standing.hold.purpose == Purpose.MAINTENANCE and node.hardware not in WAITS_FOR_AN_OPERATOR:
-        return False  # the operator's own doing
-    if before.state == QUARANTINE:
-        return before.may_return and not (node.may_return or node.retest_at)
-    is_another_failed_erase = node.may_return and node.erase_attempts > 1
-    return not is_another_failed_erase
+    quarantine = _quarantine_of(standing)
+    is_another_failed_erase = quarantine == Quarantine.PASSING and standing.facts.erase_attempts > 1
+    return quarantine > before.quarantine and not (is_another_failed_erase or _is_in_maintenance(standing))
 
 
 def _news_of(standing: "Standing", before: Before) -> Iterator[News]:
     node = standing.facts
     name = str(standing)
     if _is_newly_quarantined(standing, before):
-        details = {"reason": node.reason, "may_return": bool(node.may_return or node.retest_at)}
+        details = {"reason": node.reason, "may_return": _quarantine_of(standing) == Quarantine.PASSING}
         yield News(Kind.MACHINE_QUARANTINED, f"{name} is in quarantine: {node.reason}", machine=name, details=details)
     if node.state != IN_CLUSTER or node.alert == before.alert:
         return

@@ -20,6 +20,7 @@ class Subject:
     """What an operation is about."""
 
     words: str  # such as "the machine gpu-017"
+    tenant_id: str | None = None  # whose it is, and who alone may read those words
     machine: str | None = None
     cluster_id: str | None = None
 
@@ -45,7 +46,7 @@ def _kind_of(operation: Operation) -> Kind:
 
 
 def _for_its_owner(operation: Operation, subject: Subject | None) -> News:
-    place = f" on {subject.words}" if subject else ""
+    place = f" on {subject.words}" if subject and subject.tenant_id == operation.tenant_id else ""
     return News(
         _kind_of(operation),
         f"The operation {operation.kind}{place} failed: {operation.reason}",

@@ -7,7 +7,9 @@ import ssl
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
+from contextlib import closing, suppress
 from dataclasses import asdict
 from datetime import timedelta
 from typing import NoReturn
@@ -15,7 +17,7 @@ from typing import NoReturn
 from peewee import fn
 
 from ..core import logs, secrets
-from ..core.database import Condition, db, now
+from ..core.database import GONE, Condition, db, now
 from ..core.errors import DcsError
 from ..core.guarding import guarded
 from ..operations import lease, pause
@@ -26,9 +28,8 @@ from .managing import OLD_SECRET, SECRET, URL
 from .models import Delivery, Format, Status, Webhook
 
 RETRY_SECONDS = (5, 30, 120, 600, 1800, 3600)  # after each failed attempt; the last is repeated
-_POLL_SECONDS = 1
-# For each organization and for the installation; as many again for those of their webhooks that are failing.
-_COURIERS_AT_ONCE = 10
+_ROUND_SECONDS = 1
+_COURIERS_IN_A_LANE = 10
 
 
 def _errand(webhook: Webhook, delivery: Delivery) -> Errand:
@@ -95,9 +96,9 @@ def _is_due() -> Condition:
 
 
 def attempt_next(webhook: Webhook) -> None:
-    """Make one attempt at the webhook's delivery that has been due for longest."""
+    """Make one attempt at the webhook's delivery that has been due for longest. A test goes first."""
     due = Delivery.select().where(Delivery.webhook == webhook, _is_due())
-    delivery = due.order_by(Delivery.next_attempt_at, Delivery.created_at).first()
+    delivery = due.order_by(Delivery.kind != messages.TEST, Delivery.next_attempt_at, Delivery.created_at).first()
     if delivery is None:
         return
     try:
@@ -125,40 +126,43 @@ def due_webhooks() -> list[Webhook]:
     return list(waiting.order_by(fn.MIN(Delivery.next_attempt_at)))
 
 
+class _Attempt(threading.Thread):
+    def __init__(self, webhook: Webhook) -> None:
+        super().__init__(daemon=True)
+        self._webhook = webhook
+        # Each organization and the installation have a lane, and a second for their webhooks that are failing.
+        self.lane = (webhook.organization_id, webhook.failing_since is not None)
+
+    def run(self) -> None:
+        with closing(db), suppress(*GONE), guarded(f"delivering to the webhook {self._webhook.id}"):
+            attempt_next(self._webhook)
+
+
 class Dispatcher:
-    """Gives each webhook that has something due a thread of its own, so that none waits for another's receiver."""
+    """Gives each webhook that has something due a thread of its own, so that none waits for another's receiver.
+
+    A webhook gets one attempt in a round at most, which also limits what asking for deliveries can cause.
+    """
 
     def __init__(self) -> None:
-        self._lanes: dict[str, tuple[str | None, bool]] = {}  # of each webhook that is being sent to
-        self._one_ended = threading.Event()
+        self._attempts: dict[str, _Attempt] = {}  # by webhook
 
-    def _attempt(self, webhook: Webhook) -> None:
-        has_ended_well = False
-        try:
-            with guarded(f"delivering to the webhook {webhook.id}"):
-                attempt_next(webhook)
-                has_ended_well = True
-        finally:
-            db.close()
-            del self._lanes[webhook.id]
-        if has_ended_well:  # else the same error would come again without a pause
-            self._one_ended.set()
-
-    def start_due(self) -> None:
+    def _start_due(self) -> None:
+        self._attempts = {key: attempt for key, attempt in self._attempts.items() if attempt.is_alive()}
+        in_use = Counter(attempt.lane for attempt in self._attempts.values())
         for webhook in due_webhooks():
-            lane = (webhook.organization_id, webhook.failing_since is not None)
-            in_use = Counter(self._lanes.copy().values())
-            if webhook.id not in self._lanes and in_use[lane] < _COURIERS_AT_ONCE:
-                self._lanes[webhook.id] = lane
-                threading.Thread(target=self._attempt, args=(webhook,), daemon=True).start()
+            attempt = _Attempt(webhook)
+            if webhook.id not in self._attempts and in_use[attempt.lane] < _COURIERS_IN_A_LANE:
+                in_use[attempt.lane] += 1
+                self._attempts[webhook.id] = attempt
+                attempt.start()
 
     def run(self) -> NoReturn:
         """A pause holds up no news, except after a restore: that site may be a copy, which only somebody tries out."""
         while True:
-            self._one_ended.wait(_POLL_SECONDS)
-            self._one_ended.clear()
+            time.sleep(_ROUND_SECONDS)
             paused = pause.current()
             if lease.is_eldest() and not (paused and paused.follows_a_restore):
                 with guarded("gathering events for webhooks"):
                     gather()
-                self.start_due()
+                self._start_due()

@@ -77,9 +77,9 @@ def of_test(webhook_name: str) -> str:
 
 
 def _line(data: Json) -> str:
-    """A word joiner after each @ keeps a name that a tenant has chosen from calling a whole channel."""
+    """A word joiner after each @ and < keeps a tenant's text from calling a whole channel, or hiding a link."""
     line = f"{data['scope_name']}: {data['summary']}" if data.get("scope_name") else data["summary"]
-    return str(line).replace(" @", " @\N{WORD JOINER}").replace("<", "<\N{WORD JOINER}")
+    return str(line).replace("@", "@\N{WORD JOINER}").replace("<", "<\N{WORD JOINER}")
 
 
 def in_words(body: str) -> Words:

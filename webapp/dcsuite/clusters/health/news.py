@@ -69,7 +69,7 @@ def record_replaced(cluster: Cluster, member: Member, operation: Operation) -> N
 def _find_cluster(subject: str) -> Subject | None:
     """What runs beside a cluster's operations has a subject such as ID/health."""
     cluster = Cluster.get_or_none(id=subject.partition("/")[0])
-    return Subject(f"the cluster {cluster.name}", cluster_id=cluster.id) if cluster else None
+    return Subject(f"the cluster {cluster.name}", cluster.tenant_id, cluster_id=cluster.id) if cluster else None
 
 
 SUBJECT_FINDERS.append(_find_cluster)
