@@ -72,6 +72,11 @@ def discover(sys: Path = SYS) -> tuple[list[Disk], list[Disk]]:
     return list(local.values()), ignored
 
 
+def drive_serial(serial: str) -> str:
+    """Return the serial on a drive's label, without the suffix that tells its namespaces apart."""
+    return serial.partition("/")[0]
+
+
 def settle(expected: list[Disk], timeout_seconds: float = 60, sys: Path = SYS) -> tuple[list[Disk], list[Disk]]:
     """Discover once controllers have started and the expected disks are there, or the time is up."""
     found: tuple[list[Disk], list[Disk]] = ([], [])

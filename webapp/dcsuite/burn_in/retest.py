@@ -34,6 +34,7 @@ from ..operations.workflows import Context, StepKind, Workflow
 
 MAX_AUTOMATIC_AT_ONCE = 4
 MAX_ATTEMPTS_IN_A_DAY = 3
+SWAP_KIND = "swap_part"  # of the operation that ends in a retest too
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ def _suspect_of(operation: Operation) -> str:
     return typed_json.load(_Arguments, operation.arguments).machine_id
 
 
-def _machines_under_retest() -> set[str]:
-    return {_suspect_of(operation) for operation in open_operations().where(Operation.kind == RETEST.kind)}
+def machines_under_retest() -> set[str]:
+    return {_suspect_of(one) for one in open_operations().where(Operation.kind.in_([RETEST.kind, SWAP_KIND]))}
 
 
 def _free_partners(node: Node) -> Query | None:
@@ -87,10 +88,22 @@ def _machines_to_test(node: Node) -> list[Machine]:
     return [machine, min(free, key=preference).machine]
 
 
-def _start(node: Node, image: Image) -> Operation:
+def has_its_partner(node: Node) -> bool:
+    """Say whether it needs none, or one is free."""
+    try:
+        _free_partners(node)
+    except _NoFreePartner:
+        return False
+    return True
+
+
+def record_cluster(node: Node, image: Image) -> Cluster:
     group = NodeGroup(name="retest", profile_id=node.machine.onboarded_profile.id, node_count=1, image=image)
-    cluster = requests.record_cluster([group], name=f"retest of {node}", shared_storage_quota_gib=1)
-    return RETEST.start(cluster.id, _Arguments(node.machine.id))
+    return requests.record_cluster([group], name=f"retest of {node}", shared_storage_quota_gib=1)
+
+
+def _start(node: Node, image: Image) -> Operation:
+    return RETEST.start(record_cluster(node, image).id, _Arguments(node.machine.id))
 
 
 def _enrol(operation: Operation, machines: list[Machine]) -> None:
@@ -106,11 +119,10 @@ def _enrol(operation: Operation, machines: list[Machine]) -> None:
 
 
 def image_for_retest(node: Node) -> Image:
-    """Return the image on which a retest of the node would run, or refuse because none can run now."""
+    """Return the image on which a retest of the node would run, or refuse because there is none."""
     image = staging.wanted_image(node.machine.onboarded_profile)
     if image is None:
         raise Conflict(f"{node} needs a retest, and its profile's image has no version to run it on; build one")
-    _free_partners(node)
     return image
 
 
@@ -119,7 +131,7 @@ def request_return(report: Report, retest: bool = False, accept_drift: bool = Fa
 
     Call it in the transaction that accepts the request.
     """
-    under_retest = _machines_under_retest()
+    under_retest = machines_under_retest()
     drifted = quarantine.with_drift(report.machine_ids) if accept_drift else {}
     images = {}
 
@@ -133,6 +145,7 @@ def request_return(report: Report, retest: bool = False, accept_drift: bool = Fa
             raise Conflict(f"{standing} is being retested; wait for that")
         if retest or standing.facts.suspicion:
             images[standing.machine.id] = image_for_retest(standing.facts)
+            _free_partners(standing.facts)
 
     with changing(report.machine_ids) as standings:
         unsuspected = []
@@ -170,7 +183,7 @@ def _start_if_possible(node: Node) -> bool:
 
 def start_due_retests() -> None:
     due = list(Node.select().where(Node.retest_at <= now()).order_by(Node.retest_at))
-    under_retest = _machines_under_retest() if due else set()
+    under_retest = machines_under_retest() if due else set()
     for node in due:
         if len(under_retest) < MAX_AUTOMATIC_AT_ONCE and node.get_id() not in under_retest:
             with guarded(f"starting the retest of {node}"), db.atomic():
@@ -193,7 +206,8 @@ def _reserve(context: Context) -> None:
         if not node.retest_at:
             raise NodesFailed([Failure(str(node), Cause.TASK_FAILED, node.reason or node.state)])
         _enrol(context.operation, _machines_to_test(node))
-        context.operation.change(result={})  # its quarantine was only on the way here
+        result = {part: said for part, said in context.operation.result.items() if part != "quarantined"}
+        context.operation.change(result=result)  # its quarantine was only on the way here
 
 
 def _deserves_another_retest(operation: Operation, name: str) -> bool:
@@ -226,17 +240,7 @@ def _report(context: Context) -> None:
 
 
 _ERASE_FIRST = StepKind("erase_and_validate_the_node", "Erase and validate the node", _erase_first)
-_END = [StepKind("record_the_verdict", "Record the verdict", _record_verdict), *lifetime.END]
-RETEST = Workflow(
-    "retest",
-    [
-        _ERASE_FIRST,
-        StepKind(steps.RESERVE.key, steps.RESERVE.title, _reserve),
-        *steps.BOOT,
-        *steps.JOIN,
-        *_END,
-        StepKind("report_the_outcome", "Report the outcome", _report),
-    ],
-    _END,
-    priority=Priority.BACKGROUND,
-)
+END = [StepKind("record_the_verdict", "Record the verdict", _record_verdict), *lifetime.END]
+TEST = [StepKind(steps.RESERVE.key, steps.RESERVE.title, _reserve), *steps.BOOT, *steps.JOIN]
+REPORT = StepKind("report_the_outcome", "Report the outcome", _report)
+RETEST = Workflow("retest", [_ERASE_FIRST, *TEST, *END, REPORT], END, priority=Priority.BACKGROUND)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from flask import Blueprint, abort, current_app, render_template, request
 
-from ansible_collections.dcsuite.metal.plugins.module_utils import labels, name_ranges
+from ansible_collections.dcsuite.metal.plugins.module_utils import disks, labels, name_ranges
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS
 
 from .gateway import Json, Page, every, get, page
@@ -12,6 +12,7 @@ from .gateway import Json, Page, every, get, page
 pages = Blueprint("fleet", __name__)
 ROWS = 50
 pages.add_app_template_filter(labels.as_texts, "label_texts")
+pages.add_app_template_filter(disks.drive_serial, "drive")
 
 
 def _wanted(machines: list[Json]) -> list[Json]:

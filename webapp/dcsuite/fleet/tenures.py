@@ -26,7 +26,9 @@ def _erasure_after(row: Any) -> Erasure | None:
 
 def _tenure(row: Any, erased_before: Erased | None) -> Tenure:
     after = _erasure_after(row) if row.released_at else None
-    if after and _is_verified(after):
+    if row.unerased_disks:
+        outcome = ErasureAfter.DISK_REMOVED
+    elif after and _is_verified(after):
         outcome = ErasureAfter.ERASED
     elif row.released_at and (row.next_allocated_at or row.disks not in (None, Disks.DIRTY)):
         outcome = ErasureAfter.NOT_NEEDED  # it could not have been clean since, had it been written to

@@ -6,6 +6,7 @@
 //               data-body  fields that are fixed                   data-changes-only  leave out what was not touched
 //               data-version  of the thing as the page shows it    data-each  a list for whose every item it is sent
 //               data-try-first  a dry run must find no problem; with the value "ask", its harm is confirmed first
+//               data-confirms-its-plan  that dry run's changes are shown too, and the request may do just those
 // With a file, the body is a form. Its fields with data-query, and the button, go into the query.
 import { element, notice, send, toast } from "./api.js";
 import { bodyOf, fieldNamed, fieldsOf, inTheFormsWords } from "./fields.js";
@@ -104,20 +105,22 @@ function agrees(title, text) {
 }
 
 // Return what the request would destroy, in words, or throw why it would fail.
-async function harmOf({ method, path, body, headers }) {
+async function harmOf({ method, path, body, headers }, confirmsItsPlan) {
   const { plan } = await send(method, `${path}?dry_run=true`, body, headers);
   if (plan.problem) throw new Error(plan.problem);
   const names = (plan.erases ?? []).map((node) => node.hostname ?? node.name);
   const more = names.length > 20 ? ` and ${names.length - 20} more` : "";
   const erases = names.length && `Every disk of ${names.slice(0, 20).join(", ")}${more} is erased.`;
-  return [erases, plan.warning && `${plan.warning}.`].filter(Boolean).join(" ");
+  if (confirmsItsPlan) headers["If-Match"] = `"${plan.version}"`;
+  const changes = confirmsItsPlan ? plan.changes.map((one) => `${one.what}: ${one.old ?? "none"} → ${one.new ?? "none"}.`) : [];
+  return [...changes, erases, plan.warning && `${plan.warning}.`].filter(Boolean).join(" ");
 }
 
 // A repeat has no dry run, which would stumble over what the first try has done. So it is asked about in general.
-async function questionFor(request, { tryFirst, ask }) {
+async function questionFor(request, { tryFirst, ask, confirmsItsPlan }) {
   if (tryFirst === undefined) return ask;
   if (unsettledKeys.has(placeOf(request))) return tryFirst === "ask" && "Your earlier try had no answer. If it was accepted, nothing is done twice.";
-  const harm = await harmOf(request);
+  const harm = await harmOf(request, confirmsItsPlan !== undefined);
   return tryFirst === "ask" && harm && `${harm} ${ask ?? ""}`.trim();
 }
 
