@@ -89,7 +89,7 @@ def _start_provisioning(standing: Standing, order: Order, context: Context, sha2
         facts.attachment = asdict(order.place)
     is_warm = facts.disks == Disks.WARM
     standing.mark_dirty(keeps_staged_keys=True)
-    orders = Orders(order.image_id, order.admin_key_name, order.host_key_name, staged_sha256, is_warm)
+    orders = Orders(order.image_id, order.admin_key_name, order.host_key_name, staged_sha256, is_warm, is_first_system)
     jobs.start(standing, Job.PROVISION, context, orders)
 
 
