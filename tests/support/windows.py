@@ -14,6 +14,7 @@ from dcsuite.fleet.windows.watching import read_power_in_windows
 from dcsuite.maintenance.models import SchedulerNotice
 from dcsuite.maintenance.tending import tend_windows
 from dcsuite.operations.models import open_operations
+from support.baselines import bios
 
 WINDOWS = "/v1/maintenance-windows"
 _MOST_ROUNDS = 20
@@ -64,14 +65,32 @@ def statuses(site, window):
     return {machine["name"]: machine["status"] for machine in site.api.get(window)["machines"]}
 
 
-def open_a_window(site, names, **values):
-    """Leave the operation that tells Slurm pending."""
-    plan(site, names, **values)
-    tend_windows()
-
-
 def open_and_drain(site, names, **values):
     """Leave the operation that follows the drain pending."""
-    open_a_window(site, names, **values)
+    window = plan(site, names, **values)
+    tend_windows()
     site.settle()
     tend_windows()
+    return window
+
+
+# For the step harness, whose cluster has the first two nodes.
+
+
+def drain_a_node(site):
+    plan(site, [site.names[1]])
+    tend_windows()
+
+
+def swap_a_node(site):
+    open_and_drain(site, [site.names[1]], action="swap")
+
+
+def swap_the_head(site):
+    open_and_drain(site, [site.names[0]], action="swap")
+
+
+def update_both_nodes(site):
+    for name in site.names[:2]:
+        bios(site, name).attributes["Iommu"] = "Disabled"
+    open_and_drain(site, site.names[:2], update_firmware=True)

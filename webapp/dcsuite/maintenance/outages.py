@@ -60,11 +60,12 @@ def _keep_in_the_cluster(situation: Situation, outages: list[Outage], why: str) 
 
 
 def _conclude_updates(outages: list[Outage], operation: Operation) -> None:
+    """The head node comes last, so it is not updated after a failure on another."""
     reasons = operation.result_part("failed")
     for outage in outages:
         if outage.name in reasons:
             outage.firmware_failure = reasons[outage.name]
-        elif operation.status == FAILED and not reasons:
+        elif operation.status == FAILED and (outage.stops_cluster or not reasons):
             outage.firmware_failure = "its update was called off"
     move_all(outages, DRAINED, has_tried_firmware=True)
 

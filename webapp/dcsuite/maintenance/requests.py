@@ -77,7 +77,7 @@ def plan(values: Json, machines: list[Chosen], actor: str) -> MaintenanceWindow:
     """`values` have `ends_at` or `duration_seconds`. Without a start it starts now."""
     values = _as_stored(values, starts_at=now())
     default_name = f"{news.in_brief([machine.name for machine in machines])} at {news.in_words(values['starts_at'])}"
-    window = MaintenanceWindow(**{"name": default_name} | values)
+    window = MaintenanceWindow(**{"name": default_name, "message": None} | values)
     _require_sound_times(window.starts_at, window.ends_at, is_start_new=True)
     _require_time_to_drain(window)
     _require_unused_name(window.name)

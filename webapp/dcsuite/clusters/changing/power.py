@@ -1,12 +1,9 @@
 """Stopping, starting and rebooting nodes. One that fails is left out of the later steps, and holds up no other."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from ...core import site, typed_json
-from ...core.database import where_in
-from ...core.errors import Conflict
 from ...core.sharing import Shared
 from ...fleet.driver import OFF, ON
 from ...fleet.drivers import fleet
@@ -18,7 +15,7 @@ from ...operations.workflows import Context, StepKind, Workflow
 from .. import requests
 from ..contracts import Arguments
 from ..logins import updating
-from ..models import Cluster, Member, NodeGroup, cluster_of
+from ..models import Cluster, Member, cluster_of
 from ..outages import Outage
 from ..planning import plan_for
 from ..software import configuring, stacks
@@ -66,15 +63,6 @@ def request_power(
         drain_timeout_seconds=drain_seconds or 0,
     )
     return requests.start(WORKFLOWS[action], cluster, arguments)
-
-
-def require_up_to_date(machine_ids: Collection[str]) -> None:
-    """Refuse that an operator starts a member which would come up with an old configuration, or with revoked keys."""
-    is_behind = (Member.applied_version != Cluster.spec_version) | ~Member.ssh_keys_confirmed
-    is_behind |= Member.logins_digest != Cluster.logins_digest
-    behind = Member.select(Member.name).join(NodeGroup).join(Cluster).where(is_behind)
-    for member in where_in(behind, Member.machine_id, machine_ids):
-        raise Conflict(f"the cluster of {member} has changed since it stopped, so start it through that cluster")
 
 
 def read_live_power(cluster: Cluster) -> list[LivePower]:
