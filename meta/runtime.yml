@@ -20,6 +20,8 @@ action_groups:
     - machine_host_access
     - machine_info
     - machine_note
+    - maintenance_window
+    - maintenance_window_info
     - mount
     - mount_info
     - node_replace

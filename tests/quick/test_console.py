@@ -43,7 +43,8 @@ def test_the_list_of_pages_is_whole(site):
     mount(api)
     console = api.wsgi_app.mounts["/console"]
     listed = {console.url_map.bind("").match(f"/{page.partition('?')[0]}")[0] for page in PAGES}
-    others = {"static", "gateway.forward", "overview.log", "sessions.sign_in", "sessions.sign_out"}
+    others = {"static", "gateway.forward", "sessions.sign_in", "sessions.sign_out"}
+    others |= {"overview.log", "machine_history.support_bundle"}  # which are downloads
     assert console.view_functions.keys() - others == listed
 
 

@@ -12,18 +12,19 @@ from support.stand_in import replace_playbooks
 from support.world import BODIES, person, populate
 
 OPEN = r"GET /(healthz|readyz)|.* /auth/.*"
-OWN = r".* /v1/(whoami|tokens|ssh-keys|device-codes).*"
-CATALOGUE = r"GET /v1/(profiles|images)(?!.*burnin).*"
-USE = r".* /v1/(clusters|volumes|inventory|operations|checks|stacks).*"
+OWN = r".* /v1/(whoami|tokens|ssh-keys|device-codes|events).*"
+CATALOGUE = r"GET /v1/(profiles|images)(?!.*(burnin|capacity)).*"
+TOLD = r"GET /v1/(problems|reservations|maintenance-windows|webhooks).*"
+USE = rf".* /v1/(clusters|volumes|inventory|operations|checks|stacks|webhooks).*|{TOLD}"
 USE += r"|GET /v1/(mounts|tenants|billing/.*|obs/(metrics|logs|usage)|orgs(?!.*provider).*)"
 SCRAPE = r"GET /(metrics|v1/obs/targets)"
 FLEET = rf".* /v1/(profiles|images|inventory|machines|nodes|switches|racks|sweep|pause|operations|checks).*|{SCRAPE}"
-FLEET += r"|.* /v1/storage-backends.*"
+FLEET += rf"|.* /v1/(storage-backends|baselines|maintenance-windows|webhooks).*|{TOLD}"
 RUN_AN_ORGANIZATION = r".* /v1/(grants|users|service-accounts|audit|billing|roles|orgs(?!.*quota)).*"
 READING = r"GET (?!.*/init-script)"  # which may hold secrets
 SEE_A_TENANT = rf"(?={READING})({CATALOGUE}|{USE}|{RUN_AN_ORGANIZATION})"
 WORK_ON_A_CLUSTER = rf"(?={READING})GET /v1/(clusters|volumes|inventory|operations|checks|mounts|obs/(?!targets)).*"
-WORK_ON_A_CLUSTER += r"|.*/jobs.*|GET /v1/tenants"
+WORK_ON_A_CLUSTER += rf"|.*/jobs.*|GET /v1/tenants|{TOLD}"
 ROLES = {
     "installation_admin": ".*",
     "fleet_operator": FLEET,
@@ -35,11 +36,11 @@ ROLES = {
     None: "nothing",
 }
 # What takes the permission for the whole installation, for a whole organization, or is about the tenant's things.
-WHOLE_INSTALLATION = r"(POST|DELETE) /v1/(billing|roles).*|POST /v1/orgs"
+WHOLE_INSTALLATION = r"(POST|PATCH|DELETE) /v1/(billing|roles).*|POST /v1/orgs|PUT /v1/orgs/{org_id}/state"
 WHOLE_ORGANIZATION = r".* /v1/(orgs/{org_id}/provider|service-accounts/{account_id}.*)"
 ORGANIZATIONS = r".*{org_id}.*|POST /v1/service-accounts"
-TENANTS = r".*{(cluster|operation|run|tenant|grant|account|mount|volume)_id}.*"
-TENANTS += r"|POST /v1/(clusters|volumes|grants)|GET /v1/obs/(metrics|logs)"
+TENANTS = r".*{(cluster|operation|run|tenant|grant|account|mount|volume|webhook|window|reservation)_id}.*"
+TENANTS += r"|POST /v1/(clusters|volumes|grants|webhooks)|GET /v1/obs/(metrics|logs)"
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,7 @@ def ask(site, client, route):
     names = {"name": "gpu" if "profiles" in path else "base" if "images" in path else "monitoring", "key_id": "x"}
     bodies = BODIES | {
         "grants": {"role": "read_only", "group": "g", "tenant_id": site.tenant["id"]},
+        "webhooks": BODIES["webhooks"] | {"tenant_id": site.tenant["id"]},
         "service-accounts": {"name": "new", "organization_id": "org"},
     }
     query = f"?cluster_id={site.ids['cluster_id']}" * path.endswith(("obs/metrics", "obs/logs"))
@@ -88,7 +90,9 @@ def expected(route, role, scope):
     if not matches(f"{READING}.*" if (role, scope) == ("read_only", "installation") else ROLES[role]):
         return 403
     if role == "fleet_operator":
-        return 404 if "{operation_id}" in route else None  # it is a tenant's
+        if route == "POST /v1/webhooks":  # for a tenant
+            return 403
+        return 404 if matches(".*{(operation|webhook)_id}.*") else None  # they are a tenant's
     if scope == "installation":
         return None
     if scope.startswith("rival") and matches(ORGANIZATIONS, TENANTS):
@@ -131,7 +135,7 @@ def test_each_role_gets_just_its_routes_and_sees_just_its_own(site, role, scope)
         if reply.ok and not route.startswith("GET"):
             site.restore(before)
     records.close()
-    assert len(walked) > 85
+    assert len(walked) > 170
     assert not wrong
 
 

@@ -18,6 +18,9 @@ PAGES = [
     *("templates", "templates/ray", "costs", "tenants", "people", "grants", "audit", "account", "device"),
     *("mounts", "roles", "orgs/{org_id}/provider", "profiles/gpu", "fleet?decommissioned=1"),
     *("switches", "switches/{switch_id}", "volumes", "volumes/{volume_id}", "storage"),
+    *("events", "webhooks", "webhooks/{webhook_id}", "reservations", "reservations/{reservation_id}"),
+    *("baselines", "baselines/compliance", "baselines/gpu/1", "maintenance-windows", "maintenance-windows/{window_id}"),
+    *("machines/{node_id}/bmc", "machines/{node_id}/history", "clusters/{cluster_id}/nodes/{node_id}/console"),
 ]
 
 

@@ -22,6 +22,7 @@ from dcsuite.fleet.warm_spares import keep_warm
 from dcsuite.fleet.work.models import Job
 from dcsuite.operations.models import NodeProgress, Operation
 from dcsuite.operations.workflows import WORKFLOWS, Waiting
+from support import windows
 from support.baselines import change_a_setting_and_promote
 from support.rules import admitted, check_rules, vlans_of
 from support.simulated import Crash, instead, simulated_site
@@ -90,6 +91,9 @@ CASES = {
     "burn_in": Case("/v1/images/base/1/burnin", {"profile": "gpu"}),
     "build_image": Case("/v1/images", {"name": "base", "version": "2"}),
     "warm_spare": Case("", chore=_ask_for_a_spare),
+    "make_way_for_maintenance": Case("", chore=windows.drain_a_node),
+    "swap_nodes": Case("", nodes_after="IN_CLUSTER MAINTENANCE IN_CLUSTER", chore=windows.swap_a_node),
+    "update_nodes_firmware": Case("", before="roll_out_baseline", chore=windows.update_both_nodes),
     "add_baseline": Case("/v1/baselines", {"profile": "gpu", "version": "1", "capture_from": "{idle}"}),
     "try_baseline": Case("/v1/baselines/gpu/1/promote", before="add_baseline"),
     "roll_out_baseline": Case("", before="try_baseline", chore=change_a_setting_and_promote),
@@ -108,6 +112,7 @@ CASES_ON_VOLUMES = {
         "{cluster}/nodes/gpu-1/replace", nodes_after="QUARANTINE IN_CLUSTER IN_CLUSTER", before="attach_volume"
     ),
     "revive_head": Case("", chore=_lose_the_head),
+    "swap_head": Case("", nodes_after="MAINTENANCE IN_CLUSTER IN_CLUSTER", chore=windows.swap_the_head),
     "reimage_cluster": Case("{cluster}/reimage", {"image_version": "next"}),
     "update_logins": Case("", chore=_save_a_key),
     "create_cluster": replace(
@@ -207,7 +212,7 @@ def check_every_step(site, kind):
     assert site.finish(operation_id)["kind"] == kind
     assert _nodes(site) == nodes_after
     takes_a_node = kind in ("create_cluster", "grow_cluster", "replace_node", "replace_head", "burn_in", "retest")
-    assert Allocation.select().count() - holds == takes_a_node
+    assert Allocation.select().count() - holds == (takes_a_node or kind in ("swap_nodes", "swap_head"))
 
     for name, snapshot in before:
         site.restore(snapshot)
@@ -266,4 +271,5 @@ def through_the_playbooks(directory, certificates, kind):
         for _ in check_every_step(site, kind):
             if not any(node["is_reimaging"] for node in site.api.get(f"{site.places['cluster']}/nodes")):
                 assert [admitted(site, name) for name in site.names[:2]] == [["gpu-1", "gpu-2"]] * 2
-                assert not (site[site.names[0]].drained or site[site.names[0]].held)
+                assert set(site[site.names[0]].drained.values()) <= {"planned maintenance"}  # whose window is open
+                assert not site[site.names[0]].held

@@ -1,8 +1,13 @@
 """One of each kind of thing, owned by the tenant `team` where things have owners."""
 
+from dcsuite.clusters.credits import Credit
 from dcsuite.clusters.models import Cluster, Job
+from dcsuite.core.database import now
+from dcsuite.fleet.firmware.models import FirmwareBaseline
+from dcsuite.fleet.models import Allocation, Machine, Profile
 from support.every_step import KEY, SOURCE
 from support.simulated import STORAGE_BACKEND
+from support.windows import in_hours
 
 
 def person(site, name, role=None, **scope):
@@ -11,6 +16,30 @@ def person(site, name, role=None, **scope):
     if role:
         client.grant = site.api.post("/v1/grants", {"user_id": client.id, "role": role} | scope)["id"]
     return client
+
+
+def _of_the_operators_week(site, node):
+    api = site.api
+    site.pool(1, site.profile(name="promised"))
+    reservation = api.post("/v1/reservations", BODIES["reservations"] | {"name": "secret-reservation"})
+    planned = {"machines": [node], "starts_at": in_hours(100), "duration_seconds": 3600}
+    window = api.post("/v1/maintenance-windows", planned)
+    webhook = api.post("/v1/webhooks", BODIES["webhooks"] | {"name": "secret-hook", "tenant_id": site.tenant["id"]})
+    FirmwareBaseline.create(profile=Profile.get(name="gpu"), version="1", bios_settings={"Iommu": "Enabled"})
+    allocation_id = Allocation.get(machine=Machine.get(name=node)).id
+    credit = Credit.create(cluster=Cluster.get(), allocation_id=allocation_id, node=node, cause="fault", reason="lost")
+    credit.change(ended_at=now())
+    own_rate = api.post("/v1/billing/organization-rates", BODIES["organization-rates"] | {"starts_at": "2020-01-01"})
+    api.post("/v1/billing/closed-months", {"month": "2019-01"})
+    return {
+        "reservation_id": reservation["id"],
+        "window_id": window["id"],
+        "webhook_id": webhook["id"],
+        "delivery_id": api.post(f"/v1/webhooks/{webhook['id']}/test")["id"],
+        "profile": "gpu",
+        "credit_id": credit.id,
+        "organization_rate_id": own_rate["id"],
+    }
 
 
 def populate(site):
@@ -28,7 +57,7 @@ def populate(site):
     Job.create(cluster=Cluster.get(), number=1, name="secret-job", state="COMPLETED")
     account = api.post("/v1/service-accounts", {"name": "awx", "organization_id": "org"})["id"]
     api.put("/v1/orgs/org/provider", BODIES["provider"])
-    return {
+    return _of_the_operators_week(site, node) | {
         "cluster_id": path.rpartition("/")[2],
         "operation_id": operation["id"],
         "run_id": api.get(f"{path}/report")["nodes"][0]["acceptance"]["id"],
@@ -78,5 +107,26 @@ BODIES = {
     "snapshots": {"name": "new"},
     "restore": {"name": "new"},
     "exchange-rates": {"from_currency": "USD", "to_currency": "EUR", "rate": "0.9", "starts_at": "2021-01-01"},
+    "organization-rates": {
+        "organization": "org",
+        "profile": "gpu",
+        "currency": "USD",
+        "gpu_hour_price": "1",
+        "starts_at": "2021-01-01",
+    },
+    "closed-months": {"month": "2019-02"},
+    "withdraw": {"reason": "forged"},
+    "state": {"state": "SUSPENDED"},
+    "reservations": {
+        "name": "new",
+        "tenant": "team",
+        "profile": "promised",
+        "node_count": 1,
+        "starts_at": "2090-01-01",
+        "ends_at": "2090-02-01",
+    },
+    "maintenance-windows": {"profile": "gpu", "duration_seconds": 3600},
+    "webhooks": {"name": "new", "url": "https://receiver.invalid/"},
+    "baselines": {"profile": "gpu", "version": "2", "bios_settings": {"Iommu": "Enabled"}},
     "images": {"name": "new", "version": "1", "source": SOURCE},
 }

@@ -94,7 +94,8 @@ class Standing:
         is_the_operators_choice = self.hold.purpose == Purpose.NONE
         HOLD.assign(self.hold, Purpose.NONE, self)
         self.hold.holder = None
-        if not (self.machine.maintenance or self.machine.window_stage == lifecycle.WindowStage.OPEN):
+        is_in_window = self.machine.window_stage == lifecycle.WindowStage.OPEN
+        if not (self.machine.maintenance or is_in_window):
             return
         self.take(self.machine.id, Purpose.MAINTENANCE)
         self.machine.is_started_by_us = False  # whatever runs on it now is the operator's business
@@ -104,6 +105,8 @@ class Standing:
         if self.node:
             self.forget_staged_image()
             self.doubt_hardware("it has been in maintenance")
+            if is_in_window and self.node.disks != Disks.DIRTY and self.node.hardware not in WAITS_FOR_AN_OPERATOR:
+                self.owe_erase("it has been in a maintenance window")  # which begins when this hold ends
 
     def end_allocation(self) -> None:
         self.effects.ended_allocations.add(self.machine.id)
