@@ -26,3 +26,13 @@ notes:
   - A machine is chosen if all of O(machines), O(rack), O(machine_state), O(profile) and O(labels) that are given hold
     for it. Giving none of them is refused.
 """
+
+    SKIPPING = r"""
+options:
+  skip_refused:
+    description:
+      - Go on with the other machines if some cannot take it, and only warn of those.
+      - Without it, one machine's refusal fails the task before anything changes.
+    type: bool
+    default: false
+"""

@@ -18,6 +18,7 @@ FRAGMENTS = {
     "dcsuite.metal.api.waiting": api.ModuleDocFragment.WAITING,
     "dcsuite.metal.machine": machine.ModuleDocFragment.DOCUMENTATION,
     "dcsuite.metal.selection": selection.ModuleDocFragment.DOCUMENTATION,
+    "dcsuite.metal.selection.skipping": selection.ModuleDocFragment.SKIPPING,
 }
 
 

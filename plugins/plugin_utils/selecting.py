@@ -1,5 +1,7 @@
 """What the modules that act on many machines share."""
 
+from ansible.utils.display import Display
+
 from ..module_utils import machine_reports
 from ..module_utils.api import ApiError, Json
 from ..module_utils.errors import MetalError
@@ -16,36 +18,47 @@ def selection_of(args: Json) -> Json:
 
 
 class ManyAction(ApiAction):
-    """For a module with the doc fragments `selection` and `api.waiting`. Its `act` calls `command`."""
+    """For a module with the doc fragments `selection` and `selection.skipping`. Its `act` calls `command`.
+
+    One that starts operations has `api.waiting` too.
+    """
 
     def command(self, target: str, body: Json) -> None:
         """Send a request for the chosen machines, and return `machines` and `clusters`. Check mode is its dry run."""
         is_dry = self._task.check_mode
         self.result |= {"machines": [], "clusters": []}
         try:
-            answer = self.api.call("POST", target, selection_of(self.args) | body, dry_run=is_dry)
+            answer = self.api.call(
+                "POST", target, selection_of(self.args) | self.pick("skip_refused") | body, dry_run=is_dry
+            )
         except ApiError as error:
             if error.body.get("code") == "nothing_to_do":
                 return
             raise
         report = answer["plan"] if is_dry else answer
         lines = report["machines"]
-        touched = [line for line in lines if line["outcome"] in ("started", "done")]
-        self.result |= {"changed": bool(touched), "machines": lines, "clusters": report["clusters"]}
+        self.result |= {"machines": lines, "clusters": report["clusters"]}
+        if report.get("problem"):
+            raise MetalError(report["problem"])
+        touched = _having(lines, "started", "done")
+        self.result["changed"] = bool(touched)
         if self._task.diff and touched:
             self.result["diff"] = {"prepared": "\n".join(map(_worded, touched))}
-        if self.args["wait"] and not is_dry:
+        if refused := _having(lines, "refused"):
+            Display().warning(_summary(refused, "were skipped"))
+        if self.args.get("wait") and not is_dry:
             machine_reports.follow(self.api, lines, self.args["timeout_seconds"])
-            self._require_success(lines, "failed", "refused", "started")
-        else:
-            self._require_success(lines, "refused")
+            if unsuccessful := _having(lines, "failed", "started"):
+                raise MetalError(_summary(unsuccessful, "did not succeed"))
 
-    def _require_success(self, lines: list[Json], *bad_outcomes: str) -> None:
-        bad = [line for line in lines if line["outcome"] in bad_outcomes]
-        if bad:
-            names = fold(line["name"] for line in bad)
-            reasons = "; ".join(map(_worded, bad[:_MAX_QUOTED]))
-            raise MetalError(f"{len(bad)} of {len(lines)} machines did not succeed ({names}). {reasons}")
+
+def _having(lines: list[Json], *outcomes: str) -> list[Json]:
+    return [line for line in lines if line["outcome"] in outcomes]
+
+
+def _summary(lines: list[Json], what: str) -> str:
+    reasons = "; ".join(map(_worded, lines[:_MAX_QUOTED]))
+    return f"these machines {what}: {fold(line['name'] for line in lines)}. {reasons}"
 
 
 def _worded(line: Json) -> str:

@@ -75,16 +75,24 @@ def test_what_was_agreed_to_is_all_that_can_happen(fleet):
     assert fleet.states(first, latecomer) == ["QUARANTINE", "QUARANTINE"]
 
 
-def test_one_refusal_stops_no_other_and_sets_the_exit_code(fleet, tmp_path):
+def test_one_refusal_stops_all_unless_it_is_to_be_skipped(fleet, tmp_path):
     profile = fleet.profile()
     held, idle = fleet.node(profile), fleet.node(profile)
     fleet.give_to_cluster(held, "a cluster")
     dcs = Dcs(fleet, tmp_path)
-    lines = dcs.json(f"node quarantine --profile {profile} --reason dust", 1)["machines"]
+    for options in ("", "--dry-run"):
+        said = dcs(f"node quarantine --profile {profile} --reason dust {options}", 1).output
+        assert (f"{held} is IN_CLUSTER" in said, "With --skip-refused" in said) == (True, True)
+    assert held in plan_of(fleet, profile=profile)["problem"]
+    assert fleet.states(idle) == ["AVAILABLE"]
+
+    lines = dcs.json(f"node quarantine --profile {profile} --reason dust --skip-refused", 1)["machines"]
     assert {line["name"]: line["outcome"] for line in lines} == {held: "refused", idle: "done"}
     assert fleet.states(held, idle) == ["IN_CLUSTER", "QUARANTINE"]
     assert "unchanged" in dcs(f"node quarantine {idle} --profile {profile} --reason dust").stdout
     assert "say which machines" in dcs("node quarantine --reason dust", 2).stderr
     assert "is empty" in dcs("node quarantine --rack '' --state available --reason dust", 2).stderr
-    details = next(one for one in fleet.api.get("/v1/audit") if one["details"].get("refused"))["details"]
+    details = next(one for one in fleet.api.get("/v1/audit") if one["details"].get("refused") and one["status"] == 200)[
+        "details"
+    ]
     assert (details["machines"], details["refused"]) == (idle, held)

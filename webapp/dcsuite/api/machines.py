@@ -45,9 +45,6 @@ class DecommissionSchema(Schema):
 class BulkPowerSchema(SelectionSchema):
     action = one_of(list(bulk_power.STATES), required=True)
     graceful = fields.Boolean(load_default=False, metadata={"description": "Ask the systems, and never cut the power."})
-    skip_refused = fields.Boolean(
-        load_default=False, metadata={"description": "Without it, one machine's refusal is that of the whole request."}
-    )
 
 
 class MachineListFilterSchema(MachineFilterSchema):
@@ -95,7 +92,7 @@ def register_machine(body: dict[str, Any]) -> Any:
     return registry.register(body)
 
 
-@for_many(routes, "/power", "baremetal:write", BulkPowerSchema, during_a_pause=True)
+@for_many(routes, "/power", "baremetal:write", BulkPowerSchema, during_a_pause=True, refuses_a_dry_run=True)
 def power_machines(body: Json, report: Report) -> str | None:
     """Start, stop or reboot many machines at once. Nothing refuses a forced stop"""
     note(action=body["action"], graceful=body["graceful"])
@@ -103,8 +100,6 @@ def power_machines(body: Json, report: Report) -> str | None:
         for machine_id, refusal in refusals_to_start(report.machine_ids).items():
             report.refuse(machine_id, refusal)
     operation = bulk_power.request_power(report, body["action"], body["graceful"])
-    if not body["skip_refused"]:
-        report.raise_first_refusal()
     return operation.id if operation else None
 
 

@@ -91,6 +91,8 @@ class PlannedReportSchema(MachinesReportSchema):
     class Meta:
         unknown = INCLUDE
 
+    problem = fields.String(allow_none=True, metadata={"description": "Why the request would be refused whole."})
+
 
 class MachinesPlanSchema(Schema):
     dry_run = fields.Boolean()
@@ -151,25 +153,35 @@ def _with_status(answer: Json) -> Any:
     return jsonify(answer), 202 if any(line["operation_id"] for line in answer["machines"]) else 200
 
 
+def _with_skipping(body: type[SelectionSchema], view: View) -> type[Schema]:
+    described = "Go on with the other machines. Without it, one machine's refusal is that of the whole request."
+    skipping: Json = {"skip_refused": fields.Boolean(load_default=False, metadata={"description": described})}
+    return body.from_dict(skipping, name=f"{view.__name__.title().replace('_', '')}Schema")
+
+
 def for_many(
     routes: Routes,
     rule: str,
     permission: str,
     body: type[SelectionSchema],
     during_a_pause: bool = False,
+    refuses_a_dry_run: bool = False,
     afterwards: Callable[[Json, list[Json]], None] | None = None,
 ) -> Callable[[View], View]:
     """For a POST to many machines. Its view takes the rest of the body and a `Report`, which it fills in.
 
     The view runs in one transaction, which a dry run rolls back. So it asks no BMC, and leaves that to an operation.
     If it starts one operation for all machines, it returns that operation's id.
+    A dry run reports refusals, unless the route `refuses_a_dry_run` as it would the request.
     `afterwards` gets the body and the answer's lines once the change is committed, and may add to their details.
     """
 
     def register(view: View) -> View:
         @wraps(view)
         def accept(options: Json, headers: Json, given: Json, **path: str) -> Any:
-            key = None if options["dry_run"] else headers.get("key")
+            is_dry = options["dry_run"]
+            is_whole = not given.pop("skip_refused")
+            key = None if is_dry else headers.get("key")
             with db.atomic() as transaction:
                 receipt = receipts.earlier(key) if key else None
                 if receipt:
@@ -179,11 +191,13 @@ def for_many(
                 report = Report(select(take_selection(given)))
                 shared_operation_id = view(given, report, **path)
                 conclude(report)
-                answer = shown(report, options["dry_run"])
-                if options["dry_run"]:
+                if is_whole and (refuses_a_dry_run or not is_dry):
+                    report.require_no_refusal()
+                answer = shown(report, is_dry)
+                if is_dry:
                     plan = (plan_of(shared_operation_id) if shared_operation_id else {}) | answer
                     transaction.rollback()
-                    return jsonify(dry_run=True, plan=plan)
+                    return jsonify(dry_run=True, plan=plan | {"problem": report.problem if is_whole else None})
                 if shared_operation_id:
                     answer["operation_id"] = shared_operation_id
                 if key:
@@ -195,7 +209,8 @@ def for_many(
         either = {"anyOf": [MachinesReportSchema, MachinesPlanSchema]}
         route = routes.response(202, MachinesReportSchema, description="Operations have been started")(accept)
         route = routes.alt_response(200, schema=either, description="All is done, or a dry run", success=True)(route)
-        route = routes.arguments(receipts.KeySchema, location="headers")(routes.arguments(body)(route))
+        route = routes.arguments(_with_skipping(body, view))(route)
+        route = routes.arguments(receipts.KeySchema, location="headers")(route)
         return routes.on("POST", rule, permission, OptionsSchema, is_conditional=True)(route)
 
     return register

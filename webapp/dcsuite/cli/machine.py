@@ -147,7 +147,7 @@ def register(bmc_password_stdin: bool, **options: Any) -> Any:
 @click.option("--new-bmc-password", is_flag=True, help="Take it from DCS_BMC_PASSWORD, or ask for it.")
 @click.option("--unset", multiple=True, metavar="FIELD", help="Empty a field, such as rack. Repeatable.")
 @settings
-@with_manner(asks=True)
+@with_manner(asks=True, is_for_many=True)
 def update(
     selection: Json,
     new_bmc_password: bool,
@@ -214,7 +214,7 @@ def import_(
 
 @machine.command()
 @choosing()
-@with_manner(asks=True)
+@with_manner(asks=True, is_for_many=True)
 def onboard(selection: Json, manner: Manner) -> None:
     """Inspect and erase machines, and add them to the pool."""
     consent = {"erase_disks": True}
@@ -260,7 +260,7 @@ def power(action: str, selection: Json, graceful: bool) -> Request | ManyRequest
     request = selection | {"action": action, "graceful": graceful}
     name = only_name(selection)
     if not name:
-        return ManyRequest(target, request | {"skip_refused": True}, f"This will {action}")
+        return ManyRequest(target, request, f"This will {action}")
     warning = f"This will {action} {name}."
     if action != "stop":
         warning += " Idle nodes leave the pool."

@@ -95,7 +95,7 @@ def check_run(run: str) -> Any:
 @node.command()
 @choosing(kind=NODE)
 @click.option("--reason", required=True)
-@with_manner(asks=True)
+@with_manner(asks=True, is_for_many=True)
 def quarantine(selection: Json, reason: str, manner: Manner) -> None:
     """Take idle nodes out of the pool."""
     request = {"reason": reason}

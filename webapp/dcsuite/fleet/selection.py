@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ansible_collections.dcsuite.metal.plugins.module_utils import labels, name_ranges
 
 from ..core.database import Condition, Query, db, tuples, where_in
-from ..core.errors import Conflict, DcsError, Invalid, NotFound
+from ..core.errors import MAX_NAMED_PROBLEMS, Busy, Conflict, DcsError, Invalid, NotFound
 from .lifecycle import DECOMMISSIONED, FOR_A_CLUSTER, MACHINE, NODE
 from .models import Hold, Machine, Node, Profile
 from .standing import Standing
@@ -133,7 +133,7 @@ class Report:
 
     def __init__(self, machines: Iterable[Chosen]) -> None:
         self.lines = {machine.id: Line(machine) for machine in machines}
-        self._refusals: list[DcsError] = []
+        self._refusals: dict[str, DcsError] = {}
 
     @property
     def machines(self) -> list[Chosen]:
@@ -154,7 +154,7 @@ class Report:
 
     def refuse(self, machine_id: str, error: DcsError) -> None:
         self.lines[machine_id] = Line(self.lines[machine_id].machine, Outcome.REFUSED, str(error), error.code)
-        self._refusals.append(error)
+        self._refusals[machine_id] = error
 
     @contextmanager
     def refusing(self, machine_id: str) -> Iterator[None]:
@@ -175,10 +175,29 @@ class Report:
         """Say what this means for the machine. A person agrees to that too, so a dry run must say the same."""
         self.lines[machine_id].detail = detail
 
+    @property
+    def problem(self) -> str | None:
+        """Say why the request cannot be met whole, if it cannot."""
+        if not self._refusals:
+            return None
+        refused = [line for line in self.lines.values() if line.outcome == Outcome.REFUSED]
+        reasons = "; ".join(f"{line.machine.name}: {line.detail}" for line in refused[:MAX_NAMED_PROBLEMS])
+        more = f"; and {len(refused) - MAX_NAMED_PROBLEMS} more" if len(refused) > MAX_NAMED_PROBLEMS else ""
+        count = f"{len(refused)} of {len(self.lines)} machines cannot take it"
+        return f"nothing is done, since {count}. With skip_refused the others go on. {reasons}{more}"
+
     def raise_first_refusal(self) -> None:
+        """For a request about one machine."""
+        for refusal in self._refusals.values():
+            raise refusal
+
+    def require_no_refusal(self) -> None:
         """For a request that is met whole or not at all."""
-        if self._refusals:
-            raise self._refusals[0]
+        if len(self.lines) == 1:
+            self.raise_first_refusal()
+        if self.problem:
+            are_all_busy = all(isinstance(refusal, Busy) for refusal in self._refusals.values())
+            raise Busy(self.problem) if are_all_busy else Conflict(self.problem)
 
 
 def report_on(key: str) -> Report:

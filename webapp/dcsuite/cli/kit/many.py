@@ -11,7 +11,7 @@ import click
 from ansible_collections.dcsuite.metal.plugins.module_utils import machine_reports, name_ranges
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_reports import names_with
 
-from .connection import Json, api, call_once
+from .connection import ApiError, Json, api, call_once
 from .exits import FAILED, INTERRUPTED, REFUSED, STILL_RUNNING, Failure
 from .inputs import body, confirm, is_attended, several
 from .names import MACHINE, PROFILE, Kind
@@ -19,6 +19,7 @@ from .output import Command, View, details, say, table
 from .slow import Manner, Request, carry_out, cluster_lines, with_manner
 
 _TEXT = Kind("text", lambda _: [])  # it refuses an empty value, which would widen the selection
+_THE_WAY_ON = "With --skip-refused the others go on"
 _GOING_ON = "The operations go on; `dcs operation list` shows them"
 
 
@@ -86,7 +87,8 @@ class ManyRequest:
     consequence: str  # such as "This erases every disk of", which the machines' names then follow
 
     def plan(self) -> Json:
-        return dict(api().call("POST", self.target, self.body, dry_run=True))
+        """It has a line for each machine, also if some are refused."""
+        return dict(api().call("POST", self.target, self.body | {"skip_refused": True}, dry_run=True))
 
 
 def each(found: Json | list[Json]) -> None:
@@ -100,6 +102,10 @@ def each(found: Json | list[Json]) -> None:
         details(record)
 
 
+def _names(lines: list[Json]) -> str:
+    return name_ranges.fold(line["name"] for line in lines)
+
+
 def _details(lines: list[Json]) -> list[str]:
     """Machines of which the same is said share a line."""
     names = defaultdict(list)
@@ -109,15 +115,18 @@ def _details(lines: list[Json]) -> list[str]:
     return [f"  {name_ranges.fold(some)}: {detail}" for detail, some in names.items()]
 
 
-def _ask(request: ManyRequest) -> str:
+def _ask(request: ManyRequest, skip_refused: bool) -> str:
     """Return the version of the plan that a person has agreed to."""
     plan = request.plan()["plan"]
     touched = [line for line in plan["machines"] if line["outcome"] in ("started", "done")]
     refused = [line for line in plan["machines"] if line["outcome"] == "refused"]
+    if refused and not skip_refused:
+        for text in _details(refused):
+            say(text)
+        raise Failure(f"nothing was done, since {_names(refused)} cannot take it. {_THE_WAY_ON}")
     if touched:
-        names = name_ranges.fold(line["name"] for line in touched)
         confirm(
-            f"{request.consequence} {names} ({len(touched)} in all).",
+            f"{request.consequence} {_names(touched)} ({len(touched)} in all).",
             *_details(touched),
             *cluster_lines(plan["clusters"]),
             *(["These are refused, and stay as they are:", *_details(refused)] if refused else []),
@@ -134,20 +143,26 @@ def _show(report: Json, is_dry: bool) -> None:
     say(f"This was a dry run, and changed nothing. It would be: {counts}." if is_dry else f"{counts}.")
 
 
-def _require_success(lines: list[Json], has_waited: bool) -> None:
+def _require_success(lines: list[Json], manner: Manner) -> None:
     failed, refused, going_on = (names_with(outcome, lines) for outcome in ("failed", "refused", "started"))
     if failed:
         raise Failure(f"it failed for {name_ranges.fold(failed)}", FAILED)
-    if going_on and has_waited:
+    if going_on and not (manner.dry_run or manner.no_wait):
         raise Failure(f"there is no end yet for {name_ranges.fold(going_on)}. {_GOING_ON}", STILL_RUNNING)
+    if refused and manner.dry_run and not manner.skip_refused:
+        raise Failure(f"nothing would be done, since {name_ranges.fold(refused)} cannot take it. {_THE_WAY_ON}")
     if refused:
         raise Failure(f"it is refused for {name_ranges.fold(refused)}", REFUSED)
 
 
 def start(request: ManyRequest, manner: Manner, needs_consent: bool) -> Json:
     """Ask, send, and return the report. What a person has agreed to is all that can happen."""
-    headers = {"If-Match": f'"{_ask(request)}"'} if needs_consent and not manner.yes else None
-    return call_once("POST", request.target, request.body, manner.idempotency_key, headers)
+    headers = {"If-Match": f'"{_ask(request, manner.skip_refused)}"'} if needs_consent and not manner.yes else None
+    wanted = request.body | {"skip_refused": manner.skip_refused}
+    try:
+        return call_once("POST", request.target, wanted, manner.idempotency_key, headers)
+    except ApiError as error:
+        raise ApiError(str(error).replace("With skip_refused", "With --skip-refused"), error.status) from None
 
 
 def follow(lines: list[Json], manner: Manner) -> dict[str, Json]:
@@ -171,7 +186,7 @@ def follow(lines: list[Json], manner: Manner) -> dict[str, Json]:
 def conclude(report: Json, manner: Manner, answer: Any) -> None:
     """Show the report, or to a script the answer, and end with the exit code of the worst outcome."""
     manner.output.show(answer, lambda _: _show(report, manner.dry_run))
-    _require_success(report["machines"], has_waited=not (manner.dry_run or manner.no_wait))
+    _require_success(report["machines"], manner)
 
 
 def carry_out_for_many(request: ManyRequest, manner: Manner, needs_consent: bool) -> None:
@@ -200,7 +215,7 @@ def for_many(
     """As `slow`, for a command that returns a ManyRequest. For one machine it may return a Request, with its `view`."""
 
     def decorate(command: Command) -> Command:
-        @with_manner(asks=destructive or disruptive)
+        @with_manner(asks=destructive or disruptive, is_for_many=True)
         @wraps(command)
         def run(manner: Manner, **options: Any) -> None:
             request = command(**options)

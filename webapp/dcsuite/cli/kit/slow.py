@@ -17,6 +17,8 @@ from .inputs import confirm, is_attended, key_option, several, yes_option
 from .output import Command, Output, View, details, say, standing, with_output
 from .text import plain
 
+_skip_option = click.option("--skip-refused", is_flag=True, help="Go on with the others if some machines are refused.")
+
 
 @dataclass
 class Request:
@@ -112,14 +114,16 @@ class Manner:
     timeout_seconds: float
     idempotency_key: str | None
     yes: bool
+    skip_refused: bool  # among many machines
 
 
-def with_manner(asks: bool) -> Callable[[Command], Command]:
+def with_manner(asks: bool, is_for_many: bool = False) -> Callable[[Command], Command]:
     """Add the options that make a `Manner`, which the command gets as `manner`."""
 
     def decorate(command: Command) -> Command:
         @several(
             *([yes_option] if asks else []),
+            *([_skip_option] if is_for_many else []),
             click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing."),
             click.option("--no-wait", is_flag=True, help="Print the operation's id at once."),
             progress.timeout_option,
@@ -127,9 +131,9 @@ def with_manner(asks: bool) -> Callable[[Command], Command]:
             with_output,
         )
         @wraps(command)
-        def run(yes: bool = False, **options: Any) -> None:
+        def run(yes: bool = False, skip_refused: bool = False, **options: Any) -> None:
             names = "output", "dry_run", "no_wait", "timeout_seconds", "idempotency_key"
-            manner = Manner(**{name: options.pop(name) for name in names}, yes=yes)
+            manner = Manner(**{name: options.pop(name) for name in names}, yes=yes, skip_refused=skip_refused)
             command(manner=manner, **options)
 
         return run

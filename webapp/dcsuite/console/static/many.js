@@ -21,6 +21,7 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const matching = () => document.querySelector("#choice").dataset.matching.split(" ").filter(Boolean);
 const machines = (count) => `${count.toLocaleString("en")} ${count === 1 ? "machine" : "machines"}`;
 const isTouched = (line) => ["started", "done"].includes(line.outcome);
+const isRefused = (line) => line.outcome === "refused";
 
 // What the filters hide is never acted on.
 function showChoice() {
@@ -47,7 +48,7 @@ export function keepChoice() {
     names.forEach((name) => (target.checked ? chosen.add(name) : chosen.delete(name)));
     showChoice();
   });
-  document.addEventListener("input", ({ target }) => target.form && forgetPlan(target.form));
+  document.addEventListener("input", ({ target }) => target.form && !target.matches("[data-skip-refused]") && forgetPlan(target.form));
   document.addEventListener("reset", ({ target }) => forgetPlan(target));
   // A double click, or a key that is held, must not agree to a dry run that nobody has read.
   const refuseRepeat = (event) => (event.detail > 1 || (event.repeat && event.key === "Enter")) && event.target.matches("[data-many] :is(button, input)") && event.preventDefault();
@@ -65,7 +66,7 @@ function row(line, words) {
 
 // The refused come first, so that a long list cannot hide them.
 function presented(report, words) {
-  const lines = report.machines.toSorted((one, other) => (other.outcome === "refused") - (one.outcome === "refused"));
+  const lines = report.machines.toSorted((one, other) => isRefused(other) - isRefused(one));
   const headings = ["Machine", "Outcome", "Detail"].map((text) => element("th", { scope: "col" }, text));
   const rows = lines.slice(0, MAX_ROWS).map((line) => row(line, words));
   const table = element("table", {}, element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...rows));
@@ -77,25 +78,37 @@ function presented(report, words) {
 }
 
 function counted({ machines: lines }) {
-  const refused = lines.filter((line) => line.outcome === "refused").length;
+  const refused = lines.filter(isRefused).length;
   return `${lines.filter(isTouched).length} of ${machines(lines.length)}${refused ? `, and ${refused} refused` : ""}`;
 }
 
-async function showPlan(form, request, button) {
-  const { plan } = await send(request.method, `${request.path}?dry_run=true`, request.body);
-  const hasWork = plan.machines.some(isTouched);
-  const next = hasWork ? ` Press “${button.textContent}” again to do it.` : "";
-  form.querySelector("output").replaceChildren(notice(`Nothing has changed yet. This is for ${counted(plan)}.${next}`, "warn"), ...presented(plan, WOULD_BE));
-  if (hasWork) plans.set(form, { body: request.body, version: plan.version });
+const withSkipping = (request, skips) => ({ ...request, body: JSON.stringify({ ...JSON.parse(request.body ?? "{}"), skip_refused: skips }) });
+
+function skippingBox() {
+  const box = element("input", { type: "checkbox", required: true });
+  box.dataset.skipRefused = "";
+  return element("label", { className: "check" }, box, " Go on without the machines that are refused");
 }
 
+async function showPlan(form, request, button) {
+  const { plan } = await send(request.method, `${request.path}?dry_run=true`, withSkipping(request, true).body);
+  const hasWork = plan.machines.some(isTouched);
+  const next = hasWork ? ` Press “${button.textContent}” again to do it.` : "";
+  const summary = notice(`Nothing has changed yet. This is for ${counted(plan)}.${next}`, "warn");
+  const choice = hasWork && plan.machines.some(isRefused) ? [skippingBox()] : [];
+  form.querySelector("output").replaceChildren(summary, ...presented(plan, WOULD_BE), ...choice);
+  if (hasWork) plans.set(form, { body: request.body, version: plan.version, skips: choice.length > 0 });
+}
+
+// The box is required, so a form whose dry run had refusals is sent only once it is ticked.
 async function carryOut(form, request, button) {
-  const report = await sendOnce({ ...request, headers: { "If-Match": `"${plans.get(form).version}"` } }).catch((error) => {
+  const { version, skips } = plans.get(form);
+  const report = await sendOnce({ ...withSkipping(request, skips), headers: { "If-Match": `"${version}"` } }).catch((error) => {
     if (error.status < 500) plans.delete(form); // without an answer, the same request may be sent again
     throw error;
   });
   plans.delete(form);
-  const tone = report.machines.some((line) => line.outcome === "refused") ? "warn" : "good";
+  const tone = report.machines.some(isRefused) ? "warn" : "good";
   form.querySelector("output").replaceChildren(notice(`Accepted for ${counted(report)}.`, tone), ...presented(report, HAS_BEEN));
   button.disabled = Boolean(form.closest("dialog"));
 }
