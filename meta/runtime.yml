@@ -16,10 +16,13 @@ action_groups:
     - image_info
     - login_info
     - machine
+    - machine_command
     - machine_history_info
     - machine_host_access
     - machine_info
+    - machine_labels
     - machine_note
+    - machine_swap
     - maintenance_window
     - maintenance_window_info
     - mount

@@ -14,6 +14,9 @@ from dcsuite_lab.client import Client, browser
 from support.console import PAGES, console_site
 from support.world import person
 
+FOR_TENANTS = "clusters volumes reservations templates mounts operations maintenance-windows events webhooks costs"
+FOR_TENANTS += " profiles images tenants"
+
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, certificates):
@@ -82,21 +85,22 @@ def test_signing_out_ends_a_copied_cookie_too(site):
 @pytest.mark.parametrize(
     ("role", "sections", "changes"),
     [
-        (None, "", "ssh-keys tokens"),
+        (None, "events", "ssh-keys tokens"),
         (
             "fleet_operator",
-            "operations fleet switches storage profiles images",
-            "ssh-keys tokens switches storage-backends machines profiles images",
+            "reservations operations maintenance-windows events webhooks "
+            "fleet switches storage profiles images baselines",
+            "ssh-keys tokens switches storage-backends machines profiles images maintenance-windows webhooks baselines",
         ),
         (
             "read_only",
-            "clusters volumes templates mounts operations costs profiles images tenants people grants roles audit",
+            f"{FOR_TENANTS} people grants roles audit",
             None,
         ),
         (
             "tenant_user",
-            "clusters volumes templates mounts operations costs profiles images tenants",
-            "ssh-keys tokens clusters volumes stacks",
+            FOR_TENANTS,
+            "ssh-keys tokens clusters volumes stacks webhooks",
         ),
     ],
 )
@@ -104,7 +108,7 @@ def test_a_role_is_offered_only_what_it_may_do(site, role, sections, changes):
     who = person(site, f"{role}", role, **({} if role == "fleet_operator" else {"tenant_id": site.tenant["id"]}))
     (session, url), offered = signed_in(site, f"{role}"), set()
     menu = re.search(r'(?s)<nav aria-label="Main">.*?</nav>', session.get(url).text)[0]
-    assert re.findall(r'href="/console/(\w+)"', menu) == [*sections.split(), "account"]
+    assert re.findall(r'href="/console/([\w-]+)"', menu) == [*sections.split(), "account"]
     waiting, seen = [""], set()
     while waiting:  # every link that it is shown
         seen.add(page := waiting.pop())

@@ -71,6 +71,7 @@ def ask(site, client, route):
     bodies = BODIES | {
         "grants": {"role": "read_only", "group": "g", "tenant_id": site.tenant["id"]},
         "webhooks": BODIES["webhooks"] | {"tenant_id": site.tenant["id"]},
+        "{organization_rate_id}": {"ends_at": None},
         "service-accounts": {"name": "new", "organization_id": "org"},
     }
     query = f"?cluster_id={site.ids['cluster_id']}" * path.endswith(("obs/metrics", "obs/logs"))

@@ -26,6 +26,7 @@ from support import windows
 from support.baselines import change_a_setting_and_promote
 from support.rules import admitted, check_rules, vlans_of
 from support.simulated import Crash, instead, simulated_site
+from support.swaps import request_a_disk_swap
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB"
 SOURCE = {"url": "http://127.0.0.1:1/disk.raw", "sha256": "0" * 64}
@@ -72,6 +73,7 @@ CASES = {
     "replace_node": Case("{cluster}/nodes/gpu-2/replace", nodes_after="IN_CLUSTER QUARANTINE IN_CLUSTER"),
     "check_health": Case("{cluster}/check"),
     "retest": Case("/v1/nodes/{idle}/sanitize", {"retest": True}),
+    "swap_part": Case("", chore=request_a_disk_swap),
     "import_image": Case("/v1/images", {"name": "base", "version": "2", "source": SOURCE}),
     "apply_template": Case("{cluster}/stacks", {"name": "jupyterlab"}),
     "remove_template": Case("{cluster}/stacks/jupyterlab", method="DELETE", before="apply_template"),
@@ -122,6 +124,8 @@ CASES_ON_VOLUMES = {
     "delete_cluster": replace(CASES["delete_cluster"], path="{cluster}?volumes=erase"),
     "replace_node": CASES["replace_node"],
 }
+TAKE_A_NODE = {"create_cluster", "grow_cluster", "replace_node", "replace_head", "swap_nodes", "swap_head"}
+TAKE_A_NODE |= {"burn_in", "retest", "swap_part"}
 
 
 def arrange(site, on_volumes=False):
@@ -211,8 +215,7 @@ def check_every_step(site, kind):
     assert list(dict(before)) == titles
     assert site.finish(operation_id)["kind"] == kind
     assert _nodes(site) == nodes_after
-    takes_a_node = kind in ("create_cluster", "grow_cluster", "replace_node", "replace_head", "burn_in", "retest")
-    assert Allocation.select().count() - holds == (takes_a_node or kind in ("swap_nodes", "swap_head"))
+    assert Allocation.select().count() - holds == (kind in TAKE_A_NODE)
 
     for name, snapshot in before:
         site.restore(snapshot)
@@ -222,7 +225,7 @@ def check_every_step(site, kind):
             continue
         assert (operation.status, operation.reason) == ("FAILED", "injected"), name
         assert (_sizes(site), site.members(cluster)) == (sizes, members), name
-        is_held_back = kind in ("sanitize", "decommission", "retest") and name != "Report the outcome"
+        is_held_back = kind in ("sanitize", "decommission", "retest", "swap_part") and name != "Report the outcome"
         assert _nodes(site)[2] == ("QUARANTINE" if is_held_back else "AVAILABLE"), name
         yield
 

@@ -48,6 +48,7 @@ from . import (
     sign_in,
     stacks,
     storage_backends,
+    swaps,
     switches,
     telemetry,
     tenancy,
@@ -96,6 +97,7 @@ _AREAS = (
     console_logs,
     machine_history,
     many_machines,
+    swaps,
 )
 
 

@@ -27,6 +27,7 @@ _WITH_TABLES = (
 _WITH_WORKFLOWS = (
     "burn_in.canary",
     "burn_in.retest",
+    "burn_in.swap",
     "burn_in.workflow",
     "care.comparison",
     "clusters.changing.power",
