@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from dcsuite.clusters.models import Member
+from dcsuite.fleet.consoles.models import ConsoleRecording
+from dcsuite.fleet.models import Machine
 from dcsuite.operations.models import Operation
 from dcsuite.volumes.ceph import Ceph
 from support.ansible import ansible_playbook
@@ -17,11 +20,23 @@ from support.busy_site import busy_site
 from support.every_step import KEY
 from support.new_hardware import rack_up
 from support.site import PASSWORD
+from support.swaps import swap_disk
 
 pytestmark = pytest.mark.long
 
 ROOT = Path(__file__).parents[2]
 MODULES = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]["api"]
+FOR_A_SOUND_SITE = [
+    "bmc_password_rotation",
+    "machine_host_access",
+    "console_log_info",
+    "firmware_baseline",
+    "firmware_baseline_info",
+    "machine_command",
+    "maintenance_window",
+    "maintenance_window_info",
+]
+FOR_BROKEN_MACHINES = ["machine_swap", "problem_info", "node_replace"]
 ABSENT = ("redfish", "jmespath", "requests", "urllib3", "cryptography", "dcsuite")
 
 
@@ -97,30 +112,41 @@ def test_check_mode_shows_drift_and_leaves_it(applied):
     api.patch(cluster, {"deletion_protection": True})
 
 
-def test_every_modules_examples_do_something(applied, tmp_path, monkeypatch):
+def run_examples(site, directory, names, **variables):
     """Each change must be one, and each look must find something."""
-    applied.pool(3, "gpu-l40s")
-    applied.add_storage()
-    applied.cluster("gpu-l40s", 1, name="teaching", tenant="team", logins=True)
-    ceph_calls = []  # the example's monitors are not ours
-    monkeypatch.setattr(Ceph, "_run", lambda _, *words, **__: ceph_calls.append(words))
     tasks = []
-    for name in MODULES:
+    for name in names:
         module = importlib.import_module(f"ansible_collections.dcsuite.metal.plugins.modules.{name}")
         for task in yaml.safe_load(module.EXAMPLES):
             result, returned = task.get("register", "result"), list(yaml.safe_load(module.RETURN))
             worked = f"{result}.{returned[0]} is truthy" if name.endswith("_info") else f"{result} is changed"
             is_documented = f"{result}.keys() | difference(['changed', 'failed', 'diff']) | sort == {sorted(returned)}"
             tasks += [task | {"register": result}, {"assert": {"that": [worked, is_documented], "quiet": True}}]
+    play = {"hosts": "localhost", "gather_facts": False, "vars": variables, "tasks": tasks}
+    (directory / "play.json").write_text(json.dumps([play]))
+    run(site, directory / "play.json")
+
+
+def test_the_examples_that_look_after_machines_do_something(applied, tmp_path):
+    ConsoleRecording.create(
+        machine=Machine.get(name="gpu-01"), generation=1, job="onboard", operation_id="", text="POST"
+    )
+    run_examples(applied, tmp_path, FOR_A_SOUND_SITE)
+    swap_disk(applied, "gpu-03", 1)
+    Member.update(fault="a GPU is gone").where(Member.name == "gpu-02").execute()
+    run_examples(applied, tmp_path, FOR_BROKEN_MACHINES)
+    assert applied.states("gpu-02", "gpu-03") == ["QUARANTINE", "IN_CLUSTER"]
+
+
+def test_the_other_examples_do_something(applied, tmp_path, monkeypatch):
+    applied.pool(5, "gpu-l40s")
+    applied.add_storage()
+    applied.cluster("gpu-l40s", 1, name="teaching", tenant="team", logins=True)
+    ceph_calls = []  # the example's monitors are not ours
+    monkeypatch.setattr(Ceph, "_run", lambda _, *words, **__: ceph_calls.append(words))
+    others = [name for name in MODULES if name not in (*FOR_A_SOUND_SITE, *FOR_BROKEN_MACHINES)]
     variables = {"bmc_address": rack_up(applied, "gpu-09"), "bmc_password": "{{ lookup('env', 'BMC_PASSWORD') }}"}
-    play = {
-        "hosts": "localhost",
-        "gather_facts": False,
-        "vars": variables | {"public_key": KEY, "switch_password": "unused", "ceph_key": "A" * 40},
-        "tasks": tasks,
-    }
-    (tmp_path / "play.json").write_text(json.dumps([play]))
-    run(applied, tmp_path / "play.json")
+    run_examples(applied, tmp_path, others, **variables, public_key=KEY, switch_password="unused", ceph_key="A" * 40)
     assert applied.api.get("/v1/machines/gpu-09")["state"] == "DECOMMISSIONED"
     assert applied.api.get("/v1/images/gpu/2")["state"] == "STABLE"
     assert ceph_calls == []
