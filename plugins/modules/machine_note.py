@@ -7,7 +7,7 @@ short_description: Add a note to the history of machines
 description:
   - Gives each chosen machine the note, unless it has that text with that ticket already. A note is never removed.
 author: [DC Suite maintainers]
-extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.api.waiting, dcsuite.metal.selection]
+extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.selection]
 options:
   text:
     description: The note. Whoever may see machines can read it.

@@ -9,7 +9,11 @@ description:
   - A node that has no fault is refused, and so is a head node that holds its cluster's only copy of its data.
   - A cluster has one node replaced at a time. A node that is in no tenant's cluster is left as it is.
 author: [DC Suite maintainers]
-extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.api.waiting, dcsuite.metal.selection]
+extends_documentation_fragment:
+  - dcsuite.metal.api
+  - dcsuite.metal.api.waiting
+  - dcsuite.metal.selection
+  - dcsuite.metal.selection.skipping
 options:
   drain_timeout_seconds:
     description: How long jobs on the nodes may run on. The control plane's default is 900.

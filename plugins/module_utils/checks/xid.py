@@ -8,6 +8,8 @@ from .verdicts import HARDWARE_FAULT, NOT_MEASURED, PASS, Check
 _FAULTS = {46, 48, 54, 62, 64, 74, 79, 95, 109, 110, 119, 120, 136, 140, 143, 155, 156, 158}
 _FAULTS_IF_FATAL = range(144, 151)
 XID_LINE = re.compile(r"NVRM: Xid \((?:PCI:)?([0-9A-Fa-f:.]+)[^)]*\): (\d+),?(.*)")
+# A fault's words reach operators and their webhooks, and which program ran is the tenant's affair.
+_PROCESS = re.compile(r"\b(pid|name)=[^,]*,? ?")
 _SXID = re.compile(r"SXid \((?:PCI:)?([0-9A-Fa-f:.]+)\): (\d+),?(.*)")
 # An NVSwitch reports an error in several lines. One has the word, and another the severity, which is 1 for a fatal one.
 _SXID_IS_FATAL = re.compile(r"(?i)^(fatal\b|severity 1\b)")
@@ -45,7 +47,7 @@ def check_kernel_log(check: Check) -> None:
         match = XID_LINE.search(line)
         if match:
             code = int(match[2])
-            text = match[3].strip()
+            text = _PROCESS.sub("", match[3]).strip()
             first.setdefault((match[1], code, is_fault(code, text)), text)
         elif "fallen off the bus" in line:
             address = _ADDRESS.search(line)

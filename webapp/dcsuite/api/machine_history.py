@@ -66,6 +66,8 @@ class SupportBundleSchema(Schema):
         fields.Dict, "GPUs, firmware and disks as its BMC tells now. Null if that was not read.", allow_none=True
     )
     hardware_on_record = _described(fields.Dict, "The same, as of its latest validation.", allow_none=True)
+    expected = _described(fields.Dict, "The GPUs and the memory that its profile asks for.", allow_none=True)
+    seen_by_the_host = _described(fields.Dict, "Those that the host saw at its latest validation.")
     disks = fields.List(fields.Dict(), metadata={"description": "As the host saw them at onboarding."})
     last_sound_gpus = _described(fields.Dict, "What the driver said when the GPUs last passed.", allow_none=True)
     failed_checks = fields.List(fields.Dict(), metadata={"description": "Each with the driver's counters and Xids."})

@@ -69,7 +69,7 @@ def _outline(operation: Json, machine: Machine, failed_step: Step | None) -> Jso
         "subject_kind": "machine",
         "subject_id": machine.id,
         "subject_name": machine.name,
-        "waiting_for": operation["waiting_for"] and "its nodes",
+        "waiting_for": operation["waiting_for"] and "its nodes, or another operation",
         "reason": _reason(operation, failed_step),
         "failures": [failure | {"text": _NOT_SHOWN} for failure in operation["failures"]],
     }

@@ -7,6 +7,7 @@ from .sessions import may
 
 pages = Blueprint("overview", __name__)
 LOG_LINES = 300
+PROBLEMS_ON_A_PAGE = 10
 
 
 def log_end(operation: Json) -> list[Json]:
@@ -25,7 +26,7 @@ def home() -> str:
         clusters=page("clusters", size=5, deleted=False) if may("cluster:read") else None,
         profiles=every("profiles") if may("profile:read") else None,
         quarantined=count("nodes", state="QUARANTINE") if may("baremetal:read") else None,
-        backends=every("storage-backends") if may("baremetal:read") else [],
+        problems=page("problems", size=PROBLEMS_ON_A_PAGE) if sees_operations else None,
         running=page("operations", size=6, status="RUNNING", brief=True) if sees_operations else None,
         recent=page("operations", size=6, brief=True) if sees_operations else None,
     )

@@ -69,7 +69,8 @@ def _line(machine_id: str, event: Json) -> HistoryLine:
     about = [f"{event['log']} entry {event['id']}", event["severity"]]
     if logged_at is None:
         about.append(f"the BMC's clock said {event['created'] or 'nothing'}")
-    line = history.line(machine_id, Kind.BMC_LOG, f"{event['message']} ({', '.join(filter(None, about))})")
+    message = event["message"] or "An entry without a message"
+    line = history.line(machine_id, Kind.BMC_LOG, f"{message} ({', '.join(filter(None, about))})")
     line.time = logged_at or now()
     return line
 

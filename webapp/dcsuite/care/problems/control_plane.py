@@ -15,7 +15,7 @@ from ...operations import pause
 from ...operations.models import Operation
 from .problem import Problem, Subject, dcs, sentence
 
-_SITE = Subject("site", "site", "The site", "/fleet")
+SITE = Subject("site", "site", "The site", "/fleet")
 _MISSED_SWEEPS = 5  # in a row, until the worker is taken to have stopped
 _LEAST_DELAY = timedelta(minutes=10)
 
@@ -24,7 +24,7 @@ def _open_breaker(sweep: Sweep) -> Problem:
     newly_silent = Machine.select(fn.MAX(Machine.last_seen_at)).where(Machine.bmc_error.is_null(False))
     return Problem(
         "sweep_breaker_open",
-        _SITE,
+        SITE,
         f"{sweep.missed} of {sweep.polled} BMCs do not answer, so the fault is likely in the network.",
         newly_silent.scalar() or sweep.created_at,
         "Check the way to the BMCs. Meanwhile no node is blamed for its silence.",
@@ -41,7 +41,7 @@ def _sweeps() -> Iterator[Problem]:
     usual = timedelta(seconds=site.settings.sweep_interval_seconds + sweep.seconds)
     if now() - sweep.created_at > max(usual * _MISSED_SWEEPS, _LEAST_DELAY):
         what = "The BMCs are no longer swept, so faults go unnoticed."
-        yield Problem("sweep_overdue", _SITE, what, sweep.created_at, "See to it that a worker runs.", dcs("doctor"))
+        yield Problem("sweep_overdue", SITE, what, sweep.created_at, "See to it that a worker runs.", dcs("doctor"))
 
 
 def _failed_burn_ins() -> Iterator[Problem]:
@@ -79,5 +79,5 @@ def find(caller: Caller) -> Iterator[Problem]:
     elif paused.follows_a_restore:
         what = "It has been restored from a backup, and is still paused."
         advice = "Compare the records with the machines, and then lift the pause."
-        yield Problem("paused_after_restore", _SITE, what, paused.created_at, advice, dcs("pause", "compare"))
+        yield Problem("paused_after_restore", SITE, what, paused.created_at, advice, dcs("pause", "compare"))
     yield from _failed_burn_ins()

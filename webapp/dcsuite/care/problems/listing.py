@@ -1,10 +1,23 @@
 """Gathers the problems of all subjects."""
 
 from collections.abc import Callable, Iterable
+from datetime import datetime
 
 from ...core.database import now
 from ...identity.access import Caller
-from . import baselines, bmc_passwords, clusters, control_plane, machines, members, reservations, storage, switches, webhooks, windows
+from . import (
+    baselines,
+    bmc_passwords,
+    clusters,
+    control_plane,
+    machines,
+    members,
+    reservations,
+    storage,
+    switches,
+    webhooks,
+    windows,
+)
 from .problem import Problem
 
 _FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = (
@@ -23,7 +36,10 @@ _FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = (
 
 
 def seen_by(caller: Caller) -> list[Problem]:
-    """Return the problems that the caller may see, the oldest first."""
+    """Return the problems that the caller may see, the oldest first. Those of the whole site lead."""
     asked_at = now()
-    problems = [problem for find in _FINDERS for problem in find(caller)]
-    return sorted(problems, key=lambda problem: (problem.since or asked_at, problem.subject.name, problem.kind))
+
+    def place(problem: Problem) -> tuple[bool, datetime, str, str]:
+        return problem.subject != control_plane.SITE, problem.since or asked_at, problem.subject.name, problem.kind
+
+    return sorted((problem for find in _FINDERS for problem in find(caller)), key=place)

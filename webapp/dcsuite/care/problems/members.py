@@ -148,7 +148,10 @@ def _for_an_operator(seat: Seat, since: datetime | None, caller: Caller) -> Prob
     advice = "Its tenant sees this too. Look into it."
     command = dcs("machine", "history", seat.name)
     problem = Problem(kind, subject, what, since, advice, command, None, seat.tenant_id, seat.cluster_id)
-    return problem if kind == "node_alert" else with_replacing_by_an_operator(problem, seat, caller)
+    if kind == "node_lost":  # a tenant's own shutdown looks the same, and must not cost it the node's disks
+        advice = f"Start it. If it does not stay on, replace it with {dcs('node', 'replace', seat.name)}."
+        return replace(problem, advice=advice, command=dcs("machine", "power", "start", seat.name))
+    return with_replacing_by_an_operator(problem, seat, caller) if kind == "node_faulty" else problem
 
 
 def _onsets(troubled: list[Seat]) -> dict[str, datetime]:

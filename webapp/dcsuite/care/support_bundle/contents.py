@@ -8,6 +8,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.connection impor
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.hardware_events import hardware_events
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
+from ...core import seats
 from ...core.database import now
 from ...core.sharing import Shared
 from ...fleet import bmc_logs
@@ -20,12 +21,14 @@ from .striking import Striker
 Json = dict[str, Any]
 
 MAX_ERASES = 10
+READING_SECONDS = 90  # within the time for which clients wait
 _IDENTITY = ("manufacturer", "model", "serial", "uuid", "cpu_sockets", "memory_gib", "gpu_count", "gpu_model", "health")
 _LISTS = {
     "gpus": ("id", "model", "serial", "part_number", "uuid", "firmware", "health"),
     "firmware": ("id", "name", "version"),
     "disks": ("name", "model", "serial", "size_bytes", "media_type", "protocol", "health"),
 }
+_COUNTED = ("gpu_count", "memory_gib")
 _DISK_OF_THE_HOST = ("model", "serial", "size_bytes", "protocol")
 _ERASED_DISK = ("serial", "result", "method")
 
@@ -63,6 +66,16 @@ def _read_now(machine: Machine) -> Json | None:
     return answer
 
 
+def _read_in_time(machine: Machine) -> Json | None:
+    """Callers who ask at once share one reading. A slow one goes on without them, and still copies the log."""
+    reading = _readings.begin(machine.id, lambda: _read_now(machine))
+    try:
+        with seats.standing_aside():
+            return reading.result(READING_SECONDS)
+    except TimeoutError:
+        return None
+
+
 def _lines(machine: Machine, *kinds: Kind) -> list[HistoryLine]:
     lines = HistoryLine.select().where(HistoryLine.machine == machine, HistoryLine.kind.in_(kinds))
     return list(lines.order_by(HistoryLine.time, HistoryLine.id))
@@ -98,7 +111,7 @@ def _tickets(machine: Machine) -> list[str]:
 
 
 def build(machine: Machine) -> Json:
-    described_now = _readings.ask(machine.id, lambda: _read_now(machine))
+    described_now = _read_in_time(machine)
     striker = Striker(machine)
     health_cause = described_now["health_cause"] if described_now else machine.health_cause
     return {
@@ -110,6 +123,8 @@ def build(machine: Machine) -> Json:
         "health_cause": health_cause and striker.in_the_bmcs_words(health_cause),
         "hardware_now": _hardware(described_now),
         "hardware_on_record": _hardware(machine.bmc_view),
+        "expected": _only(("gpu_model", *_COUNTED), machine.profile.__data__) if machine.profile else None,
+        "seen_by_the_host": _only(_COUNTED, (machine.hardware or {}).get("host", {})),
         "disks": [_only(_DISK_OF_THE_HOST, disk) for disk in machine.disks or []],
         "last_sound_gpus": evidence.last_sound_gpus(machine),
         "failed_checks": evidence.failed_checks(machine),

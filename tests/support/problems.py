@@ -1,0 +1,37 @@
+"""What the tests of problems, histories and support bundles share."""
+
+from contextlib import contextmanager
+from unittest import mock
+
+from dcsuite import worker
+from dcsuite.core.database import db
+from dcsuite.fleet.sweep import sweep
+
+
+def sweep_times(count=1):
+    for _ in range(count):
+        sweep()
+    worker.do_chores(worker.AFTER_A_SWEEP)
+
+
+def set_health(site, name, health):
+    site.bmcs[name].service.system["Status"]["Health"] = health
+
+
+def cluster_with_a_fault(site, spares=1, **values):
+    """Return its path, its head node, and its other node, which has lost a GPU."""
+    profile, _ = site.pool(2 + spares)
+    path = site.cluster(profile, 2, **values)
+    head, faulty = site.members(path)
+    site[faulty].faults.add("gpu")
+    site.do(f"{path}/check")
+    return path, head, faulty
+
+
+@contextmanager
+def statements():
+    """Yield the list of the SQL that is run through peewee's queries meanwhile."""
+    run = []
+    execute = db.obj.execute_sql
+    with mock.patch.object(db.obj, "execute_sql", lambda sql, *rest: run.append(sql) or execute(sql, *rest)):
+        yield run
