@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 def story(dcs, site, directory):
     profile, _ = site.pool(2)
-    dcs("tenant create org other")
+    dcs("tenant create other --org org")
     march = f"--profile {profile} --starts-at 2090-03-01 --ends-at 2090-04-01"
     assert "Nothing was changed" in dcs(f"reservation create march --tenant other -n 2 {march} --dry-run").stderr
     assert dcs.json("reservation list") == []

@@ -92,7 +92,7 @@ class ProfileSchema(RecordSchema, ProfileChangesSchema):
     image = slug(required=True)
     available = fields.Integer(dump_only=True, metadata={"description": "Its AVAILABLE nodes, promised or not."})
     available_to_you = fields.Integer(
-        dump_only=True, metadata={"description": "The most nodes that a create of yours would get now."}
+        dump_only=True, metadata={"description": "The most nodes that a create of yours would get now, quotas aside."}
     )
     reserved_for_you = fields.Integer(
         dump_only=True, metadata={"description": "What no cluster has yet of your active reservations."}

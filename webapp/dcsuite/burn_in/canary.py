@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..clusters import lifetime, requests
+from ..clusters.capacity.admission import Admission
 from ..clusters.forming import membership, placement, steps
 from ..clusters.lifecycle import ALLOCATING, CLUSTER, DELETING
 from ..clusters.models import Cluster, NodeGroup, cluster_of
@@ -84,6 +85,7 @@ def _request_canary(user: User, baseline: FirmwareBaseline, machine_key: str | N
         [group], name=f"canary of {baseline}", created_by=user, shared_storage_quota_gib=1
     )
     operation = TRY.start(cluster.id, _Arguments(baseline.id, canary.name))
+    Admission(cluster).claim({group.profile: group.node_count})
     CLUSTER.move(cluster, ALLOCATING)
     placed = [placement.Placed(group, offer) for offer in (canary, *partners)]
     membership.enrol(cluster, placed, placement.choose_head(placed, 1, fleet().spare_gib))

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from . import ssh, ssh_config
+from .cluster_console import console_log
 from .cluster_end import end_from, end_options, extend, tell_of_end, wait_option, warn_of_near_ends
 from .kit.connection import Json, api, path
 from .kit.inputs import KeysFile, TextFile, body, changes, file_option, period_options, switch, template_inputs
@@ -15,6 +16,7 @@ from .kit.output import Output, details, say, shows, standing, table, verbatim, 
 from .kit.slow import Request, slow
 
 cluster = click.Group("cluster", commands=[ssh.ssh, ssh.cp, ssh_config.ssh_config, ssh.forward, extend])
+cluster.add_command(console_log)
 named = click.argument("cluster", type=CLUSTER)
 node_argument = click.argument("node", type=MEMBER, required=False)
 version_option = click.option("--image-version", help="By default the STABLE one.")
@@ -257,7 +259,11 @@ def set_keys(cluster: str, files: tuple[list[str], ...]) -> Request:
 @cluster.command()
 @named
 @shows(
-    table("hostname name node_group membership is_head is_stopped address ssh_host ssh_port fault is_in_maintenance")
+    table(
+        "hostname name node_group membership is_head is_stopped address ssh_host ssh_port fault"
+        " is_in_maintenance window",
+        window="maintenance_window.starts_at",
+    )
 )
 def nodes(cluster: str) -> Any:
     """List a cluster's nodes."""

@@ -12,7 +12,7 @@ from ..operations.lanes import Priority
 from ..operations.models import Operation
 from ..operations.workflows import Context, StepKind, Workflow
 from . import credits
-from .capacity import waiting
+from .capacity import ends, waiting
 from .contracts import Arguments
 from .forming import membership, steps
 from .forming.placement import Shortage
@@ -52,6 +52,8 @@ def preview_plan(operation: Operation) -> Json:
                 preview["warning"] = f"It would wait, since there is {error}"
             else:
                 preview["problem"] = str(error)
+        if end := ends.of(cluster):  # which a reservation may have given it just now
+            preview["ends_at"] = end.due_at.isoformat()
     return preview
 
 

@@ -69,6 +69,7 @@ class Promise:
     ends_at: datetime
     draws: tuple[Span, ...] = ()  # each lasts until its nodes are back in the pool
     outages: tuple[Span, ...] = ()  # of drawn nodes, which need others in their place
+    faulty_count: int = 0  # of its drawn nodes. A tenant can forge a fault, so this keeps no node from others
 
     @property
     def undrawn_count(self) -> int:
@@ -180,8 +181,10 @@ class Book:
             needs = Timeline(self.now, promise.needs(self.gap))
             steps = self.unpromised.steps(promise.starts_at, promise.ends_at)
             worst = max(min(-step.node_count, needs.at(max(step.start, promise.starts_at))) for step in steps)
-            if worst > 0:
-                found[promise.id] = worst
+            spare_count = max(self.unpromised.lowest(promise.starts_at, promise.ends_at), 0)
+            count = max(worst, 0) + max(promise.faulty_count - spare_count, 0)
+            if count:
+                found[promise.id] = min(count, promise.node_count)
         return found
 
 

@@ -20,6 +20,10 @@ def of(cluster: Cluster) -> ClusterEnd | None:
     return ClusterEnd.get_or_none(ClusterEnd.cluster == cluster)
 
 
+def profile_ids_of(cluster: Cluster) -> set[str]:
+    return {group.profile_id for group in cluster.node_groups}
+
+
 def forget(cluster: Cluster) -> None:
     ClusterEnd.delete().where(ClusterEnd.cluster == cluster).execute()
 
@@ -75,7 +79,7 @@ def announce_change(cluster: Cluster, why: str = "") -> None:
 
 def _extend(cluster: Cluster, due_at: datetime, ends_at: datetime | None) -> None:
     require_active(cluster.scope)
-    with noting_harm() as harms:
+    with noting_harm(profile_ids_of(cluster)) as harms:
         write(cluster, ends_at, ends_at)
     if harms:
         raise Shortage([_why_not_later(harms, due_at)])

@@ -67,7 +67,7 @@ def let_it_stay(cluster: Cluster) -> bool:
     """Have a cluster outlive its reservation, with another or without any, if that breaks no promise."""
     for way in (_go_on_with_another_reservation, ends.detach_from_reservation):
         with db.atomic() as savepoint:
-            with noting_harm() as harms:
+            with noting_harm(ends.profile_ids_of(cluster)) as harms:
                 way(cluster)
             if not harms:
                 ends.announce_change(cluster, ", since it fits without its reservation")
@@ -111,11 +111,12 @@ def _what_is_due(end: ClusterEnd, moment: datetime) -> Callable[[ClusterEnd], No
 
 def follow_ends() -> None:
     """Give the warnings that are due, and delete the clusters whose ends have come."""
-    for seen in list(ClusterEnd.select().where(ClusterEnd.due_at <= now() + first_warning())):
-        if _what_is_due(seen, now()):
+    moment = now()  # one for the whole round, so that a long round makes nothing late
+    for seen in list(ClusterEnd.select().where(ClusterEnd.due_at <= moment + first_warning())):
+        if _what_is_due(seen, moment):
             with guarded(f"following the end of the cluster {seen.cluster_id}"), db.atomic():
                 end = ClusterEnd.get_or_none(ClusterEnd.cluster == seen.cluster_id)
-                action = _what_is_due(end, now()) if end else None
+                action = _what_is_due(end, moment) if end else None
                 if end and action:
                     action(end)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from ...core.database import tuples
 from ...fleet.driver import Absence, ProfileSpec, StockedUnit
@@ -23,6 +24,11 @@ def _ends_of_clusters() -> dict[str, datetime]:
     return ends | {key: created_at + erase_gap() for key, created_at in tuples(of_no_tenant)}
 
 
+class _Losses(NamedTuple):
+    faulty_count: int
+    outages: list[Span]
+
+
 class _Reader:
     def __init__(self, profile: ProfileSpec, at: datetime, is_hopeful: bool) -> None:
         self._profile = profile
@@ -31,6 +37,9 @@ class _Reader:
         self._gap = erase_gap()
         self._ends = _ends_of_clusters()
         self._units = fleet().stock(profile.id)
+        self._held: dict[str | None, list[StockedUnit]] = defaultdict(list)
+        for unit in self._units:
+            self._held[unit.holder].append(unit)
         self._absences: dict[str, list[Absence]] = defaultdict(list)
         for absence in fleet().absences(profile.id, _LONG_AGO, NEVER):
             self._absences[absence.machine_id].append(absence)
@@ -58,30 +67,38 @@ class _Reader:
                 back_at = self._at
         return max([back_at, *after_windows])
 
-    def _outages_by_cluster(self) -> dict[str, list[Span]]:
-        outages = defaultdict(list)
-        for unit in self._units:
-            absences = self._absences_of(unit)
-            if unit.holder and absences:
-                start = min(absence.work_starts_at for absence in absences)
-                end = max(absence.ends_at for absence in absences)
-                outages[unit.holder].append(Span(len(unit.machine_ids), start, end))
-        return outages
+    def _outage(self, unit: StockedUnit, cluster_ends_at: datetime) -> Span:
+        absences = self._absences_of(unit)
+        start = min(absence.work_starts_at for absence in absences)
+        end = max(absence.ends_at for absence in absences)
+        return Span(len(unit.machine_ids), start, min(end, cluster_ends_at))
+
+    def _losses(self, cluster_id: str, drawn_count: int) -> _Losses:
+        """Return what a cluster lacks of the nodes that it has drawn. Its other nodes make up for some."""
+        unit_size = self._profile.allocation_unit
+        sound = [unit for unit in self._held[cluster_id] if not unit.is_unfit]
+        away = [unit for unit in sound if self._absences_of(unit)]
+        surplus = len(sound) - drawn_count // unit_size
+        ends_at = self._ends.get(cluster_id, NEVER)
+        outages = [self._outage(unit, ends_at) for unit in away[max(surplus, 0) :]]
+        return _Losses(max(-surplus, 0) * unit_size, outages)
 
     def _promises(self, asking_id: str | None) -> tuple[Promise, ...]:
         reservations = open_reservations(self._at).where(Reservation.profile_id == self._profile.id)
         drawn = open_draws().where(Draw.reservation.in_(reservations.select(Reservation.id)))
-        outages_by_cluster = self._outages_by_cluster()
-        outages_by_cluster.pop(asking_id or "", None)
         draws = defaultdict(list)
-        outages = defaultdict(list)
+        by_cluster = defaultdict(list)
         for draw in drawn.order_by(Draw.id):
-            ends_at = self._ends.get(draw.cluster_id, NEVER)
-            draws[draw.reservation_id].append(Span(draw.node_count, self._at, self._erased_after(ends_at)))
-            its_outages = outages_by_cluster.get(draw.cluster_id, [])
-            for _ in range(min(len(its_outages), draw.node_count // self._profile.allocation_unit)):
-                outage = its_outages.pop()
-                outages[draw.reservation_id].append(outage._replace(end=min(outage.end, ends_at)))
+            back_at = self._erased_after(self._ends.get(draw.cluster_id, NEVER))
+            draws[draw.reservation_id].append(Span(draw.node_count, self._at, back_at))
+            by_cluster[draw.cluster_id].append(draw)
+        faulty: Counter[str] = Counter()
+        outages = defaultdict(list)
+        for cluster_id, its_draws in by_cluster.items():
+            if cluster_id != asking_id:
+                losses = self._losses(cluster_id, sum(draw.node_count for draw in its_draws))
+                faulty[its_draws[0].reservation_id] += losses.faulty_count
+                outages[its_draws[0].reservation_id] += losses.outages
         return tuple(
             Promise(
                 id=reservation.id,
@@ -91,6 +108,7 @@ class _Reader:
                 ends_at=reservation.ends_at,
                 draws=tuple(draws[reservation.id]),
                 outages=tuple(outages[reservation.id]),
+                faulty_count=faulty[reservation.id],
             )
             for reservation in reservations
         )

@@ -171,7 +171,8 @@ def change(reservation: Reservation, asked: Json) -> Reservation:
         FormerSize.create(reservation=reservation, node_count=reservation.node_count, ended_at=now())
     former_end = reservation.ends_at
     following = _ends_with(reservation) if "ends_at" in changes else []
-    with limits.within_quotas(reservation.tenant), risks.noting_harm() as harms:
+    concerned = {reservation.profile_id}.union(*(ends.profile_ids_of(end.cluster) for end in following))
+    with limits.within_quotas(reservation.tenant), risks.noting_harm(concerned) as harms:
         reservation.change(**changes)
         for end in following:
             if reservation.ends_at < former_end:

@@ -1,6 +1,6 @@
 """Refuses changes that would break a reservation, and flags the reservations that cannot be kept all the same."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -48,10 +48,14 @@ def _harm_between(profile: ProfileSpec, before: Book, after: Book) -> Harm | Non
 
 
 @contextmanager
-def noting_harm() -> Iterator[list[Harm]]:
-    """Give a list that says, after the block, what the block has done to reservations. Use it in a transaction."""
+def noting_harm(profile_ids: Collection[str] | None = None) -> Iterator[list[Harm]]:
+    """Give a list that says, after the block, what it has done to the reservations of these profiles, or of all.
+
+    Use it in a transaction.
+    """
     at = now()
-    books = {profile: read_book(profile, at) for profile in _reserved_profiles(at)}
+    concerned = [one for one in _reserved_profiles(at) if profile_ids is None or one.id in profile_ids]
+    books = {profile: read_book(profile, at) for profile in concerned}
     harms: list[Harm] = []
     yield harms
     harms += filter(None, (_harm_between(profile, book, read_book(profile, at)) for profile, book in books.items()))

@@ -1,0 +1,446 @@
+"""Reservations, the ends of clusters and creates that wait, through the API. A stand-in runs for the playbooks."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+
+import pytest
+
+from dcsuite.care import comparison
+from dcsuite.clusters.capacity import expiry, hours, reservations, risks, waiting
+from dcsuite.clusters.capacity.models import ClusterEnd, Draw, FormerSize, Reservation
+from dcsuite.clusters.changing.replacing import start_due_repairs
+from dcsuite.clusters.health.condition import update_all_states
+from dcsuite.clusters.models import Member
+from dcsuite.core.database import now
+from dcsuite.events.models import Event
+from dcsuite.fleet.models import Allocation, Machine, Node
+from dcsuite.identity.models import AuditEvent
+from dcsuite.operations.models import Operation, Pause, Step
+from support.simulated import simulated_site
+from support.stand_in import replace_playbooks
+from support.world import person
+
+MINUTE = timedelta(minutes=1)
+HOUR = timedelta(hours=1)
+DAY = timedelta(days=1)
+
+
+@pytest.fixture(scope="module")
+def furnished(tmp_path_factory, certificates):
+    with simulated_site(tmp_path_factory.mktemp("site"), certificates) as site, pytest.MonkeyPatch.context() as patch:
+        replace_playbooks(site, patch)
+        _, site.names = site.pool(4, site.profile(name="gpu", required_checks=["gpu"]))
+        site.other = site.api.post("/v1/orgs/org/tenants", {"name": "other"})
+        site.guest = person(site, "guest", "tenant_user", tenant_id=site.other["id"])
+        yield site, site.snapshot()
+
+
+@pytest.fixture
+def site(furnished):
+    furnished[0].restore(furnished[1])
+    return furnished[0]
+
+
+def after(time):
+    return (now() + time).replace(microsecond=0).isoformat()
+
+
+def in_words(moment, shift=timedelta()):
+    return f"{datetime.fromisoformat(moment) + shift:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def asked(node_count, starts_in, ends_in, **more):
+    times = {"starts_at": after(starts_in), "ends_at": after(ends_in)}
+    return {"name": "r", "tenant": "other", "profile": "gpu", "node_count": node_count} | times | more
+
+
+def reserve(site, node_count, starts_in=-HOUR, ends_in=5 * DAY, **more):
+    return f"/v1/reservations/{site.api.post('/v1/reservations', asked(node_count, starts_in, ends_in, **more))['id']}"
+
+
+def work(site):
+    """Do what the worker would, until only creates that wait are left."""
+    reservations.follow_the_clock()
+    expiry.follow_ends()
+    while True:
+        waiting.wake_those_due()
+        if runnable := site.runnable():
+            site.advance(runnable[0])
+        elif not site.work_on_nodes():
+            break
+    risks.flag_reservations_at_risk()
+
+
+def create(site, node_count, **values):
+    """Return the cluster's path, and what has become of it."""
+    path = f"/v1/clusters/{site.create('gpu', node_count, **values)[0]}"
+    work(site)
+    return path, site.api.get(path)
+
+
+def pass_time(time, is_watched=True):
+    """Move the records back. If it `is_watched`, the ends are followed at each moment at which that matters."""
+    columns = [Reservation.starts_at, Reservation.ends_at, Reservation.cancelled_at, Draw.began_at, Draw.ended_at]
+    columns += [ClusterEnd.due_at, ClusterEnd.chosen_at, ClusterEnd.set_at, ClusterEnd.warned_at, FormerSize.ended_at]
+    while time:
+        stops = [end.due_at - lead - now() for end in ClusterEnd.select() for lead in (DAY, HOUR, timedelta())]
+        step = min([time, *(stop for stop in stops if is_watched and stop > timedelta())])
+        for column in [*columns, Operation.created_at]:
+            for row in column.model.select().where(column.is_null(False)):
+                row.change(**{column.name: getattr(row, column.name) - step})
+        time -= step
+        if is_watched:
+            reservations.follow_the_clock()
+            expiry.follow_ends()
+
+
+def told(prefix):
+    return [event.kind for event in Event.select().where(Event.kind.startswith(prefix)).order_by(Event.number)]
+
+
+def change(site, path, **body):
+    return site.api.patch(path, body)
+
+
+def to_you(client, query=""):
+    return client.get(f"/v1/profiles/gpu{query}")["available_to_you"]
+
+
+def test_a_reservation_that_cannot_be_kept_is_refused_with_what_could_be_had(site):
+    _, ending = create(site, 1, ends_at=after(2 * DAY))
+    create(site, 1)
+    site.api.post(f"/v1/nodes/{site.names[3]}/quarantine", {"reason": "broken"})
+    refusal = site.refusal("POST", "/v1/reservations", asked(2, DAY, 3 * DAY), 409)
+    assert refusal.startswith("insufficient capacity: gpu has 1 to promise for that time, 2 needed. It has 2 for as")
+    offered = refusal.rpartition(" ")[2]
+    assert in_words(ending["ends_at"], 2 * HOUR) <= offered <= in_words(ending["ends_at"], 2 * HOUR + 2 * MINUTE)
+    assert "No later start would help" in site.refusal("POST", "/v1/reservations", asked(3, DAY, 3 * DAY), 409)
+    assert site.api.get("/v1/reservations?ended=true") == []
+    assert site.api.get(reserve(site, 2, starts_at=offered))["state"] == "SCHEDULED"
+    assert "has a reservation r already" in site.refusal("POST", "/v1/reservations", asked(1, HOUR, 2 * HOUR), 409)
+    assert "after starts_at" in site.refusal("POST", "/v1/reservations", asked(1, DAY, HOUR, name="s"))
+
+
+def test_only_whole_allocation_units_are_promised(site):
+    profile = site.profile(allocation_unit=2)
+    broken, *_ = (name for rack in "ab" for name in site.pool(2, profile, rack=rack)[1])
+    site.api.post(f"/v1/nodes/{broken}/quarantine", {"reason": "broken"})
+    assert "units of 2" in site.refusal("POST", "/v1/reservations", asked(3, HOUR, DAY, profile=profile))
+    assert "has 2 to promise" in site.refusal("POST", "/v1/reservations", asked(4, HOUR, DAY, profile=profile), 409)
+    shown = site.api.get(f"/v1/profiles/{profile}")
+    assert (shown["available"], shown["available_to_you"]) == (3, 2)
+
+
+def test_of_racing_requests_for_the_same_nodes_one_wins(site):
+    bodies = [asked(3, HOUR, DAY, name=f"r{number}") for number in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        replies = list(threads.map(lambda body: site.api.send("POST", "/v1/reservations", body), bodies))
+    assert sorted(reply.status_code for reply in replies) == [201, 409, 409, 409]
+
+
+def test_a_create_that_was_accepted_first_still_cannot_take_promised_nodes(site):
+    _, operation_id = site.create("gpu", 2)
+    reserve(site, 3)
+    assert "1 available, 2 needed (3 more are promised" in site.finish(operation_id, "FAILED")["reason"]
+
+
+def test_nothing_that_others_ask_for_takes_promised_nodes(site):
+    path, _ = create(site, 2, auto_repair=True)
+    promised = site.api.get(reserve(site, 2, starts_in=HOUR))
+    failed, refused = create(site, 1)
+    assert (refused["state"], to_you(site.api), to_you(site.guest)) == ("FAILED", 0, 0)
+    attempts = [
+        (f"{failed}/retry", None),
+        (f"{path}/resize", {"node_count": 3}),
+        (f"{path}/nodes/gpu-2/replace", None),
+        ("/v1/images/base/1/burnin", {"profile": "gpu"}),
+    ]
+    for target, body in attempts:
+        assert "2 more are promised to reservations" in site.do(target, body, status="FAILED")["reason"], target
+    Member.update(fault="a GPU is gone").where(~Member.is_head).execute()
+    update_all_states()
+    start_due_repairs()
+    assert (site.runnable(), "spares are promised to others" in site.api.get(path)["reason"]) == ([], True)
+
+    pass_time(HOUR)
+    assert (to_you(site.api), to_you(site.guest), to_you(site.api, "?tenant=other")) == (0, 2, 2)
+    _, theirs = create(site, 2, tenant="other")
+    assert (theirs["state"], theirs["ends_with_reservation_id"]) == ("READY", promised["id"])
+
+
+def test_a_spare_for_a_failed_node_is_not_taken_from_a_reservation(site):
+    reserve(site, 2)
+    site[site.names[1]].faults.add("gpu")
+    _, cluster = create(site, 2, failure_policy="best_effort")
+    assert (cluster["state"], cluster["held_node_count"], to_you(site.guest)) == ("READY_DEGRADED", 1, 2)
+
+
+def test_nodes_that_are_promised_later_go_to_clusters_that_end_in_time(site):
+    starts_at = site.api.get(reserve(site, 4, starts_in=3 * DAY))["starts_at"]
+    latest = in_words(starts_at, -2 * HOUR)
+    assert f"it would fit with an end no later than {latest}" in create(site, 1)[1]["reason"]
+    assert (to_you(site.api), to_you(site.api, f"?ends_at={latest}")) == (0, 4)
+    path, cluster = create(site, 4, ends_at=after(DAY))
+    assert cluster["state"] == "READY"
+    for ends_at in (None, starts_at):
+        assert f"it can end at {latest} at the latest" in site.refusal("PATCH", path, {"ends_at": ends_at}, 409)
+    assert in_words(change(site, path, ends_at=latest)["ends_at"]) == latest
+
+
+def test_a_tenant_does_not_make_up_for_its_own_erase_out_of_anothers_reservation(site):
+    reserve(site, 2), reserve(site, 2, tenant="team")
+    path, _ = create(site, 2)
+    site.start(path, method="DELETE")
+    assert (to_you(site.api), to_you(site.guest)) == (0, 2)
+    risks.flag_reservations_at_risk()
+    assert told("reservation.at_risk") == []
+    Step.update(started_at=now() - 3 * HOUR).execute()
+    risks.flag_reservations_at_risk()
+    assert {one["lacking_node_count"] for one in site.api.get("/v1/reservations")} == {2}
+    work(site)
+    assert (to_you(site.api), site.api.get("/v1/reservations")[0]["at_risk_since"]) == (2, None)
+
+
+def test_a_cluster_ends_with_its_reservation_unless_it_fits_without(site):
+    reservation = reserve(site, 4, ends_in=2 * DAY)
+    paths = [create(site, 2, tenant="other")[0] for _ in range(2)]
+    assert site.api.get(reservation)["drawn_node_count"] == 4
+    reserve(site, 2, starts_in=3 * DAY, tenant="team")
+    assert "It could end at" in site.refusal("PATCH", reservation, {"ends_at": after(4 * DAY)}, 409)
+    assert "draw 4 nodes" in site.refusal("PATCH", reservation, {"node_count": 3}, 409)
+    ends_at = change(site, reservation, ends_at=after(2 * DAY + 5 * HOUR))["ends_at"]
+    assert [site.api.get(path)["ends_at"] for path in paths] == [ends_at] * 2
+
+    pass_time(2 * DAY + 6 * HOUR)
+    work(site)
+    outcomes = sorted((site.api.get(path)["state"], site.api.get(path)["ends_at"]) for path in paths)
+    assert (outcomes, site.api.get(reservation)["state"]) == ([("DELETED", None), ("READY", None)], "ENDED")
+    assert {"reservation.started", "reservation.ending", "reservation.ended"} <= set(told("reservation."))
+
+
+def test_a_cluster_goes_on_with_its_tenants_next_reservation(site):
+    reserve(site, 2, ends_in=DAY)
+    following = reserve(site, 2, starts_in=DAY - HOUR, ends_in=2 * DAY, name="next")
+    path, _ = create(site, 2, tenant="other")
+    reserve(site, 4, starts_in=3 * DAY, tenant="team")
+    pass_time(DAY + HOUR)
+    cluster = site.api.get(path)
+    assert (cluster["state"], cluster["ends_at"]) == ("READY", site.api.get(following)["ends_at"])
+
+
+def test_a_cancelled_reservation_leaves_its_clusters_a_last_warning(site):
+    reservation = reserve(site, 4, ends_in=2 * DAY)
+    paths = [create(site, 2, tenant="other")[0] for _ in range(2)]
+    reserve(site, 2, starts_in=3 * DAY, tenant="team")
+    assert site.api.delete(reservation)["state"] == "CANCELLED"
+    work(site)
+    staying, ending = sorted(map(site.api.get, paths), key=lambda cluster: cluster["is_ending_soon"])
+    assert (staying["ends_at"], ending["state"], told("cluster.ending")) == (None, "READY", ["cluster.ending"])
+    assert 55 * MINUTE < datetime.fromisoformat(ending["ends_at"]) - now() <= HOUR
+    assert "is CANCELLED" in site.refusal("PATCH", reservation, {"name": "x"}, 409)
+
+
+def test_reserved_and_unused_hours_follow_changes_of_size_and_of_clusters(site):
+    reservation = reserve(site, 2)
+    pass_time(10 * HOUR)
+    path, _ = create(site, 2, tenant="other")
+    pass_time(10 * HOUR)
+    change(site, reservation, node_count=3)
+    site.do(f"{path}/resize", {"node_count": 1})
+    pass_time(10 * HOUR)
+    shown = site.api.get(reservation)
+    assert (shown["reserved_node_hours"], shown["unused_node_hours"]) == pytest.approx((70, 40), abs=0.5)
+    (use,) = hours.use_between([Reservation.get()], now() - 15 * HOUR, now() - 5 * HOUR).values()
+    assert (use.reserved / HOUR, use.used / HOUR) == pytest.approx((25, 15), abs=0.5)
+
+
+def test_a_reservation_is_within_the_quota_and_no_sibling_can_use_that_up(site):
+    site.api.put("/v1/orgs/org/quota", {"nodes": 3})
+    create(site, 2, ends_at=after(DAY))
+    assert "may have 3 nodes, has 2 at" in site.refusal("POST", "/v1/reservations", asked(2, HOUR, 2 * HOUR), 409)
+    reserve(site, 2, starts_in=2 * DAY)
+    pass_time(2 * DAY)
+    work(site)
+    body = {"name": "c", "profile": "gpu", "node_count": 2}
+    assert "over quota" in site.refusal("POST", "/v1/clusters", body, 409)
+    site.api.put("/v1/orgs/org/quota", {"nodes": 1})
+    assert create(site, 2, tenant="other")[1]["state"] == "READY"
+    assert site.api.get("/v1/orgs/org/tenants/other")["usage"]["nodes"] == 2
+    assert "over quota" in site.refusal("POST", "/v1/clusters", body | {"tenant": "other", "node_count": 1}, 409)
+
+
+def test_lost_hardware_is_an_event_and_a_problem_for_the_tenant_and_the_operators(site):
+    def problems(client):
+        return [one["what"] for one in client.get("/v1/problems") if one["kind"] == "reservation_at_risk"]
+
+    reserve(site, 4, starts_in=DAY)
+    site.api.post(f"/v1/nodes/{site.names[0]}/quarantine", {"reason": "broken"})
+    work(site), work(site)
+    events = Event.select().where(Event.kind == "reservation.at_risk")
+    assert sorted(event.tenant_id or "" for event in events) == ["", site.other["id"]]
+    assert problems(site.guest) == problems(site.api)
+    assert "may lack 1 of its 4 nodes of gpu" in problems(site.guest)[0]
+    assert problems(person(site, "stranger", "tenant_user", tenant_id=site.tenant["id"])) == []
+    site.do(f"/v1/nodes/{site.names[0]}/sanitize")
+    work(site)
+    assert problems(site.api) == []
+
+
+def test_a_faulty_node_of_a_reserved_cluster_is_a_risk_only_while_there_is_no_spare(site):
+    reservation = reserve(site, 3)
+    path, _ = create(site, 3, tenant="other")
+    last, _ = create(site, 1)
+    site[site.names[1]].faults.add("gpu")
+    site.do(f"{path}/check")
+    work(site)
+    assert site.api.get(reservation)["lacking_node_count"] == 1
+    site.start(last, method="DELETE"), work(site)
+    assert site.api.get(reservation)["lacking_node_count"] == 0
+    site.run_until(site.start(f"{path}/nodes/{site.names[1]}/replace"), "Drain the node")
+    risks.flag_reservations_at_risk()
+    work(site)
+    assert (site.api.get(reservation)["drawn_node_count"], len(told("reservation.at_risk"))) == (3, 2)
+
+
+def test_a_maintenance_window_and_a_reservation_make_way_for_each_other(site):
+    def window(name, starts_in, **more):
+        times = {"starts_at": after(starts_in), "ends_at": after(starts_in + HOUR)}
+        return {"name": name, "machines": site.names[:1]} | times | more
+
+    site.api.post("/v1/maintenance-windows", window("early", DAY))
+    assert "has 3 to promise" in site.refusal("POST", "/v1/reservations", asked(4, DAY, 3 * DAY), 409)
+    reservation = reserve(site, 4, starts_in=2 * DAY)
+    refusal = site.refusal("POST", "/v1/maintenance-windows", window("late", 3 * DAY), 409)
+    assert "gpu would be 1 short for the reservation r of org/other" in refusal
+    site.api.post("/v1/maintenance-windows", window("late", 3 * DAY, break_reservations=True))
+    assert site.api.get(reservation)["lacking_node_count"] == 1
+
+
+def test_a_window_that_takes_a_node_of_a_reserved_cluster_needs_a_spare(site):
+    reserve(site, 3)
+    path, _ = create(site, 3, tenant="other")
+    times = {"starts_at": after(DAY), "ends_at": after(DAY + HOUR)}
+    body = {"name": "w", "machines": list(site.members(path))[1:]} | times
+    assert "would be 1 short" in site.refusal("POST", "/v1/maintenance-windows", body, 409)
+    site.api.post("/v1/maintenance-windows", body | {"machines": body["machines"][:1]})
+    assert to_you(site.api) == 0
+
+
+def test_a_cluster_is_warned_twice_and_then_deleted_as_by_its_owner(site):
+    site.add_storage()
+    path, cluster = create(site, 1, ends_at=after(2 * DAY))
+    assert (cluster["is_ending_soon"], told("cluster.end")) == (False, [])
+    pass_time(2 * DAY - MINUTE)
+    cluster = site.api.get(path)
+    assert (cluster["state"], cluster["is_ending_soon"], told("cluster.end")) == ("READY", True, ["cluster.ending"] * 2)
+    pass_time(2 * MINUTE)
+    site.settle()
+    assert (site.api.get(path)["state"], told("cluster.ended")) == ("DELETED", ["cluster.ended"])
+    assert {volume["state"] for volume in site.api.get("/v1/volumes")} == {"RECOVERABLE"}
+    assert AuditEvent.get(action="end_cluster").target == path
+
+
+@pytest.mark.parametrize(("watched", "away"), [(HOUR, 9 * DAY), (HOUR, 2 * DAY - 70 * MINUTE), (2 * DAY - MINUTE, DAY)])
+def test_an_end_or_a_warning_that_was_missed_gives_a_new_warning_first(site, watched, away):
+    path, _ = create(site, 1, ends_at=after(2 * DAY))
+    pass_time(watched)
+    warnings = len(told("cluster.ending"))
+    pass_time(away, is_watched=False)
+    work(site)
+    pass_time(55 * MINUTE)
+    assert (site.api.get(path)["state"], len(told("cluster.ending"))) == ("READY", warnings + 1)
+    pass_time(10 * MINUTE)
+    assert site.api.get(path)["state"] == "DELETING"
+
+
+def test_after_a_restore_a_cluster_gets_a_days_notice(site):
+    path, _ = create(site, 1, ends_at=after(10 * MINUTE))
+    Pause.create(reason="restored", follows_a_restore=True)
+    comparison.lift(site.do("/v1/pause/compare")["id"], erase_idle_nodes=False)
+    pass_time(23 * HOUR)
+    assert site.api.get(path)["state"] == "READY"
+    assert any("restored from a backup" in event.summary for event in Event.select())
+
+
+def test_an_end_and_deletion_protection_exclude_each_other(site):
+    body = {"name": "c", "profile": "gpu", "node_count": 1, "ends_at": after(DAY), "deletion_protection": True}
+    assert "both an end and deletion_protection" in site.refusal("POST", "/v1/clusters", body, 409)
+    path, _ = create(site, 1, ends_at=after(DAY))
+    assert "both an end" in site.refusal("PATCH", path, {"deletion_protection": True}, 409)
+    assert "in the future" in site.refusal("PATCH", path, {"ends_at": after(-DAY)})
+    assert change(site, path, deletion_protection=True, ends_at=None)["deletion_protection"]
+    assert "both an end" in site.refusal("PATCH", path, {"ends_at": after(DAY)}, 409)
+    reserve(site, 2)
+    assert create(site, 1, tenant="other", deletion_protection=True)[1]["ends_at"] is None
+
+
+def test_creates_that_wait_hold_nothing_and_are_served_in_their_order(site):
+    first, _ = create(site, 2)
+    second, _ = create(site, 1)
+    large, shown = create(site, 3, capacity_wait_seconds=600)
+    assert (shown["state"], shown["held_node_count"], Allocation.select().count()) == ("PENDING", 0, 3)
+    assert shown["waiting_for"].endswith(": gpu has 1 available, 3 needed")
+    small, shown = create(site, 1, capacity_wait_seconds=600, tenant="other")
+    assert "1 more are kept for earlier creates that wait" in shown["waiting_for"]
+    assert ("kept for earlier creates" in create(site, 1)[1]["reason"], to_you(site.guest)) == (True, 0)
+    assert site.runnable() == []
+
+    site.start(second, method="DELETE"), work(site)
+    assert site.api.get(large)["waiting_for"].endswith(": gpu has 2 available, 3 needed")
+    assert site.api.get(small)["state"] == "PENDING"
+    site.start(first, method="DELETE"), work(site)
+    assert [site.api.get(path)["state"] for path in (large, small)] == ["READY", "READY"]
+    assert told("capacity.") == ["capacity.awaited"] * 2 + ["capacity.granted"] * 2
+
+
+def test_a_wait_ends_at_its_limit_or_when_it_is_cancelled_and_frees_the_line(site):
+    create(site, 3)
+    paths = [create(site, 2, capacity_wait_seconds=seconds)[0] for seconds in (600, 9000, 9000)]
+    last, _ = create(site, 1, capacity_wait_seconds=9000)
+    pass_time(11 * MINUTE)
+    site.api.post(f"/v1/operations/{site.api.get(f'{paths[1]}/operations')[0]['id']}/cancel")
+    site.start(paths[2], method="DELETE")
+    work(site)
+    assert [site.api.get(path)["state"] for path in (*paths, last)] == ["FAILED", "FAILED", "DELETED", "READY"]
+    assert (
+        "insufficient capacity: gpu has 1 available, 2 needed; it has waited until" in site.api.get(paths[0])["reason"]
+    )
+    site.start(f"{paths[0]}/retry", {"capacity_wait_seconds": 600}), work(site)
+    assert site.api.get(paths[0])["waiting_for"]
+
+
+def test_a_wait_that_could_never_end_well_is_refused_at_once(site):
+    body = {"name": "c", "profile": "gpu", "node_count": 5, "capacity_wait_seconds": 60}
+    assert "gpu has 4 nodes in all, 5 needed" in site.refusal("POST", "/v1/clusters", body, 409)
+    assert "86400 at most" in site.refusal("POST", "/v1/clusters", body | {"capacity_wait_seconds": 86401})
+    assert site.api.get("/v1/clusters") == []
+
+
+def test_a_create_waits_for_its_reservation_and_keeps_nothing_that_it_could_not_use(site):
+    reserve(site, 4, starts_in=10 * HOUR)
+    path, shown = create(site, 4, tenant="other", capacity_wait_seconds=86400)
+    assert shown["state"] == "PENDING"
+    assert create(site, 4, ends_at=after(HOUR))[1]["state"] == "READY"
+    pass_time(10 * HOUR)
+    work(site)
+    assert site.api.get(path)["state"] == "READY"
+
+
+def test_a_suspended_tenant_gets_no_reservation_and_no_later_end(site):
+    path, _ = create(site, 1, tenant="other", ends_at=after(DAY))
+    site.api.put("/v1/orgs/org/tenants/other/state", {"state": "SUSPENDED", "reason": "Overdue"})
+    assert "suspended" in site.refusal("POST", "/v1/reservations", asked(1, HOUR, DAY), 409)
+    assert "suspended" in site.refusal("PATCH", path, {"ends_at": None}, 409)
+
+
+def test_the_retest_of_a_suspect_borrows_no_promised_partner(site):
+    Node.update(suspicion="a link flapped", needs_partner=True).where(
+        Node.machine == Machine.get(name=site.names[0])
+    ).execute()
+    site.api.post(f"/v1/nodes/{site.names[0]}/quarantine", {"reason": "broken"})
+    reservation = reserve(site, 3)
+    assert "no other node of its profile is free" in site.refusal(
+        "POST", f"/v1/nodes/{site.names[0]}/sanitize", {}, 409
+    )
+    change(site, reservation, node_count=2)
+    site.do(f"/v1/nodes/{site.names[0]}/sanitize")
