@@ -33,7 +33,7 @@ class Outage(Record):
     cluster_id: str
     allocation_id = ForeignId("allocation")
     machine_id = peewee.TextField(index=True)
-    window_id = peewee.TextField(index=True)  # the one that began it
+    window_id = peewee.TextField()  # the one that began it
     name = peewee.TextField()  # its machine's
     hostname = peewee.TextField()
     state = peewee.TextField(default=DRAINING, index=True)
@@ -46,6 +46,9 @@ class Outage(Record):
     operation_id = peewee.TextField(null=True)  # the latest that swapped, updated or returned it
     drained_at = UtcField(null=True)
     ended_at = UtcField(null=True)
+
+    class Meta:
+        indexes = ((("window_id", "machine_id"), False),)
 
     def __str__(self) -> str:
         return self.name

@@ -20,7 +20,7 @@ from ..fleet.driver import OFF
 from ..operations.lanes import Lane
 from ..operations.models import NodeProgress, Operation, occupant, open_operation
 from ..operations.workflows import Context, StepKind, Workflow, request_cancel
-from . import swapping
+from . import crediting, swapping
 from .models import SchedulerNotice
 from .situation import Situation
 
@@ -69,15 +69,16 @@ def can_be_told(cluster: Cluster) -> bool:
     return not (open_operation(subject(cluster)) or (busy and busy.kind in _MAY_TAKE_THE_HEAD_DOWN))
 
 
-def tell_if_outdated(situation: Situation) -> None:
-    """Of these operations only the latest is kept. Call it in the transaction that read the situation."""
+def tell_if_outdated(situation: Situation) -> bool:
+    """Return whether it has started that operation, of which only the latest is kept. Call it in a transaction."""
     cluster = situation.cluster
     if is_up_to_date(situation) or not can_be_told(cluster):
-        return
+        return False
     for earlier in Operation.select().where(Operation.subject == subject(cluster)):
         earlier.delete_with_its_records()
     SchedulerNotice.insert(cluster=cluster).on_conflict_ignore().execute()
     MAKE_WAY.start(subject(cluster), None, cluster.tenant_id)
+    return True
 
 
 def forget(cluster: Cluster) -> None:
@@ -128,6 +129,7 @@ def _record(context: Context) -> None:
         if _digest(situation) == state.digest:  # else more nodes may have to drain by now
             clear = set(state.clear)
             mark_drained([outage for outage in situation.in_state(DRAINING) if outage.id in clear])
+            crediting.follow(situation)
         notice = SchedulerNotice.get_or_none(cluster=cluster)
         if notice and state.is_the_last:
             notice.delete_instance()

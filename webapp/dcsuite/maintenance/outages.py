@@ -3,10 +3,9 @@
 Each function looks at the records and takes the one next step, so all of them can run at any time and again.
 """
 
-from ..clusters import credits, requests
+from ..clusters import requests
 from ..clusters.changing import power
 from ..clusters.contracts import Arguments
-from ..clusters.credits import Credit, CreditCause
 from ..clusters.models import Member
 from ..clusters.outages import DRAINED, DRAINING, OVER, RETURNING, SWAPPING, UPDATING, Outage, mark_drained, move_all
 from ..core.bulk import insert_all, save_all
@@ -16,7 +15,7 @@ from ..fleet.drivers import fleet
 from ..fleet.models import Machine
 from ..fleet.windows import keeping
 from ..operations.models import FAILED, OPEN, Operation, occupant
-from . import firmware, news, swapping
+from . import crediting, firmware, news, swapping
 from .situation import Situation
 
 
@@ -76,12 +75,19 @@ def _check_soon(situation: Situation, outages: list[Outage]) -> None:
         Member.update(alarmed_at=now()).where(Member.id.in_(some)).execute()
 
 
-def _conclude_operations(situation: Situation) -> None:
-    """A node that does not come back is a fault like any other from here on."""
+def _ended_operations(situation: Situation) -> dict[Operation, list[Outage]]:
+    """Return each operation that has ended, with the outages that wait for it."""
     busy = [outage for outage in situation.outages if outage.state in (SWAPPING, UPDATING, RETURNING)]
     ended = Operation.select().where(Operation.status.not_in(OPEN))
-    for operation in where_in(ended, Operation.id, {outage.operation_id for outage in busy}):
-        own = [outage for outage in busy if outage.operation_id == operation.id]
+    return {
+        operation: [outage for outage in busy if outage.operation_id == operation.id]
+        for operation in where_in(ended, Operation.id, {outage.operation_id for outage in busy})
+    }
+
+
+def _conclude_operations(situation: Situation) -> None:
+    """A node that does not come back is a fault like any other from here on."""
+    for operation, own in _ended_operations(situation).items():
         if own[0].state == SWAPPING:
             move_all(own, DRAINED)
             _keep_in_the_cluster(situation, own, f"the operation {operation.id}, which was to swap it, has failed")
@@ -105,12 +111,14 @@ def _drain_all_for_the_head(situation: Situation) -> None:
             move_all([outage], DRAINING, stops_cluster=True)
 
 
-def _count_as_drained_what_is_off(situation: Situation) -> None:
-    """Without its head node, a cluster runs no job anywhere."""
-    off = [member for member in situation.members.values() if member.node.observed_power == OFF]
-    is_head_off = any(member.is_head for member in off)
-    names = {member.name for member in off}
-    mark_drained([outage for outage in situation.draining() if is_head_off or outage.name in names])
+def _draining_and_off(situation: Situation) -> list[Outage]:
+    """Return those that need no word from Slurm. Without its head node, a cluster runs no job anywhere."""
+    draining = situation.draining()
+    if not draining:
+        return []
+    off = {name for name, node in fleet().observe(situation.cluster.id).items() if node.observed_power == OFF}
+    is_head_off = any(seat.is_head and seat.name in off for seat in situation.seats)
+    return [outage for outage in draining if is_head_off or outage.name in off]
 
 
 def _are_at_rest(situation: Situation, outages: list[Outage]) -> list[Outage]:
@@ -163,21 +171,22 @@ def _update_firmware(situation: Situation) -> None:
         move_all(due, UPDATING, operation_id=firmware.start(situation.cluster, due).id)
 
 
-def _follow_credits(situation: Situation) -> None:
-    """A tenant does not pay for a node from when it is drained until it is back."""
-    drained = [outage for outage in situation.outages if outage.drained_at]
-    is_all_out = any(outage.stops_cluster and outage.state != DRAINING for outage in drained)
-    out = set(situation.members) if is_all_out else {outage.allocation_id for outage in drained}
-    is_open = (Credit.cause == CreditCause.MAINTENANCE) & Credit.ended_at.is_null()
-    open_credits = Credit.select(Credit.allocation_id).where(Credit.cluster == situation.cluster, is_open)
-    credited = {key for (key,) in tuples(open_credits)}
-    credits.end(credited - out, CreditCause.MAINTENANCE)
-    members = [situation.members[key] for key in sorted(out - credited)]
-    credits.begin(situation.cluster, members, CreditCause.MAINTENANCE, "it was out for planned maintenance")
+def _has_a_next_step(situation: Situation, outage: Outage) -> bool:
+    if not situation.open_windows(outage.machine_id):
+        return outage.state in (DRAINING, DRAINED)
+    return outage.state == DRAINED and (situation.is_to_be_swapped(outage) or situation.is_to_be_updated(outage))
 
 
 def may_move_on(situation: Situation) -> bool:
-    return bool(situation.outages) or any(situation.open_windows(seat.machine_id) for seat in situation.seats)
+    """Say whether `move_on` could find something to do. It needs no write lock, and as a rule it finds nothing."""
+    seated = {seat.machine_id for seat in situation.seats}
+    out = {outage.machine_id for outage in situation.outages}
+    if out - seated or any(map(situation.open_windows, seated - out)):
+        return True
+    if _ended_operations(situation) or _draining_and_off(situation):
+        return True
+    has_next_steps = any(_has_a_next_step(situation, outage) for outage in situation.outages)
+    return has_next_steps and not occupant(situation.cluster.id)
 
 
 def move_on(situation: Situation) -> None:
@@ -189,8 +198,8 @@ def move_on(situation: Situation) -> None:
         _begin(situation)
         _rule_out_swaps(situation)
         _drain_all_for_the_head(situation)
-        _count_as_drained_what_is_off(situation)
+        mark_drained(_draining_and_off(situation))
         for start_an_operation in (_bring_back, _swap, _update_firmware):
             if not occupant(cluster.id):
                 start_an_operation(situation)
-    _follow_credits(situation)
+    crediting.follow(situation)

@@ -103,7 +103,7 @@ def _note(row: Any, outage: Outage | None, status: Status) -> str | None:
     if status == Status.BUSY and row.job:
         notes.append(f"the job {row.job} is using it")
     elif status == Status.BUSY and row.purpose in FOR_A_CLUSTER and outage is None:
-        notes.append("it is drained once its cluster has been handed it")
+        notes.append("a cluster is being formed with it, or it is being tested")
     return "; ".join(notes) or None
 
 

@@ -22,6 +22,7 @@ class Seat(NamedTuple):
     """A member in brief, which is far cheaper to read."""
 
     machine_id: str
+    name: str
     hostname: str
     is_head: bool
 
@@ -30,9 +31,8 @@ class Situation:
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
         handed_over = cluster.member_rows().where(Member.state.in_(HANDED_OVER))
-        self.seats = [
-            Seat(*row) for row in tuples(handed_over.select(Member.machine_id, Member.hostname, Member.is_head))
-        ]
+        columns = Member.machine_id, Member.name, Member.hostname, Member.is_head
+        self.seats = [Seat(*row) for row in tuples(handed_over.select(*columns))]
         self.windows = windows_by_machine(seat.machine_id for seat in self.seats)
         self.outages = list(
             Outage.select().where(Outage.cluster == cluster, Outage.ended_at.is_null()).order_by(Outage.name)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from peewee import JOIN
+from peewee import JOIN, fn
 
 from ..clusters.lifecycle import IN_USE
 from ..clusters.models import Cluster, Member, NodeGroup
@@ -21,6 +21,7 @@ from .models import SchedulerNotice
 from .situation import Situation
 
 _ENDS_SOON = timedelta(minutes=30)
+_MOST_TOLD_IN_A_ROUND = 8  # each is a playbook, in a lane that has no limit
 
 
 def _open(window: MaintenanceWindow) -> None:
@@ -100,26 +101,32 @@ def _clusters_concerned() -> Query:
     return Cluster.select().where(is_concerned, Cluster.tenant.is_null(False))
 
 
-def _tend_cluster(cluster: Cluster) -> None:
-    """The write lock is taken only if there may be something to do, since a window can be planned for months."""
+def _tend_cluster(cluster: Cluster, may_tell: bool) -> bool:
+    """Return whether its scheduler is being told. A window can last for months, so only a change takes the lock."""
     seen = Situation(cluster)
-    is_to_be_told = not notices.is_up_to_date(seen) and notices.can_be_told(cluster)
+    is_to_be_told = may_tell and not notices.is_up_to_date(seen) and notices.can_be_told(cluster)
     if cluster.is_in_use and not (is_to_be_told or outages.may_move_on(seen)):
-        return
+        return False
     with db.atomic():
         situation = Situation(cluster.fresh())
         outages.move_on(situation)
-        if situation.cluster.is_in_use:
-            notices.tell_if_outdated(situation)
-        else:
+        if not situation.cluster.is_in_use:
             notices.forget(cluster)
+            return False
+        return may_tell and notices.tell_if_outdated(situation)
+
+
+def _tend_clusters() -> None:
+    """They come in another order each time, so that none is always among those that must wait."""
+    told = 0
+    for cluster in _clusters_concerned().order_by(fn.RANDOM()):
+        with guarded(f"tending the planned work of the cluster {cluster}"):
+            told += _tend_cluster(cluster, may_tell=told < _MOST_TOLD_IN_A_ROUND)
 
 
 def tend_windows() -> None:
     _follow_the_clock()
-    for cluster in _clusters_concerned():
-        with guarded(f"tending the planned work of the cluster {cluster}"):
-            _tend_cluster(cluster)
+    _tend_clusters()
     _for_each(MaintenanceWindow.state == ENDING, _finish_if_all_are_back)
     _warn_of_ends()
     troubles.tell_of_overdue_windows()

@@ -44,7 +44,7 @@ def up(migrator: Any, db: Any) -> None:
         cluster_id = reference("cluster")
         allocation_id = reference("allocation")
         machine_id = pw.TextField(index=True)
-        window_id = pw.TextField(index=True)
+        window_id = pw.TextField()
         name = pw.TextField()
         hostname = pw.TextField()
         state = pw.TextField(index=True)
@@ -57,6 +57,9 @@ def up(migrator: Any, db: Any) -> None:
         operation_id = pw.TextField(null=True)
         drained_at = pw.DateTimeField(null=True)
         ended_at = pw.DateTimeField(null=True)
+
+        class Meta:
+            indexes = ((("window_id", "machine_id"), False),)
 
     class SchedulerNotice(Table):
         cluster_id = reference("cluster", primary_key=True)

@@ -32,13 +32,18 @@ def _of_windows() -> Iterator[Problem]:
         )
 
 
+def _is_stopped(cluster: Cluster) -> bool:
+    head = cluster.head
+    return head is None or head.is_stopped
+
+
 def _of_schedulers(caller: Caller) -> Iterator[Problem]:
     """The cluster's name is its tenant's own affair."""
     is_theirs = caller.in_tenants(Cluster.tenant, "cluster:read")
     failing = SchedulerNotice.select(SchedulerNotice, Cluster, is_theirs.alias("is_theirs")).join(Cluster)
     for notice in failing.where(SchedulerNotice.failing_since.is_null(False)):
         cluster = notice.cluster
-        if notice.is_theirs or caller.may(["baremetal:read"]):
+        if (notice.is_theirs or caller.may(["baremetal:read"])) and not _is_stopped(cluster):
             name = cluster.name if notice.is_theirs else cluster.id
             page = f"/clusters/{cluster.id}" if notice.is_theirs else "/maintenance-windows"
             yield Problem(

@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ...core.database import batches, db, now, tuples, where_in
+from ...core.database import batches, db, tuples, where_in
 from .. import sanitizing
-from ..lifecycle import WAITS_FOR_AN_OPERATOR, Disks, Purpose, WindowStage
+from ..lifecycle import Disks, Purpose, WindowStage
 from ..standing import Standing, changing
 from ..work import jobs
 from ..work.models import Job
 from .models import ACTIVE, ENDING, UNFINISHED, MaintenanceWindow, WindowMachine
-
-_WAS_THE_OPERATORS = "it has been in a maintenance window"
 
 
 def windows_by_machine(machine_ids: Iterable[str]) -> dict[str, list[MaintenanceWindow]]:
@@ -36,25 +34,11 @@ def _stage_for(standing: Standing, windows: list[MaintenanceWindow]) -> WindowSt
     return WindowStage.PLANNED if states else WindowStage.NONE
 
 
-def _distrust_disks(standing: Standing) -> None:
-    """Nobody knows what ran on it meanwhile. What waited for an operator before the window still does."""
-    facts = standing.facts
-    if facts.hardware in WAITS_FOR_AN_OPERATOR:
-        if facts.disks != Disks.DIRTY:
-            standing.leave_to_an_operator(_WAS_THE_OPERATORS)
-    elif facts.disks != Disks.DIRTY:
-        standing.owe_erase(_WAS_THE_OPERATORS)
-    elif facts.erase_due_at:
-        facts.erase_due_at = now()
-
-
 def _enter(standing: Standing, stage: WindowStage) -> None:
     was_open = standing.machine.window_stage == WindowStage.OPEN
     standing.machine.window_stage = stage
     if standing.work and standing.work.job in (Job.STAGE, Job.WARM) and stage != WindowStage.NONE:
         jobs.call_off(standing, "it is kept for a maintenance window")
-    if was_open and standing.node and standing.hold.purpose == Purpose.MAINTENANCE:
-        _distrust_disks(standing)
     if (was_open or stage == WindowStage.OPEN) and standing.hold.purpose in (Purpose.NONE, Purpose.MAINTENANCE):
         standing.end_hold()
 
