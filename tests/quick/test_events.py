@@ -170,10 +170,18 @@ def test_a_failed_create_is_told_and_a_cancelled_one_is_not(site, told):
     (own,) = told(site.user)
     assert (own["kind"], own["cluster_id"], own["operation_id"]) == ("operation.failed", cluster_id, operation_id)
     assert own["summary"].startswith("The operation create_cluster on the cluster secret-project failed: ")
-    assert site.bmcs[name].address not in json.dumps(own)
     (theirs,) = told(site.operator, "kind=operation.failed")
     assert theirs["summary"] == f"A tenant's operation create_cluster failed on {name} (boot_timeout)."
     assert "secret-project" not in json.dumps(told(site.operator))
+
+
+def test_a_create_that_fails_at_a_bmc_does_not_show_it_to_the_tenant(site, told):
+    profile, (name,) = site.pool(1)
+    site.bmcs[name].stop()
+    site.finish(site.create(profile, 1)[1], "FAILED")
+    assert kinds(told(site.user)) == ["operation.failed"]
+    assert "127.0.0.1" not in json.dumps(told(site.user))
+    assert "127.0.0.1" in told(site.operator, "kind=machine.quarantined")[0]["summary"]
 
 
 def test_a_repair_without_a_spare_is_told_as_failed(site, told):

@@ -14,11 +14,13 @@ from dcsuite.core.database import now
 from dcsuite.events.kinds import Kind
 from dcsuite.events.models import Event, last_number
 from dcsuite.events.recording import News, record, record_all
+from dcsuite.operations.models import Pause
 from dcsuite.webhooks import delivering, gathering, managing
 from dcsuite.webhooks.courier import NOT_PUBLIC
 from dcsuite.webhooks.models import Delivery, Webhook
 from support.receivers import ANSWER, deliver, receiving
 from support.simulated import simulated_site
+from support.site import wait_until
 from support.world import person
 
 
@@ -186,6 +188,19 @@ def test_events_wait_for_a_receiver_that_is_away_and_for_a_disabled_webhook(site
     site.api.patch(disabled["path"], {"is_enabled": True})
     assert summaries_for(away)[20:] == ["15 events: 15 machine.faulty."]
     assert summaries_for(disabled) == ["35 events: 35 machine.faulty."]
+
+
+def test_a_restored_site_sends_nothing_until_its_pause_is_lifted(site, receiver):
+    add(site.api, receiver.url)
+    record(Kind.MACHINE_FAULTY, "x")
+    pause = Pause.create(reason="it was restored", follows_a_restore=True)
+    dispatcher = delivering.Dispatcher()
+    dispatcher.do_round()
+    assert Delivery.select().count() == 0
+    pause.delete_instance()
+    dispatcher.do_round()
+    wait_until(Delivery.select().where(Delivery.status == "DELIVERED").exists)
+    assert len(receiver.received) == 1
 
 
 def test_apprise_carries_a_tenants_chat_and_mail(site, receiver):

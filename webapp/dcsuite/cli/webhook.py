@@ -79,7 +79,7 @@ def add(
     """
     if sum(map(bool, (tenant, org, installation))) != 1:
         raise click.UsageError("give one of --tenant, --org and --installation")
-    scope = {"tenant_id": TENANT.id(tenant), "organization_id": org}
+    scope: Json = {"tenant_id": TENANT.id(tenant), "organization_id": org}
     body = inputs.body(name=name, kinds=kinds, url=_url(url_stdin), secret=secret_file, **scope)
     return api().call("POST", path("webhooks"), body)
 

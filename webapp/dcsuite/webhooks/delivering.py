@@ -157,12 +157,17 @@ class Dispatcher:
                 self._attempts[webhook.id] = attempt
                 attempt.start()
 
+    def do_round(self) -> None:
+        """A pause holds up no news, except after a restore: that site may be a copy, which somebody only tries out."""
+        paused = pause.current()
+        if paused and paused.follows_a_restore:
+            return
+        with guarded("gathering events for webhooks"):
+            gather()
+        self._start_due()
+
     def run(self) -> NoReturn:
-        """A pause holds up no news, except after a restore: that site may be a copy, which only somebody tries out."""
         while True:
             time.sleep(_ROUND_SECONDS)
-            paused = pause.current()
-            if lease.is_eldest() and not (paused and paused.follows_a_restore):
-                with guarded("gathering events for webhooks"):
-                    gather()
-                self._start_due()
+            if lease.is_eldest():
+                self.do_round()

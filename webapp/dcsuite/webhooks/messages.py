@@ -26,7 +26,7 @@ class Words(NamedTuple):
     tone: str  # as Apprise calls it
 
 
-def _owners_of_tenants(ids: Collection[str | None]) -> dict[str, tuple[str, str]]:
+def _owners_of_tenants(ids: Collection[str | None]) -> dict[str | None, tuple[str | None, str | None]]:
     """Return for each tenant its organization's id, and its name as ORGANIZATION/TENANT."""
     rows = tuples(Tenant.select(Tenant.id, Tenant.name, Organization.id, Organization.name).join(Organization))
     return {key: (owner_id, f"{owner}/{name}") for key, name, owner_id, owner in where_in(rows, Tenant.id, ids)}
