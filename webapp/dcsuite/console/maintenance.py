@@ -16,4 +16,6 @@ def index() -> str:
 
 @pages.get("/maintenance-windows/<key>")
 def window(key: str) -> str:
-    return render_template("maintenance/window.html", window=get("maintenance-windows", key))
+    found = get("maintenance-windows", key)
+    clusters = {cluster["id"]: cluster for cluster in found["clusters"]}
+    return render_template("maintenance/window.html", window=found, clusters=clusters)
