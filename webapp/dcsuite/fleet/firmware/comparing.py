@@ -56,7 +56,7 @@ def outdated(components: list[Component], entry: Firmware) -> list[Component]:
 
 
 def hidden(baseline: FirmwareBaseline, reading: Reading) -> list[Firmware]:
-    """Return the entries whose versions the BMC does not show. Many show adapters and GPUs only while the host is on."""
+    """Return the entries whose versions the BMC does not show. Many hide adapters and GPUs while the host is off."""
 
     def is_shown(entry: Firmware) -> bool:
         named = firmware.matching(reading.components, entry.component)

@@ -1,7 +1,7 @@
 """Makes a firmware baseline STABLE, and brings the idle nodes of its profile to it, a few in each round.
 
 Each of them is sanitized, which flashes it and then proves by a boot and a validation that it still works. So a node
-that is being updated is not AVAILABLE, and no reservation can take it. The first failure stops the rollout.
+that is being updated is not AVAILABLE, and no cluster can take it. The first failure stops the rollout.
 """
 
 from dataclasses import dataclass

@@ -18,10 +18,11 @@ from ..models import Machine, lean_machine
 from ..standing import Standing, changing_one
 from ..work import jobs
 from ..work.models import Shard, Work
+from . import updating
 from .models import FirmwareBaseline, Flash, MachineFirmware
+from .one_visit import End, Outcome, Visit, Wait
 from .progress import Progress, progress_of
 from .targets import Targets
-from .updating import End, Outcome, Visit, Wait
 
 LetGo = Callable[[Standing, Work], bool]  # ends the shard's claim, and returns whether its work was still wanted
 _SHORTEST_PAUSE_SECONDS = 2
@@ -39,13 +40,13 @@ def _is_wanted(shard: Shard, work: Work | None) -> bool:
 
 
 @contextmanager
-def _writing(shard: Shard, machine_id: str, is_intent: bool, progress: Progress) -> Iterator[Standing]:
-    with _turn, db.connection_context(), changing_one(machine_id) as standing:
+def _writing(shard: Shard, visit: Visit, is_intent: bool) -> Iterator[Standing]:
+    with _turn, db.connection_context(), changing_one(visit.machine.id) as standing:
         is_wanted = _is_wanted(shard, standing.work)
         if is_intent and not is_wanted:
             raise _CalledOff("the work was called off")
         if standing.work and is_wanted:
-            standing.work.firmware_progress = asdict(progress)
+            standing.work.firmware_progress = asdict(visit.progress)
         yield standing
 
 
@@ -80,17 +81,9 @@ def _plan_visits(shard: Shard) -> list[Visit]:
     for machine, access in zip(machines, bmcs.accesses(machines), strict=True):
         work = works[machine.id]
         baseline = _baseline_for(machine, work, targets)
-        visit = Visit(
-            machine,
-            access,
-            work,
-            baseline,
-            flashes.get(machine.id),
-            _progress(work, baseline, last_baseline_ids.get(machine.id)),
-            recording=partial(_writing, shard, machine.id, False),
-            intending=partial(_writing, shard, machine.id, True),
-        )
-        visits.append(visit)
+        progress = _progress(work, baseline, last_baseline_ids.get(machine.id))
+        flash = flashes.get(machine.id)
+        visits.append(Visit(machine, access, work, baseline, flash, progress, partial(_writing, shard)))
     return visits
 
 
@@ -114,8 +107,8 @@ def visit_all(shard: Shard, let_go: LetGo) -> Stop:
     """Each machine moves on as its own visit ends. Return why a machine that is left over was not visited."""
 
     def carry_out(visit: Visit) -> None:
-        outcome = visit.carry_out()
-        with visit.recording(visit.progress) as standing:
+        outcome = updating.carry_out(visit)
+        with visit.recording() as standing:
             if standing.work and standing.work.shard_id == shard.id and let_go(standing, standing.work):
                 _move_on(standing, visit, outcome)
 

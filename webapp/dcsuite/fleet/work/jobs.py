@@ -16,7 +16,18 @@ from ..isolation import bindings
 from ..lifecycle import FOR_A_CLUSTER, QUARANTINE, Network
 from ..standing import Standing
 from .endings import ENDINGS
-from .models import BOOTING, BY_OUR_DRIVERS, BY_THE_OPERATORS_PLAYBOOKS, FOR_FIRMWARE, JOBS, SERVICE_JOBS, Job, Orders, Phase, Work
+from .models import (
+    BOOTING,
+    BY_OUR_DRIVERS,
+    BY_THE_OPERATORS_PLAYBOOKS,
+    FOR_FIRMWARE,
+    JOBS,
+    SERVICE_JOBS,
+    Job,
+    Orders,
+    Phase,
+    Work,
+)
 
 WAITING_TITLE = "Wait for its turn"
 BOOTING_TITLE = "Wait for the host to answer"
@@ -241,8 +252,9 @@ def _phase_before_failing(standing: Standing, work: Work, stop: Stop) -> Phase |
 def fail(standing: Standing, stop: Stop) -> None:
     """End the job as failed. First its shard must let go of the machine, and what the job started must be off."""
     work = _current(standing)
-    if work.phase == Phase.AWAIT_FLASH and work.job == Job.FORCED_STOP and stop.cause == Cause.FIRMWARE_FAILED:
-        finish_phase(standing)  # the flash was not its own
+    is_anothers_flash = work.phase == Phase.AWAIT_FLASH and work.failure_cause is None
+    if is_anothers_flash and stop.cause == Cause.FIRMWARE_FAILED:
+        finish_phase(standing)  # a release must power off and detach even so
         return
     phase = _phase_before_failing(standing, work, stop)
     if phase:
