@@ -39,7 +39,7 @@ Json = dict[str, Any]
 def _announce(kind: Kind, reservation: Reservation, what: str, once: str | None = None) -> None:
     profile = fleet().profile(reservation.profile_id).name
     span = f"from {in_words(reservation.starts_at)} to {in_words(reservation.ends_at)}"
-    summary = f"The reservation {reservation} {what}: {reservation.node_count} nodes of {profile} {span}."
+    summary = f"The reservation {reservation} {what}. It promises {reservation.node_count} of {profile} {span}."
     details = {name: getattr(reservation, name) for name in ("node_count", "starts_at", "ends_at")}
     details |= {"reservation_id": reservation.id, "profile": profile}
     record(kind, summary, tenant_id=reservation.tenant_id, details=details, once=once)
