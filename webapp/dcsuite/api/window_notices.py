@@ -34,8 +34,8 @@ class WindowNotice(fields.Nested):
         description = {"description": "The planned work that is under way on it, or else the next."}
         super().__init__(WindowNoticeSchema, attribute=attribute, allow_none=True, dump_only=True, metadata=description)
 
-    def _serialize(self, nested_obj: Any, *arguments: Any, **options: Any) -> Any:
-        return super()._serialize(nested_obj and _find(nested_obj), *arguments, **options)
+    def _serialize(self, window_id: Any, attr: str | None, obj: Any, **options: Any) -> Any:
+        return super()._serialize(window_id and _find(window_id), attr, obj, **options)
 
 
 def next_of(window_ids: set[str | None]) -> str | None:

@@ -79,7 +79,7 @@ class Situation:
 
     def _downtimes(self) -> list[Downtime]:
         """No job runs without the head node's storage, so its window takes in all nodes unless it is swapped."""
-        hostnames = defaultdict(set)
+        hostnames: dict[MaintenanceWindow, set[str]] = defaultdict(set)
         for seat in self.seats:
             for window in self.windows[seat.machine_id]:
                 is_swappable = window.action == Action.SWAP and self.cluster.lives_on_volumes

@@ -35,7 +35,7 @@ def obstacles(situation: Situation) -> dict[Outage, str]:
         return {}
     cluster = situation.cluster
     head = cluster.head
-    found = {}
+    found: dict[Outage, str] = {}
     for unit in _units(situation):
         outages = [wanting[member.node.allocation_id] for member in unit if member.node.allocation_id in wanting]
         if not outages:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ...clusters.models import Cluster
+from ...core.database import Query
 from ...identity.access import Caller
 from ...maintenance import troubles
 from ...maintenance.models import SchedulerNotice
@@ -40,7 +41,7 @@ def _is_stopped(cluster: Cluster) -> bool:
 def _of_schedulers(caller: Caller) -> Iterator[Problem]:
     """The cluster's name is its tenant's own affair."""
     is_theirs = caller.in_tenants(Cluster.tenant, "cluster:read")
-    failing = SchedulerNotice.select(SchedulerNotice, Cluster, is_theirs.alias("is_theirs")).join(Cluster)
+    failing: Query = SchedulerNotice.select(SchedulerNotice, Cluster, is_theirs.alias("is_theirs")).join(Cluster)
     for notice in failing.where(SchedulerNotice.failing_since.is_null(False)):
         cluster = notice.cluster
         if (notice.is_theirs or caller.may(["baremetal:read"])) and not _is_stopped(cluster):
