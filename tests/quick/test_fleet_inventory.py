@@ -38,7 +38,9 @@ def site(tmp_path_factory, certificates):
     """The team has two nodes, one of them stopped. A rival has one, and two more are in the pool."""
     with simulated_site(tmp_path_factory.mktemp("site"), certificates) as site, pytest.MonkeyPatch.context() as patch:
         replace_playbooks(site, patch)
-        profile, site.names = site.pool(5, site.profile(name="gpu", gpu_model="L40S"), rack="secret-rack")
+        profile, site.names = site.pool(
+            5, site.profile(name="gpu", gpu_model="L40S"), rack="secret-rack", labels={"row": "a.1", "new": ""}
+        )
         path = site.cluster(profile, 2, name=ODD_NAME)
         site.head, site.stopped = site.members(path)
         site.do(f"{path}/nodes/{site.stopped}/power", {"action": "stop"})
@@ -96,7 +98,18 @@ def test_an_operator_sees_every_node_and_no_tenant(site):
     assert [(node["name"], node["rack"]) for node in nodes] == [(name, "secret-rack") for name in site.names]
     assert [node["state"] for node in nodes].count("IN_CLUSTER") == 3
     shown = {field for node in nodes for field, value in node.items() if value is not None}
-    assert shown == {"id", "name", "profile", "gpu_model", "gpu_count", "state", "rack", "ssh_host", "ssh_port"}
+    assert shown == {
+        "id",
+        "name",
+        "profile",
+        "gpu_model",
+        "gpu_count",
+        "state",
+        "rack",
+        "labels",
+        "ssh_host",
+        "ssh_port",
+    }
 
 
 def test_a_page_takes_as_many_queries_whatever_its_size(site, monkeypatch):
@@ -139,7 +152,7 @@ def test_hosts_come_in_their_groups_page_by_page_with_nothing_but_ansible_core(s
         f"id_{hosts[site.theirs]['dcs_cluster_id']}": [site.theirs],
         **dict.fromkeys(["state_in_cluster", "state_ready", "node_group_gpu"], held),
         **dict.fromkeys(["state_available", "idle"], idle),
-        **dict.fromkeys(["profile_gpu", "gpu_L40S"], site.names),
+        **dict.fromkeys(["profile_gpu", "gpu_L40S", "label_row", "label_row_a_1", "label_new"], site.names),
         "head": sorted([site.head, site.theirs]),
         "stopped": [site.stopped],
     }

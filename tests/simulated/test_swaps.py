@@ -8,8 +8,8 @@ from dcsuite.core.database import now
 from dcsuite.events.models import Event
 from dcsuite.fleet.history import HistoryLine
 from dcsuite.fleet.models import Machine, Node
-from dcsuite.fleet.standing import changing_one
 from dcsuite_lab.certificates import Certificates
+from support import windows
 from support.simulated import simulated_site
 from support.site import PASSWORD
 from support.stand_in import replace_playbooks
@@ -118,7 +118,7 @@ def test_a_new_board_is_recorded_erased_and_burned_in_by_the_real_playbooks(site
     assert FACTORY_PASSWORD not in str(everything)
 
 
-def test_a_boot_disk_that_leaves_unerased_is_said_so_by_the_real_playbooks(site):
+def test_a_boot_disk_that_leaves_unerased_is_said_so_by_the_real_playbooks(site, monkeypatch):
     (name,) = nodes(site)
     Machine.get(name=name).change(boot_disk_serial=site[name].disks[0]["serial"])
     with pytest.MonkeyPatch.context() as patch:
@@ -127,7 +127,11 @@ def test_a_boot_disk_that_leaves_unerased_is_said_so_by_the_real_playbooks(site)
     old, new = swap_disk(site, name, 0)
     assert "NOT erased" in site.api.post(f"{path(name)}?dry_run=true", DISK)["plan"]["warning"]
 
-    result = site.do(path(name), DISK | {"ticket": "RMA-8"})["result"]
+    operation_id = site.start(path(name), DISK | {"ticket": "RMA-8"})
+    site.run_until(operation_id, "Reserve nodes")
+    assert (site.states(name), site[name].second_disk) == (["QUARANTINE"], set())
+    replace_playbooks(site, monkeypatch)  # the test of a board has the real burn-in
+    result = site.finish(operation_id)["result"]
     cluster_id = cluster.rpartition("/")[2]
     assert f"{old} was NOT erased, and may hold the data of the cluster {cluster_id}" in result["not_erased"][old]
     assert [(line.ticket, "NOT erased" in line.text) for line in history(name)] == [("RMA-8", False), ("RMA-8", True)]
@@ -136,7 +140,7 @@ def test_a_boot_disk_that_leaves_unerased_is_said_so_by_the_real_playbooks(site)
     assert machine["boot_disk_serial"] == new
     assert {disk["serial"] for disk in machine["last_erasure"]["disks"]} == {one["serial"] for one in site[name].disks}
     assert (site.states(name), site[name].second_disk, len(full_checks(site, name))) == (["AVAILABLE"], set(), 1)
-    assert site.api.get(f"{cluster}/report")["former_nodes"][0]["release_erasure_state"] == "disk_removed"
+    assert site.api.get(f"{cluster}/report")["nodes"][0]["release_erasure_state"] == "disk_removed"
 
 
 def test_a_disk_of_a_clean_node_is_said_to_be_erased_and_a_repeat_starts_nothing(site, quickly):
@@ -255,12 +259,16 @@ def test_a_node_whose_partner_is_busy_waits_for_its_burn_in_outside_the_pool(sit
 
 def test_in_an_open_window_the_burn_in_waits_for_its_end(site, quickly):
     (name,) = nodes(site)
-    machine = Machine.get(name=name)
-    machine.change(window_stage="open")
-    with changing_one(machine.id) as standing:
-        standing.end_hold()
+    window = windows.plan(site, [name])
+    windows.tend(site)
     _, new = swap_disk(site, name, 1)
     assert "maintenance is over" in site.do(path(name), DISK)["result"]["burn_in_owed"][name]
-    node = site.api.get(f"/v1/nodes/{name}")
-    assert (node["purpose"], node["suspicion"]) == ("maintenance", "its disk was swapped")
-    assert new in str(node["last_erasure"])
+    assert new in str(site.api.get(f"/v1/nodes/{name}")["last_erasure"])
+
+    windows.let_time_pass(3)
+    windows.tend(site)
+    assert (site.states(name), full_checks(site, name)) == (["QUARANTINE"], []), site.api.get(window)
+    Node.get(machine=Machine.get(name=name)).change(retest_at=now())
+    start_due_retests()
+    site.settle()
+    assert (site.states(name), len(full_checks(site, name))) == (["AVAILABLE"], 1)

@@ -12,6 +12,7 @@ from ..core.errors import Busy, Conflict, Stale
 from ..fleet import quarantine, sanitizing
 from ..fleet.bmc_security import doubts, locks
 from ..fleet.bmc_security.models import PASSWORD
+from ..fleet.consoles.recorder import forget_host_key
 from ..fleet.lifecycle import IN_CLUSTER, RESERVED, Disks, Purpose
 from ..fleet.models import Machine, Node
 from ..fleet.standing import Standing, changing_one
@@ -85,6 +86,8 @@ def request_swap(seen: Machine, swap: Swap, sighted: Sighting, actor: str) -> Op
     machine.change(**settings, **_HAS_NO_TROUBLE)
     if swap.bmc_password:
         _store_password(machine, operation.subject, swap.bmc_password)
+    if swap.part == Part.BOARD:
+        forget_host_key(machine)  # of its BMC's SSH, so that this boot's console is recorded too
     with changing_one(machine.id) as standing:
         _take_over(standing, operation.subject)
         standing.take(operation.subject, Purpose.ONBOARDING)

@@ -8,7 +8,6 @@ import click
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS, Kind, MachineField
 
-from ..fleet.lifecycle import NODE
 from . import machine_commands
 from .kit.connection import Json, api, path
 from .kit.groups import group_of
@@ -23,6 +22,7 @@ from .kit.many import (
     each,
     follow,
     for_many,
+    machine_filters,
     only_name,
     start,
 )
@@ -87,13 +87,6 @@ def _update_one(key: str, wanted: Json) -> Any:
     return updated
 
 
-def _filters(selection: Json) -> Json:
-    filters = as_filters(selection)
-    if filters.get("state") in NODE.moves:
-        filters["node_state"] = filters.pop("state")
-    return filters
-
-
 @machine.command("list")
 @choosing(is_optional=True)
 @shows(
@@ -115,14 +108,14 @@ def list_(selection: Json) -> Any:
 def show(selection: Json) -> Any:
     """Show machines, with their hardware."""
     name = only_name(selection)
-    return api().get(path("machines", name)) if name else api().every(path("machines"), **_filters(selection))
+    return api().get(path("machines", name)) if name else api().every(path("machines"), **machine_filters(selection))
 
 
 @machine.command()
 @choosing(is_optional=True)
 def export(selection: Json) -> None:
     """Print machines' settings, without passwords, as a CSV file that `import` takes."""
-    with api().open("GET", path("machines", "export.csv"), **_filters(selection)) as response:
+    with api().open("GET", path("machines", "export.csv"), **machine_filters(selection)) as response:
         verbatim(response.read().decode())
 
 

@@ -8,9 +8,9 @@ from . import node_commands
 from .kit.connection import Json, api, newest, path
 from .kit.groups import group_of
 from .kit.inputs import limit_option
-from .kit.many import ManyRequest, as_filters, change, choosing, each, for_many, only_name
+from .kit.many import ManyRequest, as_filters, change, choosing, each, for_many, only_name, rows_of_each, table_of_each
 from .kit.names import NODE
-from .kit.output import View, shows, table
+from .kit.output import shows, table
 from .kit.slow import Manner, Request, slow, with_manner
 
 node = group_of("node", node_commands)
@@ -23,23 +23,6 @@ def _erase(node: str, action: str, request: Json | None, warning: str) -> Reques
 
 def _state(answer: Json) -> None:
     table("name state reason")([answer["node"]])
-
-
-def _newest_of_each(selection: Json, part: str, limit: int) -> list[Json]:
-    """With several nodes, each row says whose it is."""
-    name = only_name(selection)
-    if name:
-        return newest(path("nodes", name, part), limit)
-    nodes = list(api().every(path("nodes"), **as_filters(selection)))
-    return [row | {"node_name": one["name"]} for one in nodes for row in newest(path("nodes", one["id"], part), limit)]
-
-
-def _table_of_each(fields: str, empty: str = "There are none.", **computed: str) -> View:
-    def view(rows: list[Json]) -> None:
-        is_of_several = rows and "node_name" in rows[0]
-        table(f"node_name {fields}" if is_of_several else fields, empty, **computed)(rows)
-
-    return view
 
 
 @node.command("list")
@@ -69,19 +52,19 @@ def show(selection: Json) -> Any:
 @node.command()
 @choosing(kind=NODE)
 @limit_option(20)
-@shows(_table_of_each("id created_at level image image_version verdicts", verdicts="checks.*.verdict"))
+@shows(table_of_each("id created_at level image image_version verdicts", verdicts="checks.*.verdict"))
 def checks(selection: Json, limit: int) -> Any:
     """List the runs of nodes' checks, newest first."""
-    return _newest_of_each(selection, "checks", limit)
+    return rows_of_each(selection, lambda name: newest(path("nodes", name, "checks"), limit))
 
 
 @node.command()
 @choosing(kind=NODE)
 @limit_option(20)
-@shows(_table_of_each("holder_name tenant_name allocated_at released_at holder", "No cluster has held it."))
+@shows(table_of_each("holder_name tenant_name allocated_at released_at holder", "No cluster has held it."))
 def holds(selection: Json, limit: int) -> Any:
     """List the clusters that have held nodes, newest first."""
-    return _newest_of_each(selection, "holds", limit)
+    return rows_of_each(selection, lambda name: newest(path("nodes", name, "holds"), limit))
 
 
 @node.command()

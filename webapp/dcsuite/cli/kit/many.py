@@ -11,7 +11,8 @@ import click
 from ansible_collections.dcsuite.metal.plugins.module_utils import machine_reports, name_ranges
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_reports import names_with
 
-from .connection import ApiError, Json, api, call_once
+from ...fleet.lifecycle import NODE
+from .connection import ApiError, Json, api, call_once, path
 from .exits import FAILED, INTERRUPTED, REFUSED, STILL_RUNNING, Failure
 from .inputs import body, confirm, is_attended, several
 from .names import MACHINE, PROFILE, Kind
@@ -78,6 +79,43 @@ def as_filters(selection: Json) -> Json:
         except ValueError as error:
             raise Failure(f"machines: {error}") from None
     return filters
+
+
+def machine_filters(selection: Json) -> Json:
+    """As `as_filters`, for the list of machines, which has a filter of its own for a node's state."""
+    filters = as_filters(selection)
+    if filters.get("state") in NODE.moves:
+        filters["node_state"] = filters.pop("state")
+    return filters
+
+
+def names_in(selection: Json) -> list[str]:
+    """Return the chosen machines' names, for a command that asks about each in turn."""
+    name = only_name(selection)
+    if name:
+        return [name]
+    names = [machine["name"] for machine in api().every(path("machines"), **machine_filters(selection))]
+    if not names:
+        raise Failure("no machine matches all of that")
+    return names
+
+
+def rows_of_each(selection: Json, read: Callable[[str], list[Json]]) -> list[Json]:
+    """Join the lists that `read` gives for each machine. Unless one was named, each row gets its `machine_name`."""
+    name = only_name(selection)
+    if name:
+        return read(name)
+    return [row | {"machine_name": one} for one in names_in(selection) for row in read(one)]
+
+
+def table_of_each(fields: str, empty: str = "There are none.", **computed: str) -> View:
+    """As `table`, for `rows_of_each`."""
+
+    def view(rows: list[Json]) -> None:
+        is_of_several = rows and "machine_name" in rows[0]
+        table(f"machine_name {fields}" if is_of_several else fields, empty, **computed)(rows)
+
+    return view
 
 
 @dataclass
