@@ -31,6 +31,7 @@ def rebuild_machine(site, name, stored):
     bmc = site.bmcs[name] = start_bmc(site.certificates, trees.generate(spec), chassis=node)
     machine = Machine.get(name=name)
     machine.change(bmc_address=f"https://{bmc.address}", ssh_port=node.port)
+    node.system.disk_serials[1] = ""  # that release's simulated nodes had one disk
     node.system.files = stored["files"]
     bmc.service.system["LastResetTime"] = stored["last_reset_time"]
     if stored["is_on"] and HOST_KEY_FILE in stored["files"]:
