@@ -99,7 +99,6 @@ class Kind(StrEnum):
     ACCOUNT_RESUMED = "account.resumed", INFO, "A suspension was lifted", "tenancy:read"
     ACCOUNT_ARCHIVED = "account.archived", INFO, "An organization or a tenant was archived", "tenancy:read"
     MONTH_CLOSED = "month.closed", INFO, "A month's costs were closed", "billing:read"
-    CREDIT_GRANTED = "credit.granted", INFO, "Hours were credited", "billing:read"
 
 
 PERMISSIONS = frozenset({FOR_OPERATORS, *(kind.permission for kind in Kind)})
