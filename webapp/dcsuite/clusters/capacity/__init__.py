@@ -8,8 +8,8 @@ Who owns what:
 - A `ClusterEnd` says when a cluster is deleted. A create that waits is only its operation.
 
 What must stay true:
-- No request makes a reservation lack more nodes. Whatever takes a node asks `admission`, and whatever else changes
-  the book runs inside `risks.keeping_promises`, both under the write lock.
+- No request makes a reservation lack more nodes. Whatever takes a node asks `admission`, and whatever moves an end
+  or a window has `risks` compare the book before and after, both under the write lock.
 - A node counts as free again only if its cluster has an end, and only after the gap for its erase.
 - A cluster has an end or deletion protection, never both.
 - No cluster is deleted at its end unless it was warned, while the control plane ran.

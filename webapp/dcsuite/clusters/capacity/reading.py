@@ -93,7 +93,7 @@ class _Reader:
             draws[draw.reservation_id].append(Span(draw.node_count, self._at, back_at))
             by_cluster[draw.cluster_id].append(draw)
         faulty: Counter[str] = Counter()
-        outages = defaultdict(list)
+        outages: dict[str, list[Span]] = defaultdict(list)
         for cluster_id, its_draws in by_cluster.items():
             if cluster_id != asking_id:
                 losses = self._losses(cluster_id, sum(draw.node_count for draw in its_draws))
