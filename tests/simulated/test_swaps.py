@@ -10,6 +10,7 @@ from dcsuite.fleet.history import HistoryLine
 from dcsuite.fleet.models import Machine, Node
 from dcsuite_lab.certificates import Certificates
 from support import windows
+from support.new_hardware import rack_up
 from support.simulated import simulated_site
 from support.site import PASSWORD
 from support.stand_in import replace_playbooks
@@ -189,6 +190,24 @@ def test_a_bmc_that_is_not_as_said_is_refused_before_anything_is_touched(site):
     assert site.refusal("POST", path(unread), BOARD).startswith("mac: is needed")
     assert set(site.states(name, other, same, unread)) == {"AVAILABLE"}
     assert not any(site.bmcs[one].service.boots for one in (name, other, same, unread))
+
+
+def test_a_running_machine_at_another_address_is_left_alone(site):
+    (name,) = nodes(site)
+    address = rack_up(site, "stranger")
+    site["stranger"].is_on = True
+    request = BOARD | {"bmc_address": address, "bmc_password": PASSWORD}
+    assert "is running" in site.refusal("POST", path(name), request, 409)
+    assert site["stranger"].is_on
+
+
+def test_onboarding_again_hides_no_disk_that_left_unerased(site, quickly):
+    (name,) = nodes(site)
+    cluster = leave_with_a_tenants_data(site, name)
+    old, _ = swap_disk(site, name, 1, serial="")
+    site.do(f"/v1/machines/{name}/onboard", {"erase_disks": True})
+    assert f"{old} was NOT erased" in history(name)[0].text
+    assert site.api.get(f"{cluster}/report")["nodes"][0]["release_erasure_state"] == "disk_removed"
 
 
 def test_a_node_of_a_cluster_is_refused(site, quickly):

@@ -221,7 +221,8 @@ def onboard(selection: Json, manner: Manner) -> None:
         return carry_out_for_many(request, manner, needs_consent=True)
     report = start(request, manner, needs_consent=True)
     operations = follow(report["machines"], manner)
-    for line in report["machines"]:
+    is_for_a_script = manner.output.as_json or manner.output.query
+    for line in report["machines"] if is_for_a_script else ():
         if line["operation_id"] in operations:
             line |= {"operation": operations[line["operation_id"]], "machine": api().get(path("machines", line["id"]))}
     return conclude(report, manner, report["machines"])

@@ -34,7 +34,7 @@ def _wanted(machines: list[Json]) -> list[Json]:
 
 def _actions() -> list[str]:
     """Return the templates of what can be done to the chosen machines, in the order of their names."""
-    return current_app.jinja_env.list_templates(filter_func=lambda name: name.startswith("fleet/actions/"))
+    return sorted(name for name in current_app.jinja_env.list_templates() if name.startswith("fleet/actions/"))
 
 
 @pages.get("/fleet")

@@ -97,7 +97,7 @@ export async function sendOnce(request) {
 function agrees(title, text) {
   const dialog = document.querySelector("#question");
   dialog.querySelector("h2").textContent = `${title}?`;
-  dialog.querySelector("p").textContent = text;
+  dialog.querySelector("p").innerText = text; // which keeps its lines
   dialog.querySelector("[value=yes]").textContent = title;
   dialog.returnValue = "";
   dialog.showModal();
@@ -112,8 +112,8 @@ async function harmOf({ method, path, body, headers }, confirmsItsPlan) {
   const more = names.length > 20 ? ` and ${names.length - 20} more` : "";
   const erases = names.length && `Every disk of ${names.slice(0, 20).join(", ")}${more} is erased.`;
   if (confirmsItsPlan) headers["If-Match"] = `"${plan.version}"`;
-  const changes = confirmsItsPlan ? plan.changes.map((one) => `${one.what}: ${one.old ?? "none"} → ${one.new ?? "none"}.`) : [];
-  return [...changes, erases, plan.warning && `${plan.warning}.`].filter(Boolean).join(" ");
+  const changes = confirmsItsPlan ? plan.changes.map((one) => `${one.what}: ${one.old ?? "none"} → ${one.new ?? "none"}`) : [];
+  return [...changes, [erases, plan.warning && `${plan.warning}.`].filter(Boolean).join(" ")].join("\n");
 }
 
 // A repeat has no dry run, which would stumble over what the first try has done. So it is asked about in general.

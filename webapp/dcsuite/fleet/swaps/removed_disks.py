@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from ..models import Allocation, Erasure
-from .parts import drive_of
+from ansible_collections.dcsuite.metal.plugins.module_utils.disks import Disk
+
+from .. import history
+from ..models import Allocation, Erasure, Machine
+from .parts import drive_of, drives_in
 
 
 @dataclass(frozen=True)
@@ -45,3 +48,12 @@ def mark_exposed(disk: RemovedDisk) -> None:
     for hold in disk.exposed:
         present = hold.fresh().unerased_disks or []
         hold.change(unerased_disks=sorted({*present, disk.serial}))
+
+
+def record_vanished(machine: Machine, found: list[Disk], operation_id: str) -> None:
+    """For an onboarding, which takes the disks as it finds them. Call it before they become the record."""
+    for serial in sorted(set(drives_in(machine.disks or [])) - set(drives_in(found))):
+        disk = judge(machine.id, serial, was_clean=False)
+        mark_exposed(disk)
+        text = f"One of its disks was gone when it was onboarded again. {disk.verdict}."
+        history.record(machine.id, history.Kind.PART, text, operation_id=operation_id)

@@ -40,7 +40,6 @@ class Swap:
 class Sighting:
     settings: Json  # those that change, with their new values
     changes: list[Change]
-    is_running: bool
 
 
 def settings_of(machine: Machine) -> Json:
@@ -143,6 +142,9 @@ def _sight_a_board(machine: Machine, swap: Swap) -> Sighting:
     _require_the_same_kind(machine, found)
     if parts.are_known_to_differ(swap.settings.get("serial"), found["serial"]):
         raise NotAsSaid(f"the BMC of {machine} reports the serial {found['serial']}, not {swap.settings['serial']}")
+    if probe.bmc_address != machine.bmc_address and found["power_state"] != "Off":
+        advice = "With a mistyped address that would be somebody's work, so power it off yourself first"
+        raise NotAsSaid(f"the machine at the new bmc_address is running. {advice}")
     identity = _identity_changes(machine, found)
     wanted = _macs_after(machine, swap, found) | swap.settings
     wanted |= {"bmc_fingerprint": probe.bmc_fingerprint, "serial": found["serial"] or swap.settings.get("serial")}
@@ -158,7 +160,7 @@ def _sight_a_board(machine: Machine, swap: Swap) -> Sighting:
         *parts.changes_between(before, {name: value for name, value in settings.items() if name != "serial"}),
         *parts.changes_between(machine.baseline or {}, baselines.baseline(found)),
     ]
-    return Sighting(settings, changes, found["power_state"] != "Off")
+    return Sighting(settings, changes)
 
 
 def _sight_the_old_board(machine: Machine) -> Sighting:
@@ -167,7 +169,7 @@ def _sight_the_old_board(machine: Machine) -> Sighting:
     for change in _identity_changes(machine, found):
         advice = "If its board was swapped too, ask for a board swap, and name the disk"
         raise NotAsSaid(f"more of {machine} has changed than a disk: its {change.what} {change.worded}. {advice}")
-    return Sighting({}, [], found["power_state"] != "Off")
+    return Sighting({}, [])
 
 
 def sight(machine: Machine, swap: Swap) -> Sighting:
