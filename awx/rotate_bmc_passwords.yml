@@ -14,9 +14,10 @@
         machines: "{{ [__text.machines] if __text.machines else omit }}"
         rack: "{{ __text.rack or omit }}"
         profile: "{{ __text.profile or omit }}"
+        skip_refused: "{{ skip_refused | default(false, true) | bool }}"
       register: __done
 
-    - name: Return the machines' names
+    - name: Return the names of those that have a new one
       ansible.builtin.set_stats:
         data:
-          dcs_machines: "{{ __done.machines | map(attribute='name') }}"
+          dcs_machines: "{{ __done.machines | selectattr('outcome', 'eq', 'completed') | map(attribute='name') }}"

@@ -15,6 +15,7 @@
         rack: "{{ __text.rack or omit }}"
         profile: "{{ __text.profile or omit }}"
         state: "{{ host_access }}"
+        skip_refused: "{{ skip_refused | default(false, true) | bool }}"
       register: __done
 
     - name: Return what became of each way

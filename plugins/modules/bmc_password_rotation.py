@@ -8,7 +8,8 @@ description:
   - Each password is changed on the BMC itself and stored, so every run is a change. Take a new backup afterwards.
   - Other machines behind the same BMC get the new password too. A machine that is being worked on is refused.
 author: [DC Suite maintainers]
-extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.api.waiting, dcsuite.metal.selection]
+extends_documentation_fragment:
+  [dcsuite.metal.api, dcsuite.metal.api.waiting, dcsuite.metal.selection, dcsuite.metal.selection.skipping]
 options:
   password:
     description: For all these BMCs. Without it, each gets a generated one of its own.

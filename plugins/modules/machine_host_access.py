@@ -9,7 +9,8 @@ description:
   - It never sets a vendor's lockdown, which would block imaging and erasing.
   - Only the BMCs can tell whether anything changes. So check mode, and a task that does not wait, report a change.
 author: [DC Suite maintainers]
-extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.api.waiting, dcsuite.metal.selection]
+extends_documentation_fragment:
+  [dcsuite.metal.api, dcsuite.metal.api.waiting, dcsuite.metal.selection, dcsuite.metal.selection.skipping]
 options:
   state:
     description: What the ways are to be.

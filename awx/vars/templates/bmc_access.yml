@@ -12,6 +12,13 @@ awx_job_templates:
         required: false
       - &rack {variable: rack, question_name: Rack, type: text, required: false}
       - &profile {variable: profile, question_name: Profile, type: text, required: false}
+      - &skipping
+        variable: skip_refused
+        question_name: Go on without the machines that are refused
+        type: multiplechoice
+        choices: ["no", "yes"]
+        default: "no"
+        required: false
 
   - name: DC Suite - Close hosts' ways into their BMCs
     description: Keep root on a host away from its BMC, as far as each vendor allows, or undo that.
@@ -26,3 +33,4 @@ awx_job_templates:
         choices: [closed, open]
         default: closed
         required: true
+      - *skipping

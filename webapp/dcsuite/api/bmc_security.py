@@ -55,17 +55,19 @@ class RevealedSchema(Schema):
 
 
 @for_many(routes, "/rotate-passwords", "baremetal:write", RotationSchema)
-def rotate_passwords(body: dict[str, Any], report: Report) -> None:
+def rotate_passwords(body: dict[str, Any], report: Report) -> str | None:
     """Change the passwords on the machines' BMCs, and store them"""
     note(generated="password" not in body)
-    rotation.request_rotation(report, body.get("password"))
+    operation = rotation.request_rotation(report, body.get("password"))
+    return operation.id if operation else None
 
 
 @for_many(routes, "/host-access", "baremetal:write", HostAccessSchema)
-def set_host_access(body: dict[str, Any], report: Report) -> None:
+def set_host_access(body: dict[str, Any], report: Report) -> str | None:
     """Close or open the hosts' ways into their BMCs. The operation's result says what became of each way"""
     note(access=body["access"])
-    host_access.request_host_access(report, closed=body["access"] == "closed")
+    operation = host_access.request_host_access(report, closed=body["access"] == "closed")
+    return operation.id if operation else None
 
 
 @routes.on("GET", "/<machine_id>/bmc-access", "baremetal:read")

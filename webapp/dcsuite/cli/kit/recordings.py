@@ -17,7 +17,8 @@ def view(recordings: list[Json]) -> None:
         say("No boot has been recorded.")
     for recording in reversed(recordings):
         until = f"until {cell(recording['ended_at'])}" if recording["ended_at"] else "still going on"
-        say(f"== {recording['job']}, from {cell(recording['created_at'])}, {until}")
+        whose = f"{recording['machine_name']}: " if "machine_name" in recording else ""
+        say(f"== {whose}{recording['job']}, from {cell(recording['created_at'])}, {until}")
         if recording.get("is_withheld"):
             say("It is withheld, since a tenant's system may have printed in it.")
         if recording.get("problem"):

@@ -7,11 +7,9 @@ import click
 from ..kit import recordings
 from ..kit.connection import Json, api, path
 from ..kit.inputs import secret
-from ..kit.many import ManyRequest, choosing, for_many
+from ..kit.many import ManyRequest, choosing, for_many, names_in, only_name, rows_of_each
 from ..kit.names import MACHINE
 from ..kit.output import details, say, shows, table
-
-named = click.argument("machine", type=MACHINE)
 
 
 @click.command()
@@ -27,7 +25,7 @@ def rotate_passwords(selection: Json, give_password: bool, password_stdin: bool)
 
 
 @click.command()
-@named
+@click.argument("machine", type=MACHINE)
 @shows()
 def reveal_password(machine: str) -> Any:
     """Show a BMC password that a rotation has generated. The audit says who asked."""
@@ -55,31 +53,37 @@ def open_host_access(selection: Json) -> ManyRequest:
     return _host_access(selection, "open", "opens")
 
 
-def _access_view(found: Json) -> None:
+def _access_view(found: Json | list[Json]) -> None:
+    if isinstance(found, list):
+        open_ways = "ways[?state != 'closed'].name"
+        table("machine_name password_rotated_at password_is_in_doubt ways_read_at open", open=open_ways)(found)
+        return
     details({name: value for name, value in found.items() if name != "ways"})
     table("name state why", "Its host's ways in have never been set.")(found["ways"] or [])
 
 
 @click.command()
-@named
+@choosing()
 @shows(_access_view)
-def bmc_access(machine: str) -> Any:
-    """Show when a BMC's password was rotated, and which of its host's ways in are closed."""
-    return api().get(path("machines", machine, "bmc-access"))
+def bmc_access(selection: Json) -> Any:
+    """Show when BMC passwords were rotated, and which of the hosts' ways in are closed."""
+    found = rows_of_each(selection, lambda name: [api().get(path("machines", name, "bmc-access"))])
+    return found[0] if only_name(selection) else found
 
 
 @click.command()
-@named
+@choosing()
 @recordings.count_option
 @shows(recordings.view)
-def console_log(machine: str, boots: int) -> Any:
-    """Show what a machine printed on its serial console while we booted it."""
-    return api().get(path("machines", machine, "console-log"), per_page=boots)
+def console_log(selection: Json, boots: int) -> Any:
+    """Show what machines printed on their serial consoles while we booted them."""
+    return rows_of_each(selection, lambda name: api().get(path("machines", name, "console-log"), per_page=boots))
 
 
 @click.command()
-@named
-def forget_console_key(machine: str) -> None:
-    """Forget the host key of a BMC's SSH, after the BMC was reset."""
-    api().call("DELETE", path("machines", machine, "console-host-key"))
-    say("The next recording pins the key that the BMC shows then.")
+@choosing()
+def forget_console_key(selection: Json) -> None:
+    """Forget the host keys of the BMCs' SSH, after the BMCs were reset."""
+    for name in names_in(selection):
+        api().call("DELETE", path("machines", name, "console-host-key"))
+    say("The next recording of each pins the key that its BMC shows then.")

@@ -11,6 +11,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalE
 
 from ...core.database import db, now
 from ...operations.lanes import Lane
+from ...operations.models import Operation
 from ...operations.workflows import Context, StepKind, Workflow
 from .. import bmcs, history
 from ..models import Machine
@@ -33,9 +34,9 @@ class _Found:
     security: Json  # as bmc_info reads it afterwards; IPMI tells nothing
 
 
-def request_host_access(report: Report, closed: bool) -> None:
+def request_host_access(report: Report, closed: bool) -> Operation | None:
     """Call it in the transaction that accepts the request."""
-    shared.start(HOST_ACCESS, report, _Arguments(closed))
+    return shared.start(HOST_ACCESS, report, _Arguments(closed))
 
 
 def _in_words(ways: list[Way]) -> str:

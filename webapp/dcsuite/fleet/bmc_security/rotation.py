@@ -13,6 +13,7 @@ from ...core.database import db, now
 from ...events.kinds import Kind
 from ...events.recording import News, record_all
 from ...operations.lanes import Lane
+from ...operations.models import Operation
 from ...operations.workflows import Context, StepKind, Workflow
 from .. import bmcs
 from ..selection import Report
@@ -39,11 +40,12 @@ class _NotTaken:
     why: MetalError
 
 
-def request_rotation(report: Report, password: str | None) -> None:
+def request_rotation(report: Report, password: str | None) -> Operation | None:
     """Without a password, each BMC gets one of its own. Call it in the transaction that accepts the request."""
     operation = shared.start(ROTATION, report, _Arguments(is_generated=password is None))
     if operation and password:
         secrets.put(operation.id, _GIVEN, password)
+    return operation
 
 
 def _problem_with(found: Has | MetalError) -> MetalError:
@@ -109,7 +111,10 @@ def _send(way_in: Access, new_password: str) -> Has | _NotTaken:
             is_sent = True
             accounts.set_password(account, new_password)
     except BmcError as error:
-        if isinstance(error, PasswordRejected) or not is_sent:
+        if not is_sent:
+            return _NotTaken(error)
+        # A request that a busy BMC had us repeat may be rejected just because the first one was carried out.
+        if isinstance(error, PasswordRejected) and passwords.find_working(way_in, [way_in.password], PATIENCE_SECONDS):
             return _NotTaken(error)
     return doubts.find_out(way_in, new_password)
 

@@ -178,9 +178,10 @@ def _lock_free_ones(context: Context, machine_ids: list[str]) -> list[SharedBmc]
     free = []
     with db.atomic():
         chosen = _bmcs_of(machine_ids)
+        owners = locks.locked_since(now())
         for bmc, objection in zip(chosen, _objections(chosen), strict=True):
-            was_interrupted = bmc.first.id in locks.locked_since(now()) if objection else False
-            if objection and not was_interrupted:  # work that came after our lock is waiting for it
+            is_ours_from_before_a_crash = owners.get(bmc.first.id) == context.operation.id  # so later work is waiting
+            if objection and not is_ours_from_before_a_crash:
                 _record_failure(context, bmc, objection)
             else:
                 free.append(bmc)
@@ -191,6 +192,14 @@ def _lock_free_ones(context: Context, machine_ids: list[str]) -> list[SharedBmc]
 def _progress(context: Context, status: str) -> Any:
     steps = context.operation.steps
     return NodeProgress.select().where(NodeProgress.step.in_(steps), NodeProgress.status == status)
+
+
+def _fail_the_rest(context: Context, why: str) -> None:
+    journal = Journal()
+    for progress in _progress(context, RUNNING):
+        place = Place(context.operation.id, progress.step_id, progress.playbook, progress.name)
+        journal.fail(place, Cause.CALLED_OFF, why)
+    journal.write()
 
 
 def change_each(context: Context, change: Callable[[Context, list[SharedBmc]], None]) -> None:
@@ -205,12 +214,13 @@ def change_each(context: Context, change: Callable[[Context, list[SharedBmc]], N
         if locked:
             time.sleep(locks.GRACE_SECONDS)
             change(context, locked)
+    _fail_the_rest(context, "it was renamed or decommissioned meanwhile")
 
 
 def conclude(context: Context) -> list[str]:
     """Put each machine's outcome into the operation's result. Return the names of those that were completed."""
     completed = list(_progress(context, COMPLETED))
-    parts = defaultdict(dict)
+    parts: dict[str, dict[str, Any]] = defaultdict(dict)
     for progress in completed:
         for part, value in progress.results.items():
             parts[part][progress.name] = value
@@ -228,12 +238,8 @@ def raise_failures(context: Context) -> None:
 def _let_go(context: Context) -> None:
     """After a cancel or an error. A password that is in doubt is settled by whoever next wants that BMC."""
     ours = BmcSecurity.select(BmcSecurity.machine).where(BmcSecurity.locked_by == context.operation.id)
-    journal = Journal()
-    for progress in _progress(context, RUNNING):
-        place = Place(context.operation.id, progress.step_id, progress.playbook, progress.name)
-        journal.fail(place, Cause.CALLED_OFF, "the operation ended before it was done")
     with db.atomic():
-        journal.write()
+        _fail_the_rest(context, "the operation ended before it was done")
         locks.unlock([key for (key,) in tuples(ours)])
         secrets.forget(context.operation.id)
         conclude(context)

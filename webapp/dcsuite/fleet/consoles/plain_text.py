@@ -7,18 +7,19 @@ from .models import MAX_CHARACTERS
 
 _MOVES_TO_A_LINE = re.compile(r"\x1b\[[0-9;]*[HfJ]")
 _ESCAPE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]?|[]P^_X][^\x07\x1b\n]*\x07?|[ -/]*[0-~]?)")
-_BEYOND_ASCII = re.compile(r"[^\n\t -~]")
+_INVISIBLE_CATEGORIES = ("Cc", "Cf", "Zl", "Zp")
 _MEDIA_TOKEN = re.compile(r"(?<=/)[0-9a-f]{32}\b")  # firmware and iPXE print the URL that they load
 _STRUCK_OUT = "********"
 
 
-def _if_printable(found: re.Match[str]) -> str:
-    return "" if unicodedata.category(found[0]) in ("Cc", "Cf", "Cs", "Zl", "Zp") else found[0]
+def _without_controls(text: str) -> str:
+    controls = [one for one in set(text) - {"\n", "\t"} if unicodedata.category(one) in _INVISIBLE_CATEGORIES]
+    return text.translate(dict.fromkeys(map(ord, controls)))
 
 
 def plain_text(printed: bytes) -> str:
     """Return lines of printable text, without the empty ones."""
     text = _MOVES_TO_A_LINE.sub("\n", printed.decode(errors="replace")).replace("\r", "\n")
-    text = _BEYOND_ASCII.sub(_if_printable, _ESCAPE.sub("", text))
+    text = _without_controls(_ESCAPE.sub("", text))
     lines = filter(None, map(str.rstrip, text.split("\n")))
     return _MEDIA_TOKEN.sub(_STRUCK_OUT, "".join(f"{line}\n" for line in lines))[-MAX_CHARACTERS:]
