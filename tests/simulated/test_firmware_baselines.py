@@ -1,5 +1,6 @@
 """Firmware baselines, against the lab's BMCs. What is asserted is read from those."""
 
+import json
 import zipfile
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,7 +19,7 @@ from dcsuite.events.models import Event
 from dcsuite.fleet import bmcs
 from dcsuite.fleet.drivers import fleet
 from dcsuite.fleet.firmware import compliance, files
-from dcsuite.fleet.firmware.models import Flash
+from dcsuite.fleet.firmware.models import Flash, find_baseline
 from dcsuite.fleet.models import Machine, Node
 from dcsuite.fleet.sanitizing import start_owed_erases
 from dcsuite.fleet.sweep import sweep
@@ -30,7 +31,10 @@ from dcsuite_lab.redfish.exchange import Response
 from dcsuite_lab.redfish.faults import switches
 from dcsuite_lab.redfish.vendors import UPDATE_SERVICE
 from support.baselines import add, bios, make_stable, offer, updates
+from support.captures import capture
+from support.firmware import CAPTURED
 from support.simulated import Crash, simulated_site
+from support.site import start_bmc
 from support.stand_in import replace_playbooks
 
 UPLOAD = "POST .*/upload$"
@@ -253,9 +257,10 @@ def test_a_canary_that_fails_goes_back_or_is_kept_from_the_pool(site):
     ("settings", "words"), [({"Iomu": "Enabled"}, "Iomu is not shown"), ({"Iommu": "Perhaps"}, "cannot be 'Perhaps'")]
 )
 def test_the_canary_finds_a_setting_that_cannot_be_had(site, settings, words):
-    profile, _ = pool(site, 1)
+    profile, names = pool(site, 1)
     path = add(site, profile, "1", bios_settings=settings)
     assert words in site.do(f"{path}/promote", status="FAILED")["reason"]
+    assert site.states(*names) == ["AVAILABLE"]
 
 
 def test_a_tenants_changes_are_undone_before_the_erase_boots_and_its_disk_never_does(site, monkeypatch):
@@ -425,6 +430,49 @@ def test_a_clusters_node_runs_again_after_its_update_has_failed(site):
     with updating_in_its_cluster(cluster, name) as operation_id:
         assert "BIOS 2.0 was not flashed" in site.finish(operation_id, "FAILED")["reason"]
     assert site[name].is_on
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("model", CAPTURED.values())
+def test_each_captured_vendors_machine_is_brought_to_its_firmware_baseline_without_drift(site, model):
+    tree = json.loads(capture(f"redfish/{model}.json"))
+    profile, (name,) = site.pool(1)
+    site.bmcs[name].stop()
+    site.bmcs[name] = start_bmc(site.certificates, tree, chassis=site.nodes[name])
+    Machine.get(name=name).change(bmc_address=site.bmcs[name].address)
+    Machine.get(name=name).change(baseline=as_recorded(name))
+    lab = updates(site, name)
+    lab.flash_seconds = 0
+    ids = [next(one.id for one in lab.components.values() if one.kind == kind) for kind in ("bmc", "bios")]
+    entries = [offer(key, "2.0") | {"component": kind} for key, kind in zip(ids, ("bmc", "bios"), strict=True)]
+    path = add(site, profile, "1", *entries, capture_from=name)
+    find_baseline(profile, "1").change(state="STABLE", was_stable=True)
+    setting, value = next(pair for pair in site.api.get(path)["bios_settings"].items() if pair[1] in ("Enabled", True))
+    bios(site, name).attributes[setting] = "Disabled" if value == "Enabled" else False
+
+    site.do(f"/v1/nodes/{name}/sanitize")
+    assert (lab.flashes, lab.ruined) == ([(key, "2.0") for key in ids], set())
+    assert (bios(site, name).attributes[setting], drift(name)) == (value, [])
+    assert site.api.get(path)["nodes"]["compliant"] == 1
+
+
+def test_a_rollout_leaves_a_running_or_silent_machine_and_a_cancel_finishes_the_node_in_progress(site):
+    profile, (_, running, silent, in_progress, last) = pool(site, 5)
+    path = add(site, profile, "2", offer("BIOS", "2.0"))
+    site.do(f"{path}/promote")
+    site[running].is_on = True
+    site.bmcs[silent].stop()
+    rollout = site.start(f"{path}/promote", {"nodes_at_once": 1})
+    work_until(site, lambda: updates(site, in_progress).flashes)
+    assert site[running].is_on
+    site[running].halt()
+    site.api.post(f"/v1/operations/{rollout}/cancel")
+
+    assert set(site.finish(rollout, "FAILED")["result"]["skipped"]) == {running, silent}
+    assert versions(site, [running, in_progress, last]) == ["1.0", "2.0", "1.0"]
+    assert (site.states(in_progress), site.api.get(path)["stopped_reason"]) == (["AVAILABLE"], "cancelled on request")
+    site.api.post(f"{path}/deprecate")
+    site.bring_bmc_back(silent)
 
 
 def test_a_profile_without_one_has_nothing_asked_of_its_bmcs(site):

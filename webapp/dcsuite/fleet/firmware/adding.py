@@ -114,10 +114,10 @@ def request_baseline(request: Json) -> Operation:
             earlier = _earlier(profile, request["based_on"])
             entries = list({entry.component: entry for entry in earlier.entries + entries}.values())
             settings = earlier.bios_settings | settings
-        machine = _machine_to_capture(request["capture_from"], profile) if request["capture_from"] else None
-        if not (entries or machine or any(value is not None for value in settings.values())):
+        machine_id = _machine_to_capture(request["capture_from"], profile).id if request["capture_from"] else None
+        if not (entries or machine_id or any(value is not None for value in settings.values())):
             raise Invalid("firmware", "give firmware, bios_settings, capture_from or based_on")
-        given = _Arguments(profile.id, request["version"], list(map(asdict, entries)), settings, machine and machine.id)
+        given = _Arguments(profile.id, request["version"], list(map(asdict, entries)), settings, machine_id)
         operation = ADD.start(subject, given)
         secrets.put_each({(operation.id, one["sha256"]): one["url"] for one in request["firmware"] if one.get("url")})
         return operation

@@ -8,7 +8,6 @@ The order is: a flash that is under way, then the tenant's system off, then each
 """
 
 import time
-from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import bios, subsets
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import (
@@ -39,9 +38,15 @@ _APPLYING = "Restart to apply the BIOS settings"
 _APPLYING_EARLIER_CHANGES = "Restart to clear pending BIOS settings"
 
 
-def _stage_settings(visit: Visit, bmc: Bmc, wanted: dict[str, Any]) -> Outcome:
+def _stage_settings(visit: Visit, bmc: Bmc, found: list[Difference]) -> Outcome:
     progress = visit.progress
+    wanted = {difference.name: difference.wanted for difference in found}
+    progress.staged_settings = list(wanted)
+    progress.set_about(found)
     try:
+        bios.plan(redfish_host(bmc), wanted)  # a wrong value is refused before the machine counts as changed
+        with visit.intending() as standing:
+            visit.tell(standing, f"Changing BIOS settings, since {in_words(found)}.")
         needs_a_start = bios.stage(redfish_host(bmc), wanted)
     except (LoginRefused, LostReply, Unreachable, Unreadable):
         raise
@@ -64,11 +69,7 @@ def _set_settings(visit: Visit, bmc: Bmc, found: list[Difference], reading: Read
     if progress.has_applied_earlier_changes and reading.pending_settings and visit.is_booting:
         return Wait(_APPLYING_EARLIER_CHANGES)
     visit.leave_setup(bmc)
-    progress.staged_settings = [difference.name for difference in found]
-    progress.set_about(found)
-    with visit.intending() as standing:
-        visit.tell(standing, f"Changing BIOS settings, since {in_words(found)}.")
-    return _stage_settings(visit, bmc, {difference.name: difference.wanted for difference in found})
+    return _stage_settings(visit, bmc, found)
 
 
 def _wake_for_hidden_components(visit: Visit, bmc: Bmc, baseline: FirmwareBaseline, reading: Reading) -> Wait | None:

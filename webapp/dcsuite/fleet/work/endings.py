@@ -11,6 +11,7 @@ from ..firmware.models import forget_firmware
 from ..lifecycle import ERROR, MACHINE, READY, WAITS_FOR_AN_OPERATOR, Disks, Hardware, Network, Purpose
 from ..models import Machine, Node
 from ..standing import FOUND_RUNNING, Standing
+from ..swaps.removed_disks import record_vanished
 from .models import Job, Orders, Work
 
 # None of these says anything about the machine, so an erase that one has prevented is tried again.
@@ -94,6 +95,7 @@ def _end_onboarding(standing: Standing, work: Work, stop: Stop | None) -> Stop |
     except MetalError as error:
         return Stop(Cause.HARDWARE_MISMATCH, str(error))
     MACHINE.assign(standing.machine, READY, standing)
+    record_vanished(inspected, found_disks, work.operation_id)
     standing.machine.disks = found_disks
     standing.machine.baseline = inspected.latest_baseline
     forget_firmware(standing.machine.id)

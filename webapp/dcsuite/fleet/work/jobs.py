@@ -54,8 +54,8 @@ def _stored_failure(work: Work) -> Stop | None:
 
 
 def _store_failure(work: Work, stop: Stop | None) -> None:
-    work.failure_cause = stop and stop.cause
-    work.failure_text = stop and stop.text
+    work.failure_cause = stop.cause if stop else None
+    work.failure_text = stop.text if stop else None
 
 
 def _is_needed(standing: Standing, work: Work, phase: Phase) -> bool:

@@ -1,0 +1,42 @@
+"""A real `dcs serve` on PostgreSQL, whose worker is killed during a flash."""
+
+import os
+import signal
+
+import pytest
+
+from dcsuite.fleet.firmware.models import find_baseline
+from dcsuite_lab.control_plane import ControlPlane
+from dcsuite_lab.postgres import postgres
+from support.baselines import add, bios, offer, updates
+from support.processes import part_pid
+from support.simulated import simulated_site
+from support.site import wait_until
+
+pytestmark = pytest.mark.long
+
+
+def test_a_worker_that_is_killed_during_a_flash_is_followed_by_one_that_finishes_it(tmp_path, certificates):
+    with (
+        postgres(tmp_path / "postgres.log") as url,
+        simulated_site(
+            tmp_path, certificates, ControlPlane, database_url=url, boot_timeout_seconds=120, worker_lease_seconds=5
+        ) as site,
+    ):
+        profile, (name,) = site.pool(1)
+        path = add(site, profile, "1", offer("BIOS", "2.0"), bios_settings={"Iommu": "Disabled"})
+        find_baseline(profile, "1").change(state="CANARY")
+        lab = updates(site, name)
+        lab.is_held = True
+        rollout = site.start(f"{path}/promote")
+        wait_until(lambda: lab.flashes)
+
+        os.kill(part_pid(site.control_plane, "worker"), signal.SIGKILL)
+        site.control_plane.stop()
+        site.control_plane.start()
+        lab.is_held = False
+        assert site.finish(rollout)["result"]["updated"] == {name: "1"}
+        assert (lab.flashes, lab.version("BIOS")) == ([("BIOS", "2.0")], "2.0")
+        assert (bios(site, name).attributes["Iommu"], site.states(name)) == ("Disabled", ["AVAILABLE"])
+        assert [node["status"] for node in site.api.get("/v1/baselines/compliance")] == ["compliant"]
+        assert not site.api.get("/v1/problems")
