@@ -25,6 +25,8 @@ def _of_the_operators_week(site, node):
     planned = {"machines": [node], "starts_at": in_hours(100), "duration_seconds": 3600}
     window = api.post("/v1/maintenance-windows", planned)
     webhook = api.post("/v1/webhooks", BODIES["webhooks"] | {"name": "secret-hook", "tenant_id": site.tenant["id"]})
+    delivery = api.post(f"/v1/webhooks/{webhook['id']}/test")
+    api.patch(f"/v1/webhooks/{webhook['id']}", {"is_enabled": False})  # so that no worker ever sends anything
     FirmwareBaseline.create(profile=Profile.get(name="gpu"), version="1", bios_settings={"Iommu": "Enabled"})
     allocation_id = Allocation.get(machine=Machine.get(name=node)).id
     credit = Credit.create(cluster=Cluster.get(), allocation_id=allocation_id, node=node, cause="fault", reason="lost")
@@ -35,7 +37,7 @@ def _of_the_operators_week(site, node):
         "reservation_id": reservation["id"],
         "window_id": window["id"],
         "webhook_id": webhook["id"],
-        "delivery_id": api.post(f"/v1/webhooks/{webhook['id']}/test")["id"],
+        "delivery_id": delivery["id"],
         "profile": "gpu",
         "credit_id": credit.id,
         "organization_rate_id": own_rate["id"],
