@@ -129,6 +129,16 @@ def hold_nodes(host: Host) -> None:
     host.run_module("slurm_hold", nodes=host.value("hold_nodes", []), user=host.value("__user"))
 
 
+def make_way_for_maintenance(host: Host) -> None:
+    host.begin("Reserve the nodes for the time of each window")
+    host.run_module("slurm_maintenance", windows=host.value("maintenance_windows", []))
+    host.begin("Drain the nodes whose window is open, and resume the others")
+    drain = {"nodes": host.value("maintenance_drained_nodes", []), "reason": "planned maintenance"}
+    host.run_module("slurm_drain", **drain, end_jobs_on=host.value("maintenance_ends_jobs_on", []))
+    result = host.run_module("slurm_drain", **drain)  # a node counts as busy until the look after its drain
+    host.report({"busy": list(map(str, result["busy"]))})
+
+
 def remove_slurm(host: Host) -> None:
     host.begin("Stop Slurm")
     host.run_module("node_config", **host.shared_value("__slurm_removal"))
@@ -174,6 +184,7 @@ _ALL: list[Callable[[Host], None]] = [
     set_up_logins,
     write_people,
     hold_nodes,
+    make_way_for_maintenance,
     remove_slurm,
     await_slurm,
     run_init_script,
