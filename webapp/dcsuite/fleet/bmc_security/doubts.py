@@ -12,7 +12,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalE
 from ...core import seats, secrets, site
 from ...core.database import db, now, tuples
 from .. import history
-from ..lifecycle import DECOMMISSIONED
+from ..lifecycle import DECOMMISSIONED, REGISTERED
 from ..models import Machine, Node
 from . import locks
 from .models import GENERATED_PASSWORD, NEW_PASSWORD, PASSWORD, BmcSecurity
@@ -52,6 +52,7 @@ def _adopt(machines: Sequence[Machine], row: BmcSecurity) -> None:
     for machine in machines:
         if machine.bmc_refused_at:  # what failed for that is worth another try
             machine.change(bmc_refused_at=None, bmc_error=None)
+            Machine.update(last_error=None).where(Machine.id == machine.id, Machine.state == REGISTERED).execute()
             Node.update(erase_due_at=now()).where(Node.machine == machine.id, Node.erase_due_at > now()).execute()
     text = f"Its BMC has a new password, which {'we generated' if row.is_generated else 'an operator gave'}."
     history.record_all(history.line(key, history.Kind.BMC, text, operation_id=row.sent_by) for key in ids)
