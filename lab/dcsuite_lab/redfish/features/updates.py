@@ -63,6 +63,7 @@ class Updates(Feature):
         self.after_bmc_restart: Callable[[], None] = lambda: None
         self.vendor = vendor_of(service.tree)
         self.components = components_of(service.tree)
+        self._first_versions = {key: one.resource.get("Version") for key, one in self.components.items()}
         self.tasks = Tasks(service.tree)
         self._service = service
         self._update_service = service.tree.get(UPDATE_SERVICE, {})
@@ -197,7 +198,7 @@ class Updates(Feature):
         """Show the version in Lenovo's resource for an image that does not run yet."""
         pending = self.components.get(f"{flash.components[0].id}-Pending")
         if pending:
-            pending.resource["Version"] = version
+            pending.resource["Version"] = version or self._first_versions.get(pending.id)
 
     def _activate(self, flash: Flash) -> None:
         self._open.remove(flash)
