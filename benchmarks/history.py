@@ -82,8 +82,9 @@ def _past_holds(clusters: list[Cluster], machines: list[Machine]) -> None:
         for index in range(number * PAST_CLUSTER_SIZE, (number + 1) * PAST_CLUSTER_SIZE):
             began = cluster.created_at + timedelta(microseconds=index)
             place = machines[index % NODES].id, index // NODES, cluster.id, cluster.tenant_id, profile_id, 4
-            holds.append((f"a{index}", began, *place, None, began, min(began + length, now())))
-    inserting(Allocation._meta.sorted_fields, holds).execute()
+            holds.append((f"a{index}", began, *place, began, min(began + length, now())))
+    names = "id created_at machine generation holder tenant profile gpu_count allocated_at released_at"
+    inserting([getattr(Allocation, name) for name in names.split()], holds).execute()
 
 
 def _live_holds(clusters: list[Cluster], machines: list[Machine]) -> None:
