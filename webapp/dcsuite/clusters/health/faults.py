@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ...core.database import Query, now
 from ...events.recording import record_all
 from .. import credits
-from ..credits import CreditCause
 from ..models import Cluster, Fault, Member
 from . import news
 
@@ -25,7 +24,6 @@ def follow(cluster: Cluster, members: Sequence[Member]) -> None:
     for fault in Fault.select().where(Fault.cluster == cluster, Fault.ended_at.is_null()):
         if unrecorded.pop(fault.allocation_id, None) is None:
             fault.change(ended_at=now(), outcome=RECOVERED if fault.allocation_id in by_allocation else LEFT)
-            credits.end([fault.allocation_id], CreditCause.FAULT)
             if fault.outcome == RECOVERED:
                 record_all(news.of_recovery(cluster, fault))
     # A node that the operator has switched off in its window has no new fault by that.
@@ -34,7 +32,7 @@ def follow(cluster: Cluster, members: Sequence[Member]) -> None:
         Fault.create(
             cluster=cluster, allocation_id=key, name=member.name, hostname=member.hostname, cause=_cause(member)
         )
-        credits.begin(cluster, [member], CreditCause.FAULT, str(_cause(member)))
+    credits.follow_faults(cluster, members)
     record_all(one for member in unrecorded.values() for one in news.of_fault(cluster, member))
 
 
