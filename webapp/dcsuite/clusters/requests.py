@@ -18,12 +18,12 @@ from ..operations.workflows import Workflow, request_cancel
 from ..volumes import backends
 from ..volumes.lifecycle import Kind, Purpose
 from ..volumes.requests import find_among
-from . import lifetime, quotas
+from . import credits, lifetime, quotas
 from .capacity import ends, waiting
 from .changing import key_owners
 from .contracts import Arguments
 from .forming import membership
-from .lifecycle import CLUSTER, DELETED, DELETING, FAILED, IN_USE, PENDING
+from .lifecycle import CLUSTER, DELETED, DELETING, FAILED, IN_USE, NEW, PENDING
 from .logins.people import subject as logins_subject
 from .models import Cluster, Member, NodeGroup
 from .software.inventory import keep_init_script
@@ -197,6 +197,8 @@ def delete(cluster: Cluster, fate: own.Fate = own.Fate.RECOVERABLE) -> Operation
             return operation
     require_unprotected(cluster)
     for operation in under_way:
+        if operation.reason:  # it has failed, and may not have given its new nodes up yet
+            credits.for_a_failed_start(operation, cluster, cluster.members(*NEW))
         request_cancel(operation)
     for operation in open_operations().where(Operation.subject == logins_subject(cluster)):
         request_cancel(operation)
