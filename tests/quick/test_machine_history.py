@@ -29,11 +29,18 @@ from support.world import person
 MEMORY, POWER_SUPPLY = 0x0C, 0x08  # IPMI's sensor types
 
 
-@pytest.fixture
-def site(tmp_path, certificates, monkeypatch):
-    with simulated_site(tmp_path, certificates) as opened:
-        replace_playbooks(opened, monkeypatch)
+@pytest.fixture(scope="module")
+def shared_site(tmp_path_factory, certificates):
+    with simulated_site(tmp_path_factory.mktemp("site"), certificates, requests_per_minute=10**6) as opened:
         yield opened
+
+
+@pytest.fixture
+def site(shared_site, monkeypatch):
+    replace_playbooks(shared_site, monkeypatch)
+    empty = shared_site.snapshot()
+    yield shared_site
+    shared_site.restore(empty)
 
 
 def texts(site, name, query=""):

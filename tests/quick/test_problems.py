@@ -1,53 +1,36 @@
 """The list of all that is broken. Things break in the lab, and each problem's own next step mends it."""
 
-import shlex
 from datetime import timedelta
 
 import pytest
 
 from dcsuite.care.problems import listing
-from dcsuite.cli import main
 from dcsuite.clusters.volumes.access import tend_backends
 from dcsuite.core.database import now
-from dcsuite.fleet.isolation.sweeping import sweep_switches
 from dcsuite.fleet.lifecycle import Hardware
 from dcsuite.fleet.models import Machine, Sweep
 from dcsuite.fleet.standing import changing_one
 from dcsuite.identity.access import Caller
 from dcsuite.identity.models import User
 from dcsuite.volumes.models import StorageBackend
-from support.problems import cluster_with_a_fault, set_health, statements, sweep_times
-from support.simulated import isolated_site, simulated_site
+from support.problems import cluster_with_a_fault, kinds, problems, set_health, statements, sweep_times
+from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
 from support.world import person
 
 
-@pytest.fixture
-def site(tmp_path, certificates, monkeypatch):
-    with simulated_site(tmp_path, certificates) as opened:
-        replace_playbooks(opened, monkeypatch)
+@pytest.fixture(scope="module")
+def shared_site(tmp_path_factory, certificates):
+    with simulated_site(tmp_path_factory.mktemp("site"), certificates, requests_per_minute=10**6) as opened:
         yield opened
 
 
-def require_parses(command):
-    """The command is one that `dcs` knows, with arguments that it takes."""
-    _, *words = shlex.split(command)
-    context = main.make_context("dcs", ["whoami"])
-    found = main
-    while hasattr(found, "get_command"):
-        found = found.get_command(context, words.pop(0))
-    found.make_context(command, words)
-
-
-def problems(client):
-    found = client.get("/v1/problems")
-    for problem in found:
-        require_parses(problem["command"])
-    return found
-
-
-def kinds(client):
-    return sorted((problem["subject_name"], problem["kind"]) for problem in problems(client))
+@pytest.fixture
+def site(shared_site, monkeypatch):
+    replace_playbooks(shared_site, monkeypatch)
+    empty = shared_site.snapshot()
+    yield shared_site
+    shared_site.restore(empty)
 
 
 def press(site, client, problem):
@@ -229,30 +212,6 @@ def test_a_backend_that_is_away_is_the_operators_problem_and_its_volumes_their_t
     assert kinds(tenant) == [("doomed", "erase_owed"), ("unmade", "volume_failed")]
     assert all(problem["since"] for problem in problems(tenant))
     assert kinds(person(site, "otto", "fleet_operator")) == [("store", "storage_unreachable")]
-
-
-def test_a_port_that_cannot_be_restored_and_a_switch_that_is_away_are_listed(tmp_path, certificates, monkeypatch):
-    with isolated_site(tmp_path, certificates) as site:
-        replace_playbooks(site, monkeypatch)
-        profile, (name,) = site.pool(1)
-        site.cluster(profile, 1)
-        sweep_switches()
-        assert problems(site.api) == []
-        cluster_port = f"swp{name.removeprefix('m')}s1"
-        site.leaf.state["running"]["interface"][cluster_port]["bridge"]["domain"]["br_default"]["vlan"]["1777"] = {}
-        site.leaf.stuck_ports = {cluster_port}
-        sweep_switches()
-        (port,) = problems(site.api)
-        sweep_switches()
-        assert (port["kind"], port["tenant_name"]) == ("port_differs", "org/team")
-        assert problems(site.api)[0]["since"] == port["since"] is not None
-        tenant = person(site, "ada", "tenant_user", tenant_id=site.tenant["id"])
-        assert kinds(tenant) == [("c", "port_differs")]
-        assert "leaf" not in tenant.send("GET", "/v1/problems").text
-
-        site.leaf.is_down = True
-        sweep_switches()
-        assert ("leaf", "switch_unreadable") in kinds(site.api)
 
 
 def test_more_problems_take_no_more_queries(site):

@@ -1,9 +1,11 @@
 """What the tests of problems, histories and support bundles share."""
 
+import shlex
 from contextlib import contextmanager
 from unittest import mock
 
 from dcsuite import worker
+from dcsuite.cli import main
 from dcsuite.core.database import db
 from dcsuite.fleet.sweep import sweep
 
@@ -35,3 +37,24 @@ def statements():
     execute = db.obj.execute_sql
     with mock.patch.object(db.obj, "execute_sql", lambda sql, *rest: run.append(sql) or execute(sql, *rest)):
         yield run
+
+
+def require_parses(command):
+    """The command is one that `dcs` knows, with arguments that it takes."""
+    _, *words = shlex.split(command)
+    context = main.make_context("dcs", ["whoami"])
+    found = main
+    while hasattr(found, "get_command"):
+        found = found.get_command(context, words.pop(0))
+    found.make_context(command, words)
+
+
+def problems(client):
+    found = client.get("/v1/problems")
+    for problem in found:
+        require_parses(problem["command"])
+    return found
+
+
+def kinds(client):
+    return sorted((problem["subject_name"], problem["kind"]) for problem in problems(client))

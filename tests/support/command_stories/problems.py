@@ -21,7 +21,9 @@ def story(dcs, site, directory):
     assert "GPU 3 goes back" in dcs(f"machine history {second} --ticket RMA-1").stdout
     assert "could not work in its cluster" in dcs(f"machine history {first} --kind fault").stdout
 
-    file = directory / "bundle.json"
-    dcs(f"machine support-bundle {first} {file}")
-    assert json.loads(file.read_text())["tickets"] == ["RMA-1"]
-    assert "exists" in dcs(f"machine support-bundle {first} {file}", 1).stderr
+    assert dcs(f"machine history {first} {second} --kind note").stdout.count("RMA-1") == 2
+
+    dcs(f"machine support-bundle {first} {second} --directory {directory}")
+    for name in (first, second):
+        assert json.loads((directory / f"{name}-support.json").read_text())["tickets"] == ["RMA-1"]
+    assert "exists" in dcs(f"machine support-bundle {first} --directory {directory}", 1).stderr

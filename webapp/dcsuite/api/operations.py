@@ -8,10 +8,12 @@ from flask import Response
 from marshmallow import Schema, fields, validate
 
 from ..care.interventions import Intervention
+from ..clusters.changing import power
 from ..core import seats
 from ..core.database import Condition
 from ..core.errors import Invalid, TooMany
 from ..identity.models import INSTALLATION, Tenant
+from ..identity.tenancy import require_active
 from ..operations import workflows
 from ..operations.failures import Cause
 from ..operations.models import OPEN, OPERATION, Operation
@@ -140,6 +142,8 @@ def cancel_operation(operation_id: str) -> Any:
         permit(scope, "cluster:write", "baremetal:write")
     else:
         permit(scope, "cluster:write")
+    if operation.kind == power.WORKFLOWS["stop"].kind and not caller().may(["cluster:write"], INSTALLATION):
+        require_active(scope)  # a suspended tenant must not keep its cluster from being stopped
     note(kind=operation.kind)
     return operation_views.shown(workflows.cancel(operation))
 

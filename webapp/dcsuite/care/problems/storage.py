@@ -44,7 +44,7 @@ def _is_erase_owed() -> Condition:
 
 def _volumes(caller: Caller) -> Iterator[Problem]:
     has_not_grown = (Volume.state == READY) & Volume.reason.is_null(False) & (Volume.stored_gib < Volume.size_gib)
-    volumes = Volume.select(Volume, _failures().select(fn.MAX(Operation.finished_at)).alias("failed_at"))
+    volumes: Query = Volume.select(Volume, _failures().select(fn.MAX(Operation.finished_at)).alias("failed_at"))
     broken = volumes.where((Volume.state == FAILED) | has_not_grown | _is_erase_owed())
     for volume in broken.where(caller.in_tenants(Volume.tenant, "cluster:read")):
         if volume.state == FAILED:

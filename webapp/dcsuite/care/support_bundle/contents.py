@@ -9,7 +9,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.hardware_events 
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
 from ...core import seats
-from ...core.database import now
+from ...core.database import now, tuples
 from ...core.sharing import Shared
 from ...fleet import bmc_logs
 from ...fleet.history import BmcLogReading, HistoryLine, Kind
@@ -107,7 +107,7 @@ def _outages(machine: Machine) -> list[Json]:
 
 def _tickets(machine: Machine) -> list[str]:
     with_tickets = HistoryLine.select(HistoryLine.ticket).where(HistoryLine.ticket.is_null(False))
-    return sorted(line.ticket for line in with_tickets.where(HistoryLine.machine == machine).distinct())
+    return sorted(ticket for (ticket,) in tuples(with_tickets.where(HistoryLine.machine == machine).distinct()))
 
 
 def build(machine: Machine) -> Json:

@@ -1,5 +1,7 @@
 """`dcs node replace`."""
 
+from typing import Any
+
 import click
 
 from ..kit.connection import Json, path
@@ -13,7 +15,7 @@ from ..kit.slow import Request
 @choosing(kind=NODE)
 @click.option("--drain-timeout-seconds", type=int, help="How long jobs on the nodes may run on.")
 @for_many(destructive=True)
-def replace(selection: Json, **options: int | None) -> Request | ManyRequest:
+def replace(selection: Json, **options: Any) -> Request | ManyRequest:
     """Swap spares in for faulty nodes of tenants' clusters, one in each cluster."""
     name = only_name(selection)
     if name:
