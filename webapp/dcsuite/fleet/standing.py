@@ -20,6 +20,7 @@ from . import lifecycle, news, transitions
 from .firmware.targets import Targets
 from .lifecycle import DISKS, HARDWARE, HOLD, NETWORK, NODE, WAITS_FOR_AN_OPERATOR, Disks, Hardware, Network, Purpose
 from .models import Allocation, Hold, Machine, Node
+from .snapshots import Snapshot
 from .work.models import Work
 
 BOOKMARK = "bookmark"  # a machine's secret while it boots
@@ -307,14 +308,13 @@ def changing(machine_ids: Iterable[str]) -> Iterator[list[Standing]]:
     effects = Effects()
     with db.atomic():
         standings = _load(list(machine_ids), effects)
-        before_the_change = news.before_change(standings)
-        snapshots = [transitions.Snapshot.of(standing) for standing in standings]
+        snapshots = [Snapshot.of(standing) for standing in standings]
         yield standings
         for standing in standings:
             if standing.node:
                 standing.derive()
         _save_rows(standings)
-        news.record_changes(standings, before_the_change)
+        news.record_changes(standings, snapshots)
         transitions.record_standings(snapshots, standings)
         _carry_out(effects)
 
