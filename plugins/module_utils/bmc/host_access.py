@@ -50,6 +50,12 @@ class Way:
         return asdict(self) | {"state": self.state.value}
 
 
+def _value_in(resource: Any, keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        resource = (resource or {}).get(key)
+    return resource
+
+
 @dataclass(frozen=True)
 class _Switch:
     name: str
@@ -60,12 +66,9 @@ class _Switch:
     effective_uri: str | None = None  # where the value shows after the next boot, if it waits for one
     needed_for: str | None = None  # why it is never closed
 
-    def value_at(self, session: Session, uri: str) -> Any:
-        return reduce(lambda found, key: (found or {}).get(key), self.keys, session.get(uri))
-
     def read(self, session: Session) -> State:
-        is_closed = self.value_at(session, self.effective_uri or self.uri) == self.when_closed
-        pending = self.value_at(session, self.uri) if self.effective_uri else None
+        is_closed = _value_in(session.get(self.effective_uri or self.uri), self.keys) == self.when_closed
+        pending = _value_in(session.get(self.uri), self.keys) if self.effective_uri else None
         if pending is not None and is_closed != (pending == self.when_closed):
             return State.OPENS_AT_NEXT_BOOT if is_closed else State.CLOSES_AT_NEXT_BOOT
         return State.CLOSED if is_closed else State.OPEN
@@ -73,7 +76,7 @@ class _Switch:
 
 def _offered(name: str, resource: Json, keys: tuple[str, ...], *values: Any, **more: Any) -> Iterator[_Switch]:
     """Yield the switch if the resource has that setting."""
-    if reduce(lambda found, key: (found or {}).get(key), keys, resource) is not None:
+    if _value_in(resource, keys) is not None:
         yield _Switch(name, resource["@odata.id"], keys, *values, **more)
 
 

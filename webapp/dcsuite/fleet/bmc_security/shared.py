@@ -98,9 +98,9 @@ def _place(context: Context, machine: Machine) -> Place:
 
 def start(workflow: Workflow, report: Report, arguments: Any) -> Operation | None:
     """Start one operation for the machines that may be touched, if there are any. Call it in a transaction."""
-    for machine in report.machines:
-        if machine.state == DECOMMISSIONED:
-            report.refuse(machine.id, Conflict(f"{machine.name} is decommissioned"))
+    for named in report.machines:
+        if named.state == DECOMMISSIONED:
+            report.refuse(named.id, Conflict(f"{named.name} is decommissioned"))
     chosen = _bmcs_of(report.machine_ids)
     accepted = []
     for bmc, objection in zip(chosen, _objections(chosen), strict=True):
