@@ -4,8 +4,8 @@ import pytest
 
 from support import every_step
 
-# Images touch no node, and the other two run the steps of a create and a delete.
-LEFT_OUT = ("build_image", "import_image", "burn_in", "retest")
+# Images touch no node, and the others run the steps of a create and a delete.
+LEFT_OUT = ("build_image", "import_image", "burn_in", "retest", "swap_part")
 
 
 @pytest.mark.parametrize(

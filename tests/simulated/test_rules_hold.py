@@ -2,6 +2,7 @@
 
 import pytest
 
+from dcsuite.fleet.bmc_security import locks
 from dcsuite.operations.workflows import WORKFLOWS
 from support import every_step, state_machine
 from support.simulated import isolated_site, simulated_site
@@ -12,6 +13,7 @@ from support.stand_in import replace_playbooks
 def site(tmp_path, certificates, monkeypatch):
     with simulated_site(tmp_path, certificates, switch=True) as opened:
         replace_playbooks(opened, monkeypatch)
+        monkeypatch.setattr(locks, "GRACE_SECONDS", 0)  # no other process is about to log in to a BMC
         yield opened
 
 

@@ -86,6 +86,8 @@ CASES = {
     "reconcile_cluster": Case("{cluster}/reconcile"),
     "onboard": Case("/v1/machines/{new}/onboard", {"erase_disks": True}),
     "sanitize": Case("/v1/nodes/{idle}/sanitize"),
+    "rotate_passwords": Case("/v1/machines/rotate-passwords", {"machines": ["{idle}"]}),
+    "set_host_access": Case("/v1/machines/host-access", {"machines": ["{idle}"], "access": "closed"}),
     "decommission": Case("/v1/machines/{idle}/decommission", nodes_after="IN_CLUSTER IN_CLUSTER"),
     "restage": Case("/v1/nodes/restage"),
     "power_machines": Case("/v1/machines/power", {"machines": ["{idle}"], "action": "stop"}),

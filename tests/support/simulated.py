@@ -247,7 +247,10 @@ class SimulatedSite(Site):
         records = sqlite3.connect(":memory:")
         db.connection().backup(records)
         ports = {path: path.read_text() for path in self.switch.glob("*")}
-        systems = {name: (copy.deepcopy(self[name]), self.last_reset_time(name)) for name in self.nodes}
+        systems = {
+            name: (copy.deepcopy(self[name]), self.last_reset_time(name), self.bmcs[name].service.password)
+            for name in self.nodes
+        }
         return records, systems, (ports, self.leaf and copy.deepcopy(self.leaf.state), copy.deepcopy(self.storage))
 
     def restore(self, snapshot):
@@ -259,7 +262,8 @@ class SimulatedSite(Site):
             records.backup(live)
         for name in self.nodes.keys() - systems:
             self.nodes.pop(name).system.halt()
-        for name, (system, last_reset_time) in systems.items():
+        for name, (system, last_reset_time, password) in systems.items():
+            self.bmcs[name].service.password = password
             self.nodes[name].system = copy.deepcopy(system)
             self.bmcs[name].service.system["LastResetTime"] = last_reset_time
             self.bring_bmc_back(name)
