@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from . import history
 from .history import HistoryLine, Kind
-from .lifecycle import ERROR, FOR_A_CLUSTER, WAITS_FOR_AN_OPERATOR, Purpose
+from .lifecycle import ERROR, FOR_A_CLUSTER, Purpose
 from .models import MISSES_UNTIL_GONE, Machine
+from .snapshots import Snapshot
 
 if TYPE_CHECKING:
     from .standing import Standing
@@ -17,34 +18,6 @@ _HOLDS_IN_WORDS = {
     Purpose.RESTAGING: "It is held to be staged or warmed.",
     Purpose.POWER: "It is held for an operator's power command.",
 }
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """What the history follows of a standing."""
-
-    machine_state: str
-    purpose: Purpose
-    operation_id: str | None
-    node_state: str | None
-    reason: str | None
-    fault: str | None
-    suspicion: str | None
-    alert: str | None
-
-    @classmethod
-    def of(cls, standing: "Standing") -> "Snapshot":
-        node = standing.node
-        return cls(
-            machine_state=standing.machine.state,
-            purpose=Purpose(standing.hold.purpose),
-            operation_id=standing.work.operation_id if standing.work else None,
-            node_state=node.state if node else None,
-            reason=node.reason if node else None,
-            fault=node.hardware_note if node and node.hardware in WAITS_FOR_AN_OPERATOR else None,
-            suspicion=node.suspicion if node else None,
-            alert=node.alert if node else None,
-        )
 
 
 @dataclass(frozen=True)
