@@ -18,7 +18,8 @@ def site(tmp_path_factory, certificates):
 def test_a_range_with_commas_is_quarantined(site, launch):  # noqa: F811
     _, (first, spared, last) = site.pool(3)
     chosen = f"m[{first[1:]},{last[1:]}]"
-    run = launch("Command many machines", machine_command="quarantine", machines=chosen, reason="dust")
+    answers = {"machine_command": "quarantine", "reason": "dust", "skip_refused": "no", "erase_disks": "no"}
+    run = launch("Command many machines", machines=chosen, **answers)
     assert run.returned["dcs_outcomes"] == {first: "done", last: "done"}
     assert site.states(first, spared, last) == ["QUARANTINE", "AVAILABLE", "QUARANTINE"]
 

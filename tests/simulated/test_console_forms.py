@@ -139,7 +139,7 @@ def test_many_machines_are_onboarded_at_once(site, page):
     first, second, left_out = (site.registered(profile, rack="new") for _ in range(3))
     page.goto("fleet?rack=new")
     press(page, "Onboard new machines")
-    page.get_by_label(left_out).uncheck()
+    page.get_by_role("dialog").get_by_label(left_out).uncheck()
     page.get_by_label("Erase every local disk").check()
     press(page.get_by_role("dialog"), "Onboard")
     wait_until(lambda: {site.api.get(f"/v1/machines/{name}")["state"] for name in (first, second)} == {"READY"})

@@ -71,6 +71,7 @@ def leave_with_a_tenants_data(site, name):
     return cluster
 
 
+@pytest.mark.long
 def test_a_new_board_is_recorded_erased_and_burned_in_by_the_real_playbooks(site, factory):
     (name,) = nodes(site)
     system = site[name]
@@ -131,6 +132,8 @@ def test_a_boot_disk_that_leaves_unerased_is_said_so_by_the_real_playbooks(site,
     operation_id = site.start(path(name), DISK | {"ticket": "RMA-8"})
     site.run_until(operation_id, "Reserve nodes")
     assert (site.states(name), site[name].second_disk) == (["QUARANTINE"], set())
+    erased = site.api.get(f"/v1/machines/{name}")["last_erasure"]["disks"]
+    assert {disk["serial"]: disk["result"] for disk in erased} == {one["serial"]: "erased" for one in site[name].disks}
     replace_playbooks(site, monkeypatch)  # the test of a board has the real burn-in
     result = site.finish(operation_id)["result"]
     cluster_id = cluster.rpartition("/")[2]
@@ -139,7 +142,6 @@ def test_a_boot_disk_that_leaves_unerased_is_said_so_by_the_real_playbooks(site,
     assert "NOT erased" in Event.get(kind="machine.part_swapped", machine=name).summary
     machine = site.api.get(f"/v1/machines/{name}")
     assert machine["boot_disk_serial"] == new
-    assert {disk["serial"] for disk in machine["last_erasure"]["disks"]} == {one["serial"] for one in site[name].disks}
     assert (site.states(name), site[name].second_disk, len(full_checks(site, name))) == (["AVAILABLE"], set(), 1)
     assert site.api.get(f"{cluster}/report")["nodes"][0]["release_erasure_state"] == "disk_removed"
 
@@ -282,7 +284,7 @@ def test_in_an_open_window_the_burn_in_waits_for_its_end(site, quickly):
     windows.tend(site)
     _, new = swap_disk(site, name, 1)
     assert "maintenance is over" in site.do(path(name), DISK)["result"]["burn_in_owed"][name]
-    assert new in str(site.api.get(f"/v1/nodes/{name}")["last_erasure"])
+    assert (new in str(Machine.get(name=name).disks), site.states(name) == ["AVAILABLE"]) == (True, False)
 
     windows.let_time_pass(3)
     windows.tend(site)

@@ -57,12 +57,14 @@ def _new_nics(machine: Machine, said: Said, inspection: Json) -> tuple[Json, lis
     if on_the_bus and said.part == Part.DISK:
         old, new = min(on_the_bus.items())
         raise NotAsSaid(f"more of it has changed than a disk: the NIC {old} has become {new}")
-    former_macs = {name: said.former_settings.get(name) for name in ("mac", "cluster_mac")}
-    known = {old: getattr(machine, name) for name, old in former_macs.items() if old and getattr(machine, name)}
+    changed = [name for name in ("mac", "cluster_mac") if said.former_settings.get(name) and getattr(machine, name)]
+    known = {said.former_settings[name]: getattr(machine, name) for name in changed}
     renamed = known | on_the_bus
-    for name, old in former_macs.items():
-        if old in known and renamed[old] != known[old]:
-            raise NotAsSaid(f"the NIC in the place of {old} is {renamed[old]}, not {known[old]}. Give that as {name}")
+    for name in changed:
+        former = said.former_settings[name]
+        if renamed[former] != known[former]:
+            found = f"the NIC in the place of {former} is {renamed[former]}, not {known[former]}"
+            raise NotAsSaid(f"{found}. Give that as {name}")
     values = {
         "wiring": parts.wiring_renamed(recorded, renamed) if recorded else machine.wiring,
         "cables": [parts.cable_renamed(cable, renamed) for cable in machine.cables],
