@@ -15,6 +15,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.commands import run
 from dcsuite.core import site as core_site
 from dcsuite_lab import processes
 from dcsuite_lab.client import browser
+from support import windows
 from support.container_site import container_site
 from support.prometheus import prometheus, series
 from support.site import wait_until
@@ -305,6 +306,18 @@ def test_a_faulty_node_is_cordoned_until_it_is_sound_and_a_users_cordon_stays(si
         workers[0].run(f"echo {gpus} | sudo tee /etc/dcsuite-lab/gpus")
         site.do(f"{site.path}/check")
         assert (causes(), states(site)["gpu-2"]) == (expected, state)
+
+
+def test_a_node_is_cordoned_for_its_maintenance_window(site):
+    """It is the one without the pod that the next test needs."""
+    idle = "gpu-3" if kubectl(site, "get pod/web -o=jsonpath={.spec.nodeName}") == "gpu-2" else "gpu-2"
+    (machine,) = (name for name, hostname in site.members(site.path).items() if hostname == idle)
+    window = windows.plan(site, [machine])
+    windows.tend(site)
+    assert (windows.statuses(site, window), states(site)[idle]) == ({machine: "ready"}, "Ready,SchedulingDisabled")
+    site.api.post(f"{window}/end")
+    windows.tend(site)
+    assert states(site)[idle] == "Ready"
 
 
 def test_kubernetes_follows_a_repair_and_leaves_nothing_running(site):

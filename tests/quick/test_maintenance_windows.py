@@ -377,6 +377,19 @@ def test_drained_nodes_are_brought_to_their_firmware_baseline_and_a_failure_is_a
     assert (site[site.worker].is_on, site[site.other].is_on, drained(site)) == (True, True, [])
 
 
+def test_kubernetes_is_told_too_and_a_node_that_it_does_not_empty_is_not_ready(site):
+    site.do(f"{site.path}/stacks/slurm", method="DELETE")
+    site.do(f"{site.path}/stacks", {"name": "kubernetes"})
+    site[site.head].faults.add("template_run")
+    window = plan(site, [site.worker])
+    tend(site)
+    assert (site.template_runs[-1], statuses(site, window)) == (("maintenance", ["gpu-1"]), {site.worker: "draining"})
+    site[site.head].faults.clear()
+    let_time_pass(0.1)
+    tend(site)
+    assert statuses(site, window) == {site.worker: "ready"}
+
+
 def test_overlapping_windows_and_the_flag_do_not_undo_each_other(site):
     names = [site.worker, site.idle]
     first = plan(site, names, name="first")
