@@ -148,7 +148,8 @@ def test_no_cut_loses_or_doubles_a_microsecond(site, edges, cuts):
     with db.atomic() as transaction:
         hold = {"machine": Machine.get(), "generation": 9999, "profile": Profile.get(), "gpu_count": 1}
         Allocation.create(holder="cut", allocated_at=edges[0], released_at=edges[1], **hold)
-        uses = metering.uses(Allocation.holder == "cut", datetime(2019, 1, 1, tzinfo=UTC), edges[1], cuts)
+        periods = metering.Periods(datetime(2019, 1, 1, tzinfo=UTC), edges[1], lambda _: cuts)
+        uses = metering.uses(Allocation.holder == "cut", periods)
         transaction.rollback()
     assert timedelta(microseconds=sum(use.microseconds for use in uses)) == edges[1] - edges[0]
 

@@ -6,10 +6,13 @@ from itertools import count
 
 import pytest
 
+from dcsuite.billing.prices import Payer, Prices
 from dcsuite.clusters.credits import Credit
-from dcsuite.clusters.models import Cluster
+from dcsuite.clusters.health.condition import update_all_states
+from dcsuite.clusters.models import Cluster, Stack
 from dcsuite.core.database import now
-from dcsuite.fleet.models import Allocation, Machine
+from dcsuite.fleet.models import MISSES_UNTIL_GONE, Allocation, Machine
+from dcsuite.fleet.sweep import sweep
 from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
 from support.world import person
@@ -83,6 +86,12 @@ def test_an_organizations_rate_holds_for_it_alone_and_until_its_end(site):
     assert "no gib_hour_price" in site.refusal("POST", OWN_RATES, own | {"gib_hour_price": "1"})
 
 
+def test_one_organizations_rates_add_no_work_to_the_report_of_another(site):
+    site.api.post(OWN_RATES, priced("2025-01-02", organization="org", node_hour_price="1"))
+    ours, theirs = (Payer(site.api.get(f"/v1/orgs/{name}")["id"], None) for name in ("org", "rival"))
+    assert Prices().changes_for(ours) - Prices().changes_for(theirs) == {at("2025-01-02")}
+
+
 def test_an_organization_can_have_its_own_price_of_storage(site):
     site.add_storage()
     site.volume("v", tenant="team")
@@ -124,6 +133,41 @@ def test_a_faulty_node_is_credited_until_it_recovers_unless_that_is_withdrawn(si
     assert "credited_amount" not in site.api.get("/v1/billing/costs")["rows"][0]
 
 
+def open_credits(site):
+    update_all_states()
+    return [one["node"] for one in site.api.get("/v1/billing/credits") if not one["ended_at"]]
+
+
+@pytest.mark.parametrize("stopped", [0, 1], ids=["the head node", "the faulty node"])
+def test_a_fault_is_not_credited_while_no_check_can_clear_it(site, stopped):
+    path = site.cluster("gpu", 2, tenant="team")
+    names = list(site.members(path))
+    site[names[1]].faults.add("gpu")
+    site.do(f"{path}/check")
+    assert open_credits(site) == [names[1]]
+    site.do(f"{path}/nodes/{names[stopped]}/power", {"action": "stop"})
+    assert open_credits(site) == []
+    site.do(f"{path}/nodes/{names[stopped]}/power", {"action": "start"})
+    assert open_credits(site) == [names[1]]
+
+
+def test_a_dead_node_that_has_left_is_credited_for_as_long_as_it_is_metered(site):
+    path = site.cluster("gpu", 2, tenant="team")
+    dead = list(site.members(path))[1]
+    site.bmcs[dead].stop()
+    try:
+        for _ in range(MISSES_UNTIL_GONE):
+            sweep()
+        assert open_credits(site) == [dead]
+        site.do(f"{path}/nodes/{dead}/replace")
+        assert dead not in site.members(path)
+        assert open_credits(site) == [dead]
+    finally:
+        site.bring_bmc_back(dead)
+    site.do(f"/v1/nodes/{dead}/sanitize")
+    assert open_credits(site) == []
+
+
 def is_free(site):
     (row,) = site.api.get("/v1/billing/costs")["rows"]
     assert Decimal(row["node_hours"]) > 0
@@ -138,6 +182,29 @@ def test_a_failed_create_is_free_unless_the_tenant_was_the_cause(site, fault, sc
     _, operation_id = site.create("gpu", 3, tenant="team", init_script=script)
     site.finish(operation_id, "FAILED")
     assert is_free(site) == is_ours
+
+
+@pytest.mark.parametrize("is_built_in", [True, False])
+def test_a_template_that_fails_a_create_is_ours_if_it_is_built_in(site, is_built_in):
+    site[site.names[0]].faults.add("template_run")
+    cluster_id, operation_id = site.create("gpu", 3, tenant="team", scheduler="ray")
+    if not is_built_in:
+        Stack.update(archive=b"a zip").where(Stack.cluster == cluster_id).execute()
+    assert "the template ray failed" in site.finish(operation_id, "FAILED")["reason"]
+    assert is_free(site) == is_built_in
+
+
+@pytest.mark.parametrize("is_deleted", [False, True], ids=["cancelled", "deleted"])
+def test_a_create_that_has_failed_is_free_also_if_it_is_given_up_before_its_clean_up(site, is_deleted):
+    site[site.names[0]].faults.add("boot")
+    cluster_id, operation_id = site.create("gpu", 3, tenant="team")
+    site.run_until(operation_id, "Erase the nodes")
+    if is_deleted:
+        site.api.delete(f"/v1/clusters/{cluster_id}")
+    else:
+        site.api.post(f"/v1/operations/{operation_id}/cancel")
+    site.settle()
+    assert is_free(site)
 
 
 def test_a_create_that_is_cancelled_is_paid_for(site):

@@ -54,7 +54,9 @@ def test_the_suspended_can_look_and_give_back_and_get_nothing_more(site, holder)
 
     site.member.patch(site.path, {"deletion_protection": False})
     site.finish(site.member.post(f"{site.path}/resize", {"node_count": 1})["operation_id"])
-    site.do(f"{site.path}/power", {"action": "stop"})  # an operator may
+    stop_id = site.start(f"{site.path}/power", {"action": "stop"})  # an operator may
+    assert site.member.send("POST", f"/v1/operations/{stop_id}/cancel").json().get("code") == "suspended"
+    site.finish(stop_id)
     site.finish(site.member.delete(site.path)["operation_id"])
     assert site.api.put(holder, {"state": "ACTIVE"})["state_reason"] is None
     site.finish(site.member.post("/v1/clusters", NEW_CLUSTER)["operation_id"])

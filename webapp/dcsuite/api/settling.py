@@ -1,12 +1,11 @@
 """Credits, and the closing of months."""
 
-from datetime import timedelta
 from typing import Any
 
 from marshmallow import Schema, fields
 
 from ..billing import crediting, months
-from ..billing.metering import hours
+from ..billing.metering import MICROSECOND, hours
 from ..billing.models import ClosedMonth
 from ..clusters.credits import Credit, CreditCause
 from ..clusters.models import Cluster
@@ -34,10 +33,16 @@ class CreditSchema(RecordSchema):
     withdrawal_reason = fields.String(allow_none=True)
 
     def get_attribute(self, credit: Any, name: str, default: Any) -> Any:
-        if name != "node_hours":
-            return super().get_attribute(credit, name, default)
+        """A credit is shown as far as it lies within its allocation."""
         start, end = crediting.span_of(credit)
-        return hours((end - start) // timedelta(microseconds=1))
+        match name:
+            case "began_at":
+                return start
+            case "ended_at":
+                return crediting.end_of(credit)
+            case "node_hours":
+                return hours((end - start) // MICROSECOND)
+        return super().get_attribute(credit, name, default)
 
 
 class CreditRequestSchema(WindowSchema, PageSchema):

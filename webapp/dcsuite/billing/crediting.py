@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
-from itertools import pairwise
+from datetime import datetime
 
 from ..clusters.credits import Credit
 from ..core.database import Condition, Query, db, now
 from ..core.errors import Conflict
 from ..fleet.models import Allocation
-from .metering import MICROSECOND, Use, edges_between
+from .metering import Periods, Use
 from .models import closed_until, require_open
 
 Span = tuple[datetime, datetime]
@@ -24,14 +23,18 @@ def with_allocations() -> Query:
 def overlapping(start: datetime, end: datetime) -> Condition:
     lasted = Credit.ended_at.is_null() | (Credit.ended_at > start)
     was_held = Allocation.released_at.is_null() | (Allocation.released_at > start)
-    return (Credit.began_at < end) & lasted & was_held
+    return (Credit.began_at < end) & (Allocation.allocated_at < end) & lasted & was_held
+
+
+def end_of(credit: Credit) -> datetime | None:
+    """Return when a credit that has its allocation has ended, at the latest with that."""
+    return min(filter(None, (credit.ended_at, credit.allocation.released_at)), default=None)
 
 
 def span_of(credit: Credit) -> Span:
     """Return the time that counts of a credit that has its allocation. One that is open counts until now."""
-    allocation = credit.allocation  # type: ignore[attr-defined]
-    start = max(credit.began_at, allocation.allocated_at)
-    end = min(filter(None, (credit.ended_at, credit.withdrawn_from, allocation.released_at, now())))
+    start = max(credit.began_at, credit.allocation.allocated_at)
+    end = min(filter(None, (end_of(credit), credit.withdrawn_from, now())))
     return start, max(start, end)
 
 
@@ -45,20 +48,18 @@ def _joined(spans: Iterable[Span]) -> list[Span]:
     return joined
 
 
-def credited_uses(chosen: Condition, window: Span, cuts: Iterable[datetime], known_at: datetime) -> Iterator[Use]:
+def credited_uses(chosen: Condition, periods: Periods, known_at: datetime) -> Iterator[Use]:
     """Yield the time that is not paid for, of the allocations that `chosen` admits, by the credits known then."""
-    start, end = window
+    times = Credit.began_at, Credit.ended_at, Credit.withdrawn_from, Allocation.allocated_at, Allocation.released_at
+    whose = Allocation.id, Allocation.tenant, Allocation.holder, Allocation.profile, Allocation.gpu_count
+    known = with_allocations().select(*times, *whose).where(chosen, Credit.created_at <= known_at)
     spans = defaultdict(list)
-    for credit in with_allocations().where(chosen, overlapping(start, end), Credit.created_at <= known_at):
+    for credit in known.where(overlapping(periods.start, periods.end)):
         spans[credit.allocation].append(span_of(credit))
-    periods = list(pairwise(edges_between(start, end, cuts)))
-    for allocation, own in spans.items():
-        whose = (allocation.tenant_id, allocation.holder, allocation.profile_id, allocation.gpu_count)
-        for began_at, ended_at in _joined(own):
-            for period_start, period_end in periods:
-                time = min(ended_at, period_end) - max(began_at, period_start)
-                if time > timedelta():
-                    yield Use(*whose, period_start, time // MICROSECOND)
+    for held, own in spans.items():
+        for span in _joined(own):
+            for period_start, microseconds in periods.pieces(held.tenant_id, *span):
+                yield Use(held.tenant_id, held.holder, held.profile_id, held.gpu_count, period_start, microseconds)
 
 
 def withdraw(credit: Credit, reason: str) -> None:

@@ -13,7 +13,7 @@ from ..fleet.models import Allocation
 from ..identity.models import Organization, Tenant
 from ..volumes.models import Volume
 from .crediting import credited_uses
-from .metering import uses, volume_uses
+from .metering import Periods, Use, uses, volume_uses
 from .models import ClosedMonth
 from .prices import Kind, Payer, Price, Prices
 
@@ -94,24 +94,24 @@ def priced(chosen: Chosen, start: datetime, end: datetime, within: ClosedMonth |
     payers = {tenant_id: Payer(owner_id, currencies.get(owner_id)) for tenant_id, owner_id in owners.items()}
     names = dict(db.execute(Cluster.select(Cluster.id, Cluster.name)).fetchall())
     price_of_a_node = functools.cache(prices.of_a_node)
+    periods = Periods(start, end, lambda tenant_id: prices.changes_for(payers[tenant_id]))
     summed: dict[tuple[Subject, Kind], Sums] = defaultdict(Sums)
 
-    allocations = chosen.allocations
-    # The credits are read first, so that an open one cannot end later than the time that is charged.
-    credited = list(credited_uses(allocations, (start, end), prices.changes, within.created_at if within else now()))
-    for is_credit, found in ((False, uses(allocations, start, end, prices.changes)), (True, credited)):
-        for use in found:
-            price = price_of_a_node(use.period_start, payers[use.tenant_id], use.profile_id, use.gpu_count)
-            sums = summed[Subject(use.tenant_id, use.cluster_id, names.get(use.cluster_id, "")), price.kind]
-            if is_credit:
-                sums.credit(use.microseconds, price)
-            else:
-                sums.node_microseconds += use.microseconds
-                sums.gpu_microseconds += use.microseconds * use.gpu_count
-                sums.charge(use.microseconds, price)
+    def sums_and_price(use: Use) -> tuple[Sums, Price]:
+        price = price_of_a_node(use.period_start, payers[use.tenant_id], use.profile_id, use.gpu_count)
+        return summed[Subject(use.tenant_id, use.cluster_id, names.get(use.cluster_id, "")), price.kind], price
+
+    for use in uses(chosen.allocations, periods):
+        sums, price = sums_and_price(use)
+        sums.node_microseconds += use.microseconds
+        sums.gpu_microseconds += use.microseconds * use.gpu_count
+        sums.charge(use.microseconds, price)
+    for use in credited_uses(chosen.allocations, periods, within.created_at if within else now()):
+        sums, price = sums_and_price(use)
+        sums.credit(use.microseconds, price)
 
     volumes = chosen.in_ledger(Volume.tenant, Volume.cluster_id)
-    for volume, period_start, gib_microseconds in volume_uses(volumes, start, end, prices.changes):
+    for volume, period_start, gib_microseconds in volume_uses(volumes, periods):
         price = prices.of_storage(period_start, payers[volume.tenant_id])
         cluster_id = volume.cluster_id or ""
         subject = Subject(volume.tenant_id, cluster_id, names.get(cluster_id, ""), volume.id, volume.name)

@@ -1,12 +1,13 @@
 """Reads the ledgers of allocations and volumes, cut exactly at a window's edges, in whole microseconds."""
 
+import functools
 import operator
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from peewee import PostgresqlDatabase, fn
@@ -44,10 +45,34 @@ def hours(microseconds: int) -> Decimal:
     return rounded(microseconds, MICROSECONDS_IN_AN_HOUR)
 
 
-def edges_between(start: datetime, end: datetime, cuts: Iterable[datetime]) -> list[datetime]:
-    """Return the edges of the periods into which the cuts divide a window, as far as it has passed."""
-    end = min(end, now())
-    return sorted({start, end, *(cut for cut in cuts if start < cut < end)}) if start < end else []
+class Periods:
+    """A window as far as it has passed, divided at each tenant's own cuts."""
+
+    def __init__(self, start: datetime, end: datetime, cuts_of: Callable[[str], Iterable[datetime]]) -> None:
+        self.start = start
+        self.end = max(start, min(end, now()))
+        self._cuts_of = cuts_of
+        self._edges: dict[str, list[datetime]] = {}
+
+    def edges_of(self, tenant_id: str) -> list[datetime]:
+        if tenant_id not in self._edges:
+            cuts = (cut for cut in self._cuts_of(tenant_id) if self.start < cut < self.end)
+            self._edges[tenant_id] = sorted({self.start, self.end, *cuts})
+        return self._edges[tenant_id]
+
+    def pieces(self, tenant_id: str, began_at: datetime, ended_at: datetime) -> Iterator[tuple[datetime, int]]:
+        """Yield the start of each period that this time overlaps, and the microseconds that they share."""
+        edges = self.edges_of(tenant_id)
+        for period in _periods_between(edges, began_at, ended_at):
+            time = min(ended_at, edges[period + 1]) - max(began_at, edges[period])
+            if time > _NO_TIME:
+                yield edges[period], time // MICROSECOND
+
+
+def _periods_between(edges: list[datetime], began_at: datetime, ended_at: datetime) -> range:
+    first = max(bisect_right(edges, began_at) - 1, 0)
+    past_the_last = min(bisect_left(edges, ended_at), len(edges) - 1)
+    return range(first, past_the_last)
 
 
 def _as_stored(moment: datetime) -> datetime:
@@ -76,18 +101,14 @@ def _time_within(start: datetime, end: datetime, beginnings: list[datetime], end
     return sum((length for length in lengths if length > _NO_TIME), _NO_TIME)
 
 
-def uses(chosen: Any, start: datetime, end: datetime, cuts: Iterable[datetime]) -> list[Use]:
-    """Sum up the holds that `chosen` admits, for each period between the cuts. An open hold counts until now."""
-    moments = edges_between(start, end, cuts)
-    if not moments:
-        return []
-    end = moments[-1]
-    edges = list(map(_as_stored, moments))
+def uses(chosen: Any, periods: Periods) -> list[Use]:
+    """Sum up the holds that `chosen` admits, for each period. An open hold counts until now."""
+    stored_edges_of = functools.cache(lambda tenant_id: list(map(_as_stored, periods.edges_of(tenant_id))))
     found = []
-    for (cluster_id, profile_id, gpu_count, tenant_id), beginnings, ends in _holds(chosen, start, end):
-        first = max(bisect_right(edges, min(beginnings)) - 1, 0)
-        past_the_last = min(bisect_left(edges, max(ends)), len(edges) - 1)
-        for period in range(first, past_the_last):
+    for (cluster_id, profile_id, gpu_count, tenant_id), beginnings, ends in _holds(chosen, periods.start, periods.end):
+        moments = periods.edges_of(tenant_id)
+        edges = stored_edges_of(tenant_id)
+        for period in _periods_between(edges, min(beginnings), max(ends)):
             time = _time_within(edges[period], edges[period + 1], beginnings, ends)
             if time:
                 found.append(Use(tenant_id, cluster_id, profile_id, gpu_count, moments[period], time // MICROSECOND))
@@ -102,24 +123,23 @@ class VolumeUse(NamedTuple):
     gib_microseconds: int
 
 
-def volume_uses(chosen: Any, start: datetime, end: datetime, cuts: Iterable[datetime]) -> Iterator[VolumeUse]:
-    """Cut the ledger of the volumes that `chosen` admits at the window's edges, and at the cuts."""
-    edges = edges_between(start, end, cuts)
-    overlaps = (StorageUse.began_at < end) & (StorageUse.ended_at.is_null() | (StorageUse.ended_at > start))
-    for row in StorageUse.select(StorageUse, Volume).join(Volume).where(chosen, overlaps):
-        for period_start, period_end in pairwise(edges):
-            time = min(row.ended_at or end, period_end) - max(row.began_at, period_start)
-            if time > _NO_TIME:
-                yield VolumeUse(row.volume, period_start, row.size_gib * (time // MICROSECOND))
+def volume_uses(chosen: Any, periods: Periods) -> Iterator[VolumeUse]:
+    """Cut the ledger of the volumes that `chosen` admits into the periods."""
+    lasted = StorageUse.ended_at.is_null() | (StorageUse.ended_at > periods.start)
+    rows = StorageUse.select(StorageUse, Volume).join(Volume).where(chosen, StorageUse.began_at < periods.end, lasted)
+    for row in rows:
+        ended_at = row.ended_at or periods.end
+        for period_start, microseconds in periods.pieces(row.volume.tenant_id, row.began_at, ended_at):
+            yield VolumeUse(row.volume, period_start, row.size_gib * microseconds)
 
 
 def by_day(chosen: Any, start: datetime, end: datetime) -> list[dict[str, Any]]:
     """Days in UTC, without those on which nothing was held."""
     first_midnight = start.replace(hour=0, minute=0, second=0, microsecond=0)
-    midnights = (first_midnight + timedelta(days=day + 1) for day in range((min(end, now()) - first_midnight).days))
+    midnights = [first_midnight + timedelta(days=day + 1) for day in range((min(end, now()) - first_midnight).days)]
     of_nodes: Counter[Any] = Counter()
     of_gpus: Counter[Any] = Counter()
-    for use in uses(chosen, start, end, midnights):
+    for use in uses(chosen, Periods(start, end, lambda _: midnights)):
         of_nodes[use.period_start.date()] += use.microseconds
         of_gpus[use.period_start.date()] += use.microseconds * use.gpu_count
     return [

@@ -44,18 +44,23 @@ class Prices:
         self._rates = defaultdict(list)
         self._exchanges = defaultdict(list)
         self._own_rates = defaultdict(list)
-        self.changes: set[datetime] = set()
+        self._changes: set[datetime] = set()
+        self._own_changes: dict[str, set[datetime]] = defaultdict(set)
         for rate in Rate.select().order_by(Rate.starts_at):
             self._rates[rate.__data__["profile"]].append(rate)
-            self.changes.add(rate.starts_at)
+            self._changes.add(rate.starts_at)
         for exchange in ExchangeRate.select().order_by(ExchangeRate.starts_at):
             self._exchanges[exchange.from_currency, exchange.to_currency].append(exchange)
-            self.changes.add(exchange.starts_at)
+            self._changes.add(exchange.starts_at)
         for own in OrganizationRate.select().order_by(OrganizationRate.starts_at):
             self._own_rates[own.organization_id, own.profile_id].append(own)
-            self.changes.update(filter(None, (own.starts_at, own.ends_at)))
+            self._own_changes[own.organization_id].update(filter(None, (own.starts_at, own.ends_at)))
         self._storage_rates = list(StorageRate.select().order_by(StorageRate.starts_at))
-        self.changes.update(rate.starts_at for rate in self._storage_rates)
+        self._changes.update(rate.starts_at for rate in self._storage_rates)
+
+    def changes_for(self, payer: Payer) -> set[datetime]:
+        """Return the moments at which one of its prices may change."""
+        return self._changes | self._own_changes[payer.organization_id]
 
     def _own_rate(self, moment: datetime, payer: Payer, profile_id: str | None) -> OrganizationRate | None:
         rate = _in_force(self._own_rates[payer.organization_id, profile_id], moment)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from enum import StrEnum
+from typing import Any
 
 import peewee
 
@@ -23,6 +24,7 @@ class Credit(Record):
 
     cluster = peewee.ForeignKeyField(Cluster)
     allocation_id = ForeignId("allocation")
+    allocation: Any  # the record, where a query has joined it
     node = peewee.TextField()  # its machine's name
     cause = EnumField(CreditCause)
     reason = peewee.TextField()  # in words fit for the tenant
