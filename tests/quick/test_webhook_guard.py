@@ -1,9 +1,10 @@
-"""Where a tenant's webhook may connect.
+"""Where a tenant's webhook may connect, and that no webhook reads a file.
 
 Addresses are judged by the pure functions, while this process can neither resolve nor connect. The real courier is
 only ever given the address of a listener of the test's own, so even a broken guard would send nothing elsewhere.
 """
 
+import json
 import socket
 from types import SimpleNamespace
 
@@ -91,12 +92,27 @@ def test_a_url_that_spells_such_an_address_is_refused_when_it_is_given(offline):
 def test_a_tenant_gets_only_the_services_and_parameters_that_can_be_guarded(offline):
     for url in ("syslog://", "dbus://", "file:///tmp/x", "ses://a@example.com/a/b/us-east-1", "rsyslog://example.com"):
         assert "must start with one of" in refusal(url), url
-    for parameters in ("template=/x", "to=a;TEMPLATE=/x", "%74emplate=/x", "to=a#&template=/x", "redirect=yes"):
-        assert "only the parameters" in refusal(f"slack://T1/B2/C3?{parameters}"), parameters
-    assert "only the parameters" in refusal("mailtos://u:p@example.com?pgpprv=/x")
+    assert "only the parameters" in refusal("slack://T1/B2/C3?redirect=yes")
     assert urls.check("slack://T1/B2/C3/#ops", TENANT) == ("apprise", "slack://")
     assert urls.check("mailtos://u:p@example.com?to=ops@example.com", TENANT) == ("apprise", "mailtos://")
     assert urls.check("https://u:p@example.com:8443/token?a=b", TENANT) == ("signed", "https://example.com:8443")
+
+
+@pytest.mark.parametrize("scope", [TENANT, INSTALLATION])
+def test_a_url_that_names_a_file_is_refused_when_it_is_given(offline, scope):
+    for parameters in ("template=/x", "to=a;TEMPLATE=/x", "%74emplate=/x", "to=a#&template=/x"):
+        assert "may not name a file" in refusal(f"slack://T1/B2/C3?{parameters}", scope), parameters
+    for url in ("mailtos://u:p@example.com?pgpprv=/x", "fcm://project/device?keyfile=/x"):
+        assert "may not name a file" in refusal(url, scope), url
+
+
+def test_the_courier_loads_no_template_from_a_file_or_a_server(tmp_path, certificates):
+    template = tmp_path / "card.json"
+    template.write_text(json.dumps({"type": "message", "attachments": [{"contentType": "hush"}]}))
+    with receiving(tls=certificates.context) as receiver, receiving() as other:
+        url = f"workflow://127.0.0.1:{receiver.port}/flow/signature?verify=no"
+        failures = [send(Errand(f"{url}&template={place}", "text")) for place in (template, other.url)]
+        assert (all(failures), receiver.connections, other.connections) == (True, 0, 0)
 
 
 def test_apprise_knows_each_service_that_tenants_are_offered(offline):

@@ -92,11 +92,21 @@ def test_a_webhook_gets_its_kinds_of_its_scope_and_only_what_its_maker_may_see(s
     }
     assert [one["name"] for one in site.operator.get("/v1/webhooks")] == ["admin", "filtered", "operator"]
     assert [one["id"] for one in site.user.get("/v1/webhooks")] == [webhooks["user"]["id"]]
-    redirected = site.operator.send("PATCH", webhooks["admin"]["path"], {"url": receiver.url})
-    assert (redirected.status_code, "cluster:read" in redirected.text) == (403, True)
     for client, scope in [(site.operator, {"tenant_id": site.tenant["id"]}), (site.user, {"organization_id": "org"})]:
         assert client.send("POST", "/v1/webhooks", {"name": "x", "url": receiver.url} | scope).status_code == 403
     assert site.user.send("POST", "/v1/webhooks", {"name": "x", "url": receiver.url}).status_code == 403
+
+
+def test_only_who_may_see_all_of_a_webhooks_events_changes_its_url_or_kinds(site, receiver):
+    admins = add(site.api, receiver.url, kinds=["machine.*"])
+    for changes in ({"url": receiver.url}, {"kinds": []}):
+        refused = site.operator.send("PATCH", admins["path"], changes)
+        assert (refused.status_code, "cluster:read" in refused.text) == (403, True), changes
+    assert not site.operator.patch(admins["path"], {"kinds": ["machine.*"], "is_enabled": False})["is_enabled"]
+
+    made_for_the_tenant = add(site.api, receiver.url, tenant_id=site.tenant["id"])
+    changes = {"url": receiver.url, "kinds": ["node.*"]}
+    assert site.user.patch(made_for_the_tenant["path"], changes)["kinds"] == ["node.*"]
 
 
 def test_a_failure_shows_without_the_answer_and_each_retry_is_signed_anew(site, receiver, monkeypatch):
@@ -138,6 +148,18 @@ def test_what_was_given_up_can_be_sent_again(site, receiver):
     deliver(webhook["id"])
     assert [request.headers["webhook-id"] for request in receiver.received] == [Delivery.get().id] * 2
     assert site.api.get(webhook["path"])["failed_count"] == 0
+
+
+def test_a_url_that_is_mended_during_a_failing_attempt_is_tried_at_once(site, receiver, monkeypatch):
+    def fail_after_the_change(_errand):
+        site.api.patch(webhook["path"], {"url": f"{receiver.url}/mended"})
+        return "the receiver did not answer"
+
+    webhook = add(site.api, receiver.url)
+    record(Kind.MACHINE_FAULTY, "x")
+    monkeypatch.setattr(delivering, "send", fail_after_the_change)
+    deliver(webhook["id"])
+    assert [one.id for one in delivering.due_webhooks()] == [webhook["id"]]
 
 
 def test_the_old_secret_signs_too_for_a_day(site, receiver):
@@ -219,9 +241,19 @@ def test_apprise_carries_a_tenants_chat_and_mail(site, receiver):
     (message,) = [request.message for request in receiver.received]
     lines = message["message"].splitlines()
     assert (message["type"], lines[0]) == ("failure", "501 events: 500 node.recovered, 1 node.faulty.")
-    assert lines[1].startswith("- org/team: The cluster") and "@channel" not in lines[1]
-    after = lines[-2].rpartition("--after ")[2]
+    assert lines[2].startswith("- org/team: The cluster") and "@channel" not in lines[2]
+    after = lines[1].rpartition("--after ")[2]
     assert len(site.user.get(f"/v1/events?after={after}&per_page=1000")) == 501
+
+
+def test_a_summary_is_cut_to_what_the_chat_takes_and_hides_no_link(site, receiver):
+    chat = add(site.api, f"mmost://127.0.0.1:{receiver.port}/token")
+    record_all(News(Kind.MACHINE_FAULTY, f"[Sign in](https://example.com) {'x' * 900}") for _ in range(11))
+    deliver(chat["id"])
+    (text,) = [request.message["text"] for request in receiver.received]
+    assert "11 events" in text and "dcs event list --after" in text
+    assert len(text) <= 4000
+    assert "](" not in text
 
 
 def test_a_tenants_address_is_judged_at_each_delivery(site, receiver, monkeypatch):

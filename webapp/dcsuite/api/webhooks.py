@@ -181,6 +181,8 @@ def change_webhook(body: Body, webhook_id: str) -> Any:
     with db.atomic():
         webhook = _find_to_change(webhook_id)
         versions.require_version(_version(webhook), "the webhook")
+        if body.get("kinds", webhook.kinds) != webhook.kinds:
+            managing.require_sight_of_its_events(caller(), webhook)
         note_changes(webhook.__data__, body | ({"url": "set", "target": target} if target else {}))
         if target:
             managing.change_url(webhook, url, target)

@@ -16,6 +16,7 @@ ERROR = Severity.ERROR
 
 FOR_TENANTS = "cluster:read"
 FOR_OPERATORS = "baremetal:read"  # takes the place of that in an event which is nobody's in particular
+FOR_TOKENS = "grant:read"
 
 
 class Kind(StrEnum):
@@ -91,8 +92,8 @@ class Kind(StrEnum):
 
     VOLUME_EXPIRING = "volume.expiring", WARNING, "A volume that was kept after its cluster is erased soon"
     VOLUME_EXPIRED = "volume.expired", INFO, "A volume's retention is over, and its erase has begun"
-    TOKEN_EXPIRING = "token.expiring", WARNING, "An API token expires soon", "grant:read"
-    TOKEN_EXPIRED = "token.expired", WARNING, "An API token has expired", "grant:read"
+    TOKEN_EXPIRING = "token.expiring", WARNING, "An API token expires soon", FOR_TOKENS
+    TOKEN_EXPIRED = "token.expired", WARNING, "An API token has expired", FOR_TOKENS
     CERTIFICATE_EXPIRING = "certificate.expiring", WARNING, "The API's certificate expires soon"
 
     ACCOUNT_SUSPENDED = "account.suspended", WARNING, "An organization or a tenant was suspended", "tenancy:read"

@@ -16,10 +16,6 @@ if TYPE_CHECKING:
     from .standing import Standing
 
 
-def before_change(standings: list["Standing"]) -> list[Snapshot]:
-    return [Snapshot.of(standing) for standing in standings]
-
-
 def _is_newly_quarantined(node: Node, before: Snapshot, after: Snapshot) -> bool:
     """The operators are told when a quarantine becomes graver."""
     is_another_failed_erase = after.quarantine == Quarantine.PASSING and node.erase_attempts > 1

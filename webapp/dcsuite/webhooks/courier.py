@@ -79,10 +79,16 @@ def _post(errand: Errand) -> str | None:
 
 
 def _notify(errand: Errand) -> str | None:
-    import apprise  # slow to import, and a signed request does without
+    import apprise.plugins  # slow to import, and a signed request does without
+
+    # Apprise loads each template and key that a URL names as an attachment, from a file or from a server.
+    loaders = apprise.AttachmentManager()
+    loaders.remove(*loaders.schemas(), unload=False)
 
     asset = apprise.AppriseAsset(app_id="DC Suite", app_desc="DC Suite", async_mode=False, http_redirects=False)
-    with apprise.Apprise(apprise.Apprise.instantiate(errand.url, asset), asset).notify(
+    # By default Apprise sends a text that is too long for the service, which then refuses it at each attempt.
+    options = {"overflow": "truncate"} | (apprise.plugins.url_to_dict(errand.url) or {})
+    with apprise.Apprise(apprise.Apprise.instantiate(options, asset), asset).notify(
         errand.body, errand.title, errand.tone, body_format=apprise.NotifyFormat.TEXT
     ) as result:
         return None if result else "the service does not answer, or did not take the message"

@@ -110,8 +110,11 @@ def attempt_next(webhook: Webhook) -> None:
         failure = "the control plane could not try it; an operator finds the cause in the worker's log"
     logs.event("webhook tried", webhook_id=webhook.id, delivery_id=delivery.id, reason=failure)
     with db.atomic():
+        was_due_at = delivery.next_attempt_at
         delivery = Delivery.get_or_none(id=delivery.id)
         if delivery is None:  # its webhook was removed meanwhile
+            return
+        if failure and delivery.next_attempt_at != was_due_at:  # it has a new URL, or was asked for again
             return
         delivery.change(attempts=delivery.attempts + 1, last_attempt_at=now())
         if failure:

@@ -49,6 +49,16 @@ def _require_signed(format: Format) -> None:
         raise Invalid("secret", "only a webhook with an http or https URL has one")
 
 
+def _permissions_for(caller: Caller, scope: Scope) -> list[str]:
+    """Return those of the caller that show events in the scope. Others would only keep its people from changing it."""
+    showing = set(kinds.PERMISSIONS)
+    if scope != INSTALLATION:
+        showing.remove(kinds.FOR_OPERATORS)
+    if scope.tenant_id:
+        showing.remove(kinds.FOR_TOKENS)  # which belong to organizations
+    return sorted(permission for permission in showing if caller.may([permission], scope))
+
+
 def add(
     caller: Caller,
     scope: Scope,
@@ -62,7 +72,7 @@ def add(
     checked = urls.check(url, scope)
     if secret:
         _require_signed(checked.format)
-    permissions = sorted(permission for permission in kinds.PERMISSIONS if caller.may([permission], scope))
+    permissions = _permissions_for(caller, scope)
     with db.atomic():
         _require_free_name(scope, name)
         if Webhook.select().where(_is_in(scope)).count() >= MAX_WEBHOOKS:
@@ -85,11 +95,16 @@ def add(
     return webhook, secret
 
 
-def check_new_url(caller: Caller, webhook: Webhook, url: str) -> str:
-    """Return the target that the URL gives. Only who may see all of a webhook's events can send them elsewhere."""
+def require_sight_of_its_events(caller: Caller, webhook: Webhook) -> None:
+    """Anybody else could get them: by another URL, or by more kinds for a channel that they read."""
     lacking = [permission for permission in webhook.permissions if not caller.may([permission], webhook.scope)]
     if lacking:
         raise Forbidden(f"{webhook} gets events that need {', '.join(lacking)}, which you lack; add one of your own")
+
+
+def check_new_url(caller: Caller, webhook: Webhook, url: str) -> str:
+    """Return the target that the URL gives."""
+    require_sight_of_its_events(caller, webhook)
     checked = urls.check(url, webhook.scope)
     if checked.format != webhook.format:
         raise Invalid("url", f"would change the format of {webhook} to {checked.format}; add another webhook for it")

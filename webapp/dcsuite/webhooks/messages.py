@@ -1,6 +1,7 @@
 """What a webhook is told: the JSON of an event, a summary or a test, and the same in words for chat and mail."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -77,17 +78,18 @@ def of_test(webhook_name: str) -> str:
 
 
 def _line(data: Json) -> str:
-    """A word joiner after each @ and < keeps a tenant's text from calling a whole channel, or hiding a link."""
+    """A word joiner after each @, < and ] keeps a tenant's text from calling a whole channel, or hiding a link."""
     line = f"{data['scope_name']}: {data['summary']}" if data.get("scope_name") else data["summary"]
-    return str(line).replace("@", "@\N{WORD JOINER}").replace("<", "<\N{WORD JOINER}")
+    return re.sub(r"(?<=[@<\]])", "\N{WORD JOINER}", line)
 
 
 def in_words(body: str) -> Words:
+    """What matters most comes first, since a service may cut the text."""
     message = json.loads(body)
     data = message["data"]
     lines = [_line(data)]
     if message["type"] == SUMMARY:
-        lines += [f"- {_line(event)}" for event in data["events"]]
         lines.append(f"All of them: dcs event list --after {data['first_number'] - 1}")
+        lines += [f"- {_line(event)}" for event in data["events"]]
     lines.append(f"{site.settings.url}/console/events")
     return Words(f"DC Suite: {message['type']}", "\n".join(lines), _TONES[data["severity"]])

@@ -19,7 +19,9 @@ _SCHEMES_WITH_A_HOST = {"mailto", "mailtos", "json", "jsons", "mmost", "mmosts",
 _SCHEMES_WITH_A_HOST |= {"ntfy", "ntfys", "gotify", "gotifys", "workflow", "workflows"}
 _SCHEMES_WITH_A_TOKEN = {"slack", "discord", "gchat", "tgram", "zulip", "webex", "pagerduty", "opsgenie", "pover"}
 TENANTS_SCHEMES = _SCHEMES_WITH_A_HOST | _SCHEMES_WITH_A_TOKEN
-# Others name the host's files, as template and pgpprv do, or turn redirects on.
+# The courier loads no file, whatever a URL says. These are refused beforehand, so that the error can name the cause.
+_FILE_PARAMETERS = ("keyfile", "pgpprv", "pgppub", "subfile", "template")
+# Others turn redirects on, or set the request's method and headers.
 TENANTS_PARAMETERS = {"to", "cc", "bcc", "from", "name", "reply", "user", "pass", "smtp", "mode", "format", "verify"}
 TENANTS_PARAMETERS |= {"channel", "botname", "thread", "topic", "token", "priority", "region", "image", "api-version"}
 
@@ -62,6 +64,12 @@ def _check_signed(parts: SplitResult, guard: Guard | None) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
+def _require_no_file(parameters: Collection[str]) -> None:
+    for name in _FILE_PARAMETERS:
+        if name in parameters:
+            raise Invalid("url", f"may not name a file or a template; leave out the parameter {name}")
+
+
 def _require_fit_for_tenants(scheme: str, parameters: Collection[str]) -> None:
     if scheme not in TENANTS_SCHEMES:
         known = ", ".join(sorted({*_SIGNED_SCHEMES, *TENANTS_SCHEMES}))
@@ -79,8 +87,10 @@ def _check_for_apprise(url: str, scheme: str, guard: Guard | None) -> str:
         parsed = apprise.plugins.url_to_dict(url)
     except ValueError:
         parsed = None
+    parameters = parsed["qsd"] if parsed else ()
+    _require_no_file(parameters)
     if guard:
-        _require_fit_for_tenants(scheme, parsed["qsd"] if parsed else ())
+        _require_fit_for_tenants(scheme, parameters)
     service = apprise.Apprise.instantiate(parsed) if parsed else None
     if service is None:
         raise Invalid("url", f"Apprise cannot use it; see its documentation of {scheme}://")
