@@ -117,9 +117,15 @@ def count_spares(cluster: Cluster, group: NodeGroup) -> int:
     return free_count if most is None else min(most, free_count)
 
 
-def can_lend_a_partner(profile: ProfileSpec) -> bool:
-    """Say whether a retest may take a free node as its partner."""
+def count_to_lend(profile: ProfileSpec, wanted: int) -> int:
+    """Return how many of the wanted free nodes our own work may borrow. Each may break up an allocation unit."""
     outlook = Outlook(None)
     if not outlook.is_contested([profile.id]):
-        return True
-    return outlook.books.of(profile).most_to_take(None, outlook.at + erase_gap()) > 0
+        return wanted
+    most = outlook.books.of(profile).most_to_take(None, outlook.at + erase_gap())
+    return min(wanted, most // profile.allocation_unit)
+
+
+def can_lend_a_partner(profile: ProfileSpec) -> bool:
+    """Say whether a retest may take a free node as its partner."""
+    return count_to_lend(profile, 1) > 0
