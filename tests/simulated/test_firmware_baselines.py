@@ -30,7 +30,7 @@ from dcsuite.operations.workflows import WORKFLOWS, StepKind, Workflow
 from dcsuite_lab.redfish.exchange import Response
 from dcsuite_lab.redfish.faults import switches
 from dcsuite_lab.redfish.vendors import UPDATE_SERVICE
-from support.baselines import add, bios, make_stable, offer, updates
+from support.baselines import add, bios, make_stable, offer, skip_the_canary, updates
 from support.captures import capture
 from support.firmware import CAPTURED
 from support.simulated import Crash, simulated_site
@@ -84,7 +84,7 @@ def with_a_stable_one(site, size):
 
 
 def in_a_cluster_with_two_flashes_to_come(site):
-    profile, (name, _) = pool(site, 2)
+    profile, (name,) = pool(site, 1)
     cluster = site.cluster(profile, 1)
     make_stable(site, add(site, profile, "2", offer("BIOS", "2.0"), offer("NIC0", "2.0")))
     return name, cluster
@@ -306,7 +306,7 @@ def test_a_change_that_only_the_erases_boot_shows_is_undone_and_the_erase_repeat
 
 @pytest.mark.long
 def test_our_change_is_no_drift_and_hides_none_through_the_real_playbook(site, monkeypatch):
-    profile, (honest, changed, _) = pool(site, 3)
+    profile, (honest, changed) = pool(site, 2)
     cluster = site.cluster(profile, 2)
     make_stable(site, add(site, profile, "2", offer("BIOS", "2.0"), {"component": "NIC0", "version": "1.0"}))
     updates(site, changed).set_version("NIC0", "6.6")
@@ -457,9 +457,9 @@ def test_each_captured_vendors_machine_is_brought_to_its_firmware_baseline_witho
 
 
 def test_a_rollout_leaves_a_running_or_silent_machine_and_a_cancel_finishes_the_node_in_progress(site):
-    profile, (_, running, silent, in_progress, last) = pool(site, 5)
+    profile, (running, silent, in_progress, last) = pool(site, 4)
     path = add(site, profile, "2", offer("BIOS", "2.0"))
-    site.do(f"{path}/promote")
+    skip_the_canary(path)
     site[running].is_on = True
     site.bmcs[silent].stop()
     rollout = site.start(f"{path}/promote", {"nodes_at_once": 1})

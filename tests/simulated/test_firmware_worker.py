@@ -5,10 +5,9 @@ import signal
 
 import pytest
 
-from dcsuite.fleet.firmware.models import find_baseline
 from dcsuite_lab.control_plane import ControlPlane
 from dcsuite_lab.postgres import postgres
-from support.baselines import add, bios, offer, updates
+from support.baselines import add, bios, offer, skip_the_canary, updates
 from support.processes import part_pid
 from support.simulated import simulated_site
 from support.site import wait_until
@@ -25,7 +24,7 @@ def test_a_worker_that_is_killed_during_a_flash_is_followed_by_one_that_finishes
     ):
         profile, (name,) = site.pool(1)
         path = add(site, profile, "1", offer("BIOS", "2.0"), bios_settings={"Iommu": "Disabled"})
-        find_baseline(profile, "1").change(state="CANARY")
+        skip_the_canary(path)
         lab = updates(site, name)
         lab.is_held = True
         rollout = site.start(f"{path}/promote")

@@ -2,6 +2,7 @@
 
 from dcsuite.core import site as open_site
 from dcsuite.core.database import now
+from dcsuite.fleet.firmware.models import find_baseline
 from dcsuite.fleet.work.models import FOR_FIRMWARE, Work
 from dcsuite_lab.redfish import firmware_files
 from dcsuite_lab.redfish.features.bios import Bios
@@ -39,10 +40,13 @@ def add(site, profile, version, *firmware, **values):
     return f"/v1/baselines/{profile}/{version}"
 
 
-def make_stable(site, path, **values):
-    """Return the rollout."""
-    site.do(f"{path}/promote", {"to": "CANARY"})
-    return site.do(f"{path}/promote", {"to": "STABLE"} | values)
+def skip_the_canary(path):
+    find_baseline(*path.split("/")[-2:]).change(state="CANARY")
+
+
+def make_stable(site, path):
+    skip_the_canary(path)
+    site.do(f"{path}/promote")
 
 
 def change_a_setting_and_promote(site):
