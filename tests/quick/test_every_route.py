@@ -151,3 +151,21 @@ def test_a_route_that_declares_no_permission_is_closed(site):
     app = create_app()
     app.add_url_rule("/forgotten", view_func=lambda: "open")
     assert app.test_client().get("/forgotten", headers={"Authorization": f"Bearer {site.api.token}"}).status_code == 403
+
+
+def test_a_suspended_organization_can_change_only_what_gives_back_or_is_a_persons_own(site):
+    client = person(site, "debtor", "organization_admin", organization_id="org")
+    active = site.snapshot()
+    site.api.put("/v1/orgs/org/state", {"state": "SUSPENDED"})
+    changing = [route for route in routes(site) if not re.fullmatch(f"(GET|DELETE) .*|{OPEN}|{OWN}", route)]
+    replies = {route: ask(site, client, route) for route in changing}
+    site.restore(active)
+    is_refused = {route: reply.status_code == 403 or '"suspended"' in reply.text for route, reply in replies.items()}
+    assert {route for route in changing if not is_refused[route]} == {
+        "PATCH /v1/clusters/{cluster_id}",
+        "POST /v1/clusters/{cluster_id}/resize",
+        "PUT /v1/clusters/{cluster_id}/ssh-keys",
+        "PUT /v1/orgs/{org_id}/tenants/{tenant_id}/state",
+        "POST /v1/stacks",
+        "PATCH /v1/stacks/{name}",
+    }
