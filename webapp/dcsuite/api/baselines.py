@@ -5,9 +5,9 @@ from typing import Any
 
 from marshmallow import Schema, ValidationError, fields, validate
 
-from ..burn_in import canary
+from ..burn_in import canary, rollout
 from ..core.errors import Conflict
-from ..fleet.firmware import adding, compliance, rollout
+from ..fleet.firmware import adding, compliance
 from ..fleet.firmware.comparing import Part
 from ..fleet.firmware.compliance import Status
 from ..fleet.firmware.models import CANARY, FIRMWARE_BASELINE, STABLE, FirmwareBaseline, find_baseline

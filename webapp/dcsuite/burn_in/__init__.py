@@ -1,7 +1,7 @@
 """Proving an image on real nodes, promoting it on that evidence, proving firmware on a canary, and retests.
 
-A burn-in, a canary and a retest each form a real cluster that has no tenant, so they take the very steps that a tenant's
-cluster takes. A `BurnIn` keeps the verdicts after that cluster is gone.
+A burn-in, a canary and a retest each form a real cluster that has no tenant, so they take the very steps that a
+tenant's cluster takes. A `BurnIn` keeps the verdicts after that cluster is gone.
 
 What must stay true:
 - An image leaves BUILT only with a passing burn-in on every profile that uses it.

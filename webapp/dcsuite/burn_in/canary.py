@@ -19,7 +19,6 @@ from ..events import recording
 from ..events.kinds import Kind
 from ..fleet.driver import Offer
 from ..fleet.drivers import fleet
-from ..fleet.firmware import rollout
 from ..fleet.firmware.models import CANARY, DEPRECATED, DRAFT, FIRMWARE_BASELINE, STABLE, FirmwareBaseline
 from ..fleet.firmware.progress import has_been_changed
 from ..fleet.firmware.targets import Targets, speaks_redfish
@@ -33,6 +32,7 @@ from ..images.models import image_for_cluster
 from ..operations.failures import Cause, Failure, NodesFailed
 from ..operations.models import Operation
 from ..operations.workflows import Context, StepKind, Workflow
+from . import rollout
 
 
 @dataclass(frozen=True)

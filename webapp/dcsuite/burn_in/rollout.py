@@ -11,26 +11,28 @@ from peewee import JOIN
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
-from ...core.database import db, tuples, where_in
-from ...core.errors import Conflict, DcsError
-from ...events import recording
-from ...events.kinds import Kind
-from ...images import service_image
-from ...operations.failures import NodesFailed, summary
-from ...operations.lanes import Lane, Priority
-from ...operations.models import COMPLETED, Operation
-from ...operations.workflows import Context, StepKind, Workflow, request_cancel
-from .. import sanitizing
-from ..lifecycle import AVAILABLE, Disks, Purpose
-from ..models import Hold, Machine, Node, lean_machine
-from ..standing import Standing, changing
-from ..work import following
-from ..work.models import Work
-from . import comparing, compliance
-from .compliance import Survey
-from .models import CANARY, DEPRECATED, FIRMWARE_BASELINE, STABLE, FirmwareBaseline, MachineFirmware
-from .progress import stop_rollout
-from .targets import Targets
+from ..clusters.capacity.admission import count_to_lend
+from ..core.database import db, tuples, where_in
+from ..core.errors import Conflict, DcsError
+from ..events import recording
+from ..events.kinds import Kind
+from ..fleet import sanitizing
+from ..fleet.drivers import fleet
+from ..fleet.firmware import comparing, compliance
+from ..fleet.firmware.compliance import Survey
+from ..fleet.firmware.models import CANARY, DEPRECATED, FIRMWARE_BASELINE, STABLE, FirmwareBaseline, MachineFirmware
+from ..fleet.firmware.progress import stop_rollout
+from ..fleet.firmware.targets import Targets
+from ..fleet.lifecycle import AVAILABLE, Disks, Purpose
+from ..fleet.models import Hold, Machine, Node, lean_machine
+from ..fleet.standing import Standing, changing
+from ..fleet.work import following
+from ..fleet.work.models import Work
+from ..images import service_image
+from ..operations.failures import NodesFailed, summary
+from ..operations.lanes import Lane, Priority
+from ..operations.models import COMPLETED, Operation
+from ..operations.workflows import Context, StepKind, Workflow, request_cancel
 
 NODES_AT_ONCE = 4
 _READ_AT_ONCE = 32
@@ -149,9 +151,13 @@ def _begin_with(context: Context, machines: list[Machine], room: int) -> int:
 
 
 def _start_round(context: Context) -> None:
-    room = context.arguments(_Arguments).nodes_at_once
+    baseline = _baseline_of(context.operation)
+    room = count_to_lend(fleet().profile(baseline.profile_id), context.arguments(_Arguments).nodes_at_once)
+    names = [] if room else [machine.name for machine in _remaining(context.operation, baseline)]
+    if names:
+        context.operation.add_to_result("skipped", dict.fromkeys(names, "it is promised to a reservation"))
     at_once = room
-    while room and (remaining := _remaining(context.operation, _baseline_of(context.operation))):
+    while room and (remaining := _remaining(context.operation, baseline)):
         room -= _begin_with(context, remaining[:at_once], room)
         at_once = max(at_once, _READ_AT_ONCE)  # some had it already, so more may
 

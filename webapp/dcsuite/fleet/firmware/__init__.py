@@ -6,7 +6,7 @@ Who owns what:
 - A `FirmwareBaseline` never changes but for its state. `adding` makes it, and `files` keeps its files.
 - `targets` says which one a machine is to have, and `comparing` how a machine differs from it.
 - Firmware is changed only as node work, in the phases that `visits` carries out. A release has them before its erase,
-  so a rollout is no more than a sanitizing of the pool, a few nodes at a time.
+  so a rollout (`burn_in.rollout`) is no more than a sanitizing of the pool, a few nodes at a time.
 - A `Flash` is the intent to flash one file. It outlasts the job that made it.
 - A `MachineFirmware` is what was last read of a machine, for the compliance view.
 
