@@ -34,8 +34,9 @@ class WindowNotice(fields.Nested):
         description = {"description": "The planned work that is under way on it, or else the next."}
         super().__init__(WindowNoticeSchema, attribute=attribute, allow_none=True, dump_only=True, metadata=description)
 
-    def _serialize(self, window_id: Any, attr: str | None, obj: Any, **options: Any) -> Any:
-        return super()._serialize(window_id and _find(window_id), attr, obj, **options)
+    def get_value(self, *arguments: Any, **options: Any) -> Any:
+        window_id = super().get_value(*arguments, **options)
+        return window_id and _find(window_id)
 
 
 def next_of(window_ids: set[str | None]) -> str | None:
