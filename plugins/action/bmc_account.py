@@ -8,8 +8,7 @@ from ..module_utils.bmc import passwords
 from ..module_utils.bmc.access import Access, LoginRefused, LostReply
 from ..module_utils.bmc.accounts import Account, Accounts, RedfishAccounts, open_accounts, require_account
 from ..module_utils.errors import MetalError
-from ..plugin_utils.bmc_options import CONNECTION_OPTIONS, warn_if_unverified
-from ..plugin_utils.controller_action import ControllerAction, Result, outcome
+from ..plugin_utils.controller_action import BmcAction, Result, outcome
 
 _PROPERTIES = {"role": "RoleId", "enabled": "Enabled"}
 
@@ -24,8 +23,8 @@ def _shown(account: Account | None) -> Result:
     return {"account": account.username, "role": account.role, "enabled": account.enabled} if account else {}
 
 
-class ActionModule(ControllerAction):
-    options = CONNECTION_OPTIONS | {
+class ActionModule(BmcAction):
+    options = {
         "account": {},
         "new_password": {"no_log": True},
         "update_password": {"choices": ["always", "on_create"], "default": "always", "no_log": False},
@@ -35,9 +34,7 @@ class ActionModule(ControllerAction):
         "timeout_seconds": {"type": "int", "default": 60},
     }
 
-    def act(self, args: dict[str, Any]) -> Result:
-        access = Access(**{name: args[name] for name in CONNECTION_OPTIONS})
-        warn_if_unverified(access)
+    def act_through(self, access: Access, args: dict[str, Any]) -> Result:
         if args["account"] in (None, access.username):
             return self._change_own(access, args)
         with open_accounts(access, args["timeout_seconds"]) as accounts:
