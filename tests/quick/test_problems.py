@@ -1,19 +1,27 @@
 """The list of all that is broken. Things break in the lab, and each problem's own next step mends it."""
 
+import pkgutil
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
 
+from dcsuite.care import problems as finders
 from dcsuite.care.problems import listing
+from dcsuite.clusters import lifetime
+from dcsuite.clusters.logins.updating import follow_people
 from dcsuite.clusters.volumes.access import tend_backends
+from dcsuite.core import site as core_site
 from dcsuite.core.database import now
+from dcsuite.core.errors import DcsError
+from dcsuite.fleet.firmware.models import Flash
 from dcsuite.fleet.lifecycle import Hardware
-from dcsuite.fleet.models import Machine, Sweep
+from dcsuite.fleet.models import Machine, Node, Sweep
 from dcsuite.fleet.standing import changing_one
 from dcsuite.identity.access import Caller
 from dcsuite.identity.models import User
 from dcsuite.volumes.models import StorageBackend
-from support.problems import cluster_with_a_fault, kinds, problems, set_health, statements, sweep_times
+from support.problems import cluster_with_a_fault, follow, kinds, problems, set_health, statements, sweep_times
 from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
 from support.world import person
@@ -33,10 +41,13 @@ def site(shared_site, monkeypatch):
     shared_site.restore(empty)
 
 
-def press(site, client, problem):
-    site.settle()
-    operation_id = client.post(problem["button"]["path"])["operation_id"]
-    return site.finish(operation_id)
+def plan_of_its_button(client, problem):
+    return client.post(f"{problem['button']['path']}?dry_run=true")["plan"]
+
+
+def test_each_finder_is_asked():
+    modules = [import_module(f"{finders.__name__}.{found.name}") for found in pkgutil.iter_modules(finders.__path__)]
+    assert {module.find for module in modules if hasattr(module, "find")} == set(listing._FINDERS)
 
 
 def test_nothing_is_listed_while_all_is_well(site):
@@ -65,7 +76,7 @@ def test_a_quarantine_keeps_its_beginning_through_a_failed_attempt_and_its_butto
     assert second["since"] == first["since"] is not None
 
     site[name].faults.clear()
-    press(site, site.api, second)
+    site.do(second["button"]["path"])
     assert problems(site.api) == []
     site.api.post(f"/v1/nodes/{name}/quarantine", {"reason": "again"})
     assert problems(site.api)[0]["since"] > first["since"]
@@ -100,6 +111,40 @@ def test_each_trouble_of_the_pool_is_listed_once_and_goes_with_its_cause(site):
     sweep_times()
     site.settle()
     assert kinds(site.api) == [(drifted, "node_drifted"), (failing, "machine_error")]
+    site[failing].faults.clear()
+    follow(site, site.api, problems(site.api)[0])
+    assert kinds(site.api) == [(drifted, "node_drifted")]
+
+
+def test_a_warning_of_a_bmc_is_listed_beside_a_quarantine(site):
+    _, (name,) = site.pool(1)
+    set_health(site, name, "Warning")
+    sweep_times()
+    (problem,) = problems(site.api)
+    assert problem["kind"] == "health_warning" and problem["since"]
+    follow(site, site.api, problem)
+    with changing_one(Machine.find(name).id) as standing:
+        standing.doubt_hardware("its rack was moved")
+    assert kinds(site.api) == [(name, "health_warning"), (name, "node_quarantined")]
+
+
+def test_a_routine_erase_is_a_problem_only_if_it_does_not_begin(site):
+    _, (name,) = site.pool(1)
+    with changing_one(Machine.find(name).id) as standing:
+        standing.owe_erase("it has been in a maintenance window")
+    assert problems(site.api) == []
+    Node.update(erase_due_at=now() - timedelta(hours=1)).execute()
+    (problem,) = problems(site.api)
+    assert problem["kind"] == "erase_owed"
+    follow(site, site.api, problem)
+    assert problems(site.api) == []
+
+
+def test_a_worker_that_has_never_swept_and_a_full_disk_are_listed(site, monkeypatch):
+    site.pool(1)
+    Machine.update(created_at=now() - timedelta(days=1)).execute()
+    monkeypatch.setattr(core_site, "LEAST_FREE_BYTES", 1 << 70)
+    assert kinds(site.api) == [("The site", "disk_full"), ("The site", "sweep_overdue")]
 
 
 def test_an_erase_that_is_owed_is_listed(site):
@@ -161,19 +206,52 @@ def test_tenant_operator_and_stranger_each_see_their_own_side_of_a_clusters_trou
     reader = person(site, "rita", "cluster_user", tenant_id=site.tenant["id"])
     assert [problem["button"] for problem in problems(reader)] == [None] * 4
 
+    for client in (tenant, operator):
+        site[unpowered].halt()
+        sweep_times()
+        follow(site, client, next(problem for problem in problems(client) if "lost its power" in problem["what"]))
+        assert site[unpowered].is_on
 
-def test_a_tenants_button_replaces_the_node_which_then_awaits_its_retest(site):
+
+def test_no_replacing_is_suggested_where_it_would_be_refused(site):
+    _, head, faulty = cluster_with_a_fault(site)
+    site.api.patch(f"/v1/machines/{faulty}", {"maintenance": True})
+    site[head].halt()
+    sweep_times()
+    for client in (site.api, person(site, "ada", "tenant_user", tenant_id=site.tenant["id"])):
+        in_maintenance, lost = problems(client)
+        assert in_maintenance["button"] is None and "replace" not in in_maintenance["command"]
+        assert "in place" in lost["advice"] and "replace" not in lost["advice"]
+
+
+def test_a_clusters_node_that_waits_for_an_operator_is_listed_for_operators(site):
+    profile, _ = site.pool(2)
+    condemned, flashed = site.members(site.cluster(profile, 2))
+    with changing_one(Machine.find(condemned).id) as standing:
+        standing.condemn_hardware("it differs from the backup")
+    file = {"component": "BIOS", "version": "2", "sha256": "0", "file_name": "bios.bin"}
+    Flash.create(machine=Machine.find(flashed), **file, ticket={}, deadline=now(), failure="the flash has failed")
+    assert kinds(site.api) == sorted([(condemned, "node_condemned"), (flashed, "flash_failed")])
+    assert problems(person(site, "ada", "tenant_user", tenant_id=site.tenant["id"])) == []
+
+
+def test_a_tenants_command_replaces_the_node_which_then_awaits_its_retest(site):
     _, _, faulty = cluster_with_a_fault(site)
     tenant = person(site, "ada", "tenant_user", tenant_id=site.tenant["id"])
-    press(site, tenant, *problems(tenant))
+    (problem,) = problems(tenant)
+    assert [node["name"] for node in plan_of_its_button(tenant, problem)["erases"]] == [faulty]
+    follow(site, tenant, problem)
     assert problems(tenant) == []
     assert kinds(site.api) == [(faulty, "node_suspect")]
+    site[faulty].faults.clear()
+    follow(site, site.api, *problems(site.api))
+    assert problems(site.api) == []
 
 
 def test_failed_and_incomplete_clusters_are_listed_until_their_next_step_is_taken(site):
     profile, (_, broken) = site.pool(2)
     site[broken].faults.add("boot")
-    short = site.cluster(profile, 2, name="short", failure_policy="best_effort")
+    site.cluster(profile, 2, name="short", failure_policy="best_effort")
     site.finish(site.create(profile, 1, name="late")[1], "FAILED")
     tenant = person(site, "ada", "tenant_user", tenant_id=site.tenant["id"])
     degraded, failed = problems(tenant)
@@ -181,15 +259,67 @@ def test_failed_and_incomplete_clusters_are_listed_until_their_next_step_is_take
     assert "has 1 of its 2 nodes" in degraded["what"] and "insufficient capacity" in failed["what"]
 
     site.pool(2, profile)
-    press(site, tenant, failed)
-    site.do(f"{short}/resize", {"node_count": 2})
+    assert plan_of_its_button(tenant, failed)["kind"] == "create_cluster"
+    follow(site, tenant, failed)
+    follow(site, tenant, degraded)
+    assert problems(tenant) == []
+
+
+def test_the_command_for_a_failed_reimaging_goes_on_to_the_same_image(site):
+    profile, _ = site.pool(2)
+    path = site.cluster(profile, 2)
+    _, worker = site.members(path)
+    site.image("base", "2", "CANARY")
+    for request, version in (({"image_version": "2"}, "2"), ({"rollback": True}, "1")):
+        site[worker].faults.add("disk_image")
+        site.do(f"{path}/reimage", request, status="FAILED")
+        site[worker].faults.clear()
+        follow(site, site.api, *problems(site.api))
+        assert problems(site.api) == [] and site.api.get(f"{path}/nodes")[1]["image_version"] == version
+
+
+def test_a_delete_that_did_not_finish_is_listed(site, monkeypatch):
+    def refuse(*_):
+        raise DcsError("the database is away")
+
+    path = site.cluster(site.pool(1)[0], 1)
+    operation_id = site.start(path, method="DELETE")
+    assert problems(site.api) == []
+    with monkeypatch.context() as patch:
+        patch.setattr(lifetime, "keep_init_script", refuse)
+        while site.step(operation_id):
+            pass
+    assert kinds(site.api) == [("c", "cluster_not_deleted")]
+    follow(site, site.api, *problems(site.api))
+    assert problems(site.api) == []
+
+
+def test_a_running_node_that_has_missed_a_change_of_keys_or_people_is_listed(site):
+    path = site.cluster(site.pool(2)[0], 2, logins=True)
+    _, deaf = hostnames = site.members(path)
+    site[deaf].is_on = False
+    tenant = person(site, "ada", "tenant_user", tenant_id=site.tenant["id"])
+    follow_people()
+    operation_id = site.start(f"{path}/ssh-keys", {"ssh_keys": []}, "PUT")
+    assert problems(tenant) == []
+    site.finish(operation_id, "FAILED")
+    assert kinds(tenant) == [("c", "access_not_updated")] * 2
+    assert all(f"has not reached {hostnames[deaf]}." in problem["what"] for problem in problems(tenant))
+    assert problems(person(site, "otto", "fleet_operator")) == []
+    site[deaf].is_on = True
+    follow(site, tenant, problems(tenant)[0])
     assert problems(tenant) == []
 
 
 def test_a_failed_template_and_a_failed_burn_in_are_listed(site):
     profile, (head, other, _) = site.pool(3)
     path = site.cluster(profile, 1)
-    site.do(f"{path}/stacks", {"name": "jupyterlab"})
+    site[head].faults.add("template_run")
+    site.do(f"{path}/stacks", {"name": "jupyterlab"}, status="FAILED")
+    assert kinds(site.api) == [("c", "template_failed")]
+    site[head].faults.clear()
+    follow(site, site.api, *problems(site.api))
+    assert problems(site.api) == []
     site[head].faults.add("template_run")
     site.do(f"{path}/stacks", {"name": "jupyterlab"}, status="FAILED")
     site.image("base", "2", "BUILT")
@@ -203,15 +333,32 @@ def test_a_failed_template_and_a_failed_burn_in_are_listed(site):
 def test_a_backend_that_is_away_is_the_operators_problem_and_its_volumes_their_tenants(site):
     site.add_storage()
     doomed = site.volume("doomed")
+    small = site.volume("small")
+    site.do(f"{small}/snapshots", {"name": "old"})
     site.storage.is_down = True
+    site.do(f"{small}/snapshots/old", method="DELETE", status="FAILED")
+    site.do(f"{small}/snapshots", {"name": "new"}, status="FAILED")
+    site.do(f"{small}/grow", {"size_gib": 11}, status="FAILED")
     site.do(doomed, method="DELETE", status="FAILED")
     site.do("/v1/volumes", {"name": "unmade", "size_gib": 1}, status="FAILED")
     StorageBackend.update(last_read_at=now() - timedelta(days=1)).execute()
     tend_backends()
     tenant = person(site, "ada", "tenant_user", tenant_id=site.tenant["id"])
-    assert kinds(tenant) == [("doomed", "erase_owed"), ("unmade", "volume_failed")]
+    assert kinds(tenant) == [
+        ("doomed", "erase_owed"),
+        ("small", "snapshot_failed"),
+        ("small", "snapshot_failed"),
+        ("small", "volume_failed"),
+        ("unmade", "volume_failed"),
+    ]
     assert all(problem["since"] for problem in problems(tenant))
     assert kinds(person(site, "otto", "fleet_operator")) == [("store", "storage_unreachable")]
+    follow(site, site.api, next(problem for problem in problems(site.api) if problem["subject_name"] == "store"))
+
+    site.storage.is_down = False
+    for problem in problems(tenant):
+        follow(site, tenant, problem)
+    assert kinds(tenant) == [("doomed", "erase_owed")]
 
 
 def test_more_problems_take_no_more_queries(site):

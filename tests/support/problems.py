@@ -8,6 +8,7 @@ from dcsuite import worker
 from dcsuite.cli import main
 from dcsuite.core.database import db
 from dcsuite.fleet.sweep import sweep
+from support.cli import Dcs
 
 
 def sweep_times(count=1):
@@ -39,20 +40,29 @@ def statements():
         yield run
 
 
-def require_parses(command):
-    """The command is one that `dcs` knows, with arguments that it takes."""
+def parse(command):
+    """Return its options, if it is a command that `dcs` knows, with arguments that it takes."""
     _, *words = shlex.split(command)
     context = main.make_context("dcs", ["whoami"])
     found = main
     while hasattr(found, "get_command"):
         found = found.get_command(context, words.pop(0))
-    found.make_context(command, words)
+    return found.make_context(command, words).params
+
+
+def follow(site, client, problem):
+    """Run the problem's command as that client, and carry out what it starts."""
+    options = parse(problem["command"])
+    flags = [flag for flag in ("--yes", "--no-wait") if flag[2:].replace("-", "_") in options]
+    line = " ".join([problem["command"].removeprefix("dcs "), *flags])
+    Dcs(site, site.control_plane.data_dir)(line, DCS_TOKEN=client.token)
+    site.settle()
 
 
 def problems(client):
     found = client.get("/v1/problems")
     for problem in found:
-        require_parses(problem["command"])
+        parse(problem["command"])
     return found
 
 

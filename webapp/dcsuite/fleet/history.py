@@ -20,6 +20,7 @@ from .models import Machine
 MAX_TEXT_LENGTH = 4000
 # Conditions that a line may begin, beside the states of machines and nodes.
 CRITICAL = "CRITICAL"  # its BMC calls its health critical
+WARNED = "WARNED"  # its BMC warns of its health, as for a power supply that has failed
 ALERTED = "ALERTED"  # it is in a cluster, and a sweep finds something wrong with it
 
 

@@ -107,7 +107,8 @@ def _changes_of_bmc(before: BmcSnapshot, after: BmcSnapshot) -> Iterator[_Change
         cause = f": {machine.health_cause}" if machine.health_cause else "."
         yield _Change(Kind.HEALTH, f"Its BMC reports critical health{cause}", history.CRITICAL)
     else:
-        yield _Change(Kind.HEALTH, f"Its BMC reports its health as {after.health or 'no longer faulty'}.")
+        begins = history.WARNED if after.health == "Warning" else None
+        yield _Change(Kind.HEALTH, f"Its BMC reports its health as {after.health or 'no longer faulty'}.", begins)
 
 
 def record_readings(snapshots: list[BmcSnapshot]) -> None:

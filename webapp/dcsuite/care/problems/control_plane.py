@@ -33,15 +33,23 @@ def _open_breaker(sweep: Sweep) -> Problem:
 
 
 def _sweeps() -> Iterator[Problem]:
+    """Where no worker has ever swept, that is overdue from the first machine's registration on."""
     sweep = Sweep.select().first()
-    if sweep is None:
-        return
-    if sweep.breaker_open:
+    if sweep and sweep.breaker_open:
         yield _open_breaker(sweep)
-    usual = timedelta(seconds=site.settings.sweep_interval_seconds + sweep.seconds)
-    if now() - sweep.created_at > max(usual * _MISSED_SWEEPS, _LEAST_DELAY):
-        what = "The BMCs are no longer swept, so faults go unnoticed."
-        yield Problem("sweep_overdue", SITE, what, sweep.created_at, "See to it that a worker runs.", dcs("doctor"))
+    since = sweep.created_at if sweep else Machine.select(fn.MIN(Machine.created_at)).scalar()
+    usual = timedelta(seconds=site.settings.sweep_interval_seconds + (sweep.seconds if sweep else 0))
+    if since and now() - since > max(usual * _MISSED_SWEEPS, _LEAST_DELAY):
+        what = "The BMCs are not being swept, so faults go unnoticed."
+        yield Problem("sweep_overdue", SITE, what, since, "See to it that a worker runs.", dcs("doctor"))
+
+
+def _full_disk() -> Iterator[Problem]:
+    try:
+        site.require_room()
+    except OSError as error:
+        what = sentence(f"Its disk is full: {error.strerror}")
+        yield Problem("disk_full", SITE, what, None, "Make room there. Operations then go on.", dcs("doctor"))
 
 
 def _failed_burn_ins() -> Iterator[Problem]:
@@ -73,6 +81,7 @@ def _failed_burn_ins() -> Iterator[Problem]:
 def find(caller: Caller) -> Iterator[Problem]:
     if not caller.may(["baremetal:read"]):
         return
+    yield from _full_disk()
     paused = pause.current()
     if paused is None:
         yield from _sweeps()

@@ -6,10 +6,12 @@ from datetime import datetime
 from ...core.database import now
 from ...identity.access import Caller
 from . import (
+    access,
     baselines,
     bmc_passwords,
     clusters,
     control_plane,
+    held_nodes,
     machines,
     members,
     reservations,
@@ -24,7 +26,9 @@ _FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = (
     control_plane.find,
     machines.find,
     members.find,
+    held_nodes.find,
     clusters.find,
+    access.find,
     switches.find,
     storage.find,
     baselines.find,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from ...core.database import tuples
+from ...core.database import Condition, now, tuples
 from ...fleet import history
 from ...fleet.lifecycle import (
     AVAILABLE,
@@ -21,22 +21,21 @@ from ...fleet.lifecycle import (
 from ...fleet.models import MISSES_UNTIL_GONE, Machine, Node, is_the_operators
 from ...identity.access import Caller
 from . import members
-from .problem import Button, Problem, Subject, dcs, sentence
+from .problem import Button, Problem, Subject, dcs, machine_subject, sentence
 
 _COLUMNS = (
     *(Machine.id, Machine.name, Machine.state, Machine.created_at, Machine.last_error, Machine.maintenance),
     *(Machine.missed_polls, Machine.bmc_error, Machine.bmc_refused_at, Machine.last_seen_at),
     *(Machine.health, Machine.health_cause),
 )
-_IN_SERVICE = (
-    AVAILABLE,
-    IN_CLUSTER,
-    MAINTENANCE,
-)  # a quarantine lasts through attempts to leave it, until one of these
+# A quarantine lasts through attempts to leave it, until one of these.
+_IN_SERVICE = (AVAILABLE, IN_CLUSTER, MAINTENANCE)
+_HEALTH_WARNING = "health_warning"
+_ROUTINE_ERASE_BEGINS_WITHIN = timedelta(minutes=10)
 
 
 def _subject(machine: Machine) -> Subject:
-    return Subject("machine", machine.id, machine.name, f"/machines/{machine.id}")
+    return machine_subject(machine.id, machine.name)
 
 
 def _failed_machines() -> Iterator[Problem]:
@@ -57,7 +56,7 @@ def _failed_machines() -> Iterator[Problem]:
         yield Problem("machine_error", _subject(machine), sentence(what), since, advice, command)
 
 
-def _bmc_problem(machine: Machine, critical_since: datetime | None) -> Problem:
+def _bmc_problem(machine: Machine, unhealthy_since: datetime | None) -> Problem:
     subject = _subject(machine)
     last_answer = machine.last_seen_at or machine.created_at
     if machine.bmc_refused_at:
@@ -68,20 +67,24 @@ def _bmc_problem(machine: Machine, critical_since: datetime | None) -> Problem:
         what = sentence(f"Its BMC does not answer: {machine.bmc_error}")
         advice = "Check the BMC's power, cable, address and certificate. This clears by itself once it answers."
         return Problem("bmc_silent", subject, what, last_answer, advice, dcs("machine", "show", machine.name))
-    what = sentence(f"Its BMC reports critical health: {machine.health_cause or 'it names no part'}")
     advice = "Read its event log and have the part repaired. This clears by itself once the BMC reports it healthy."
     command = dcs("machine", "history", machine.name, "--kind", history.Kind.BMC_LOG)
-    return Problem("health_critical", subject, what, critical_since, advice, command)
+    if machine.health == "Warning":
+        what = "Its BMC warns of its health. It stays in service."
+        return Problem(_HEALTH_WARNING, subject, what, unhealthy_since, advice, command)
+    what = sentence(f"Its BMC reports critical health: {machine.health_cause or 'it names no part'}")
+    return Problem("health_critical", subject, what, unhealthy_since, advice, command)
 
 
 def _bmc_problems(caller: Caller) -> list[Problem]:
     """A node in a cluster is its tenant's problem too, and one in critical health can be replaced."""
     is_watched = (Machine.state != DECOMMISSIONED) & ~is_the_operators()
-    has_trouble = members.has_bmc_trouble() | Machine.bmc_refused_at.is_null(False)
+    has_trouble = members.has_bmc_trouble() | Machine.bmc_refused_at.is_null(False) | (Machine.health == "Warning")
     machines = list(Machine.select(*_COLUMNS).where(is_watched, has_trouble))
     if not machines:
         return []
-    onsets = history.onsets(history.CRITICAL, [machine.id for machine in machines])
+    onsets = history.onsets(history.CRITICAL, [machine.id for machine in machines if machine.health == "Critical"])
+    onsets |= history.onsets(history.WARNED, [machine.id for machine in machines if machine.health == "Warning"])
     seats = {seat.machine_id: seat for seat in members.seats(is_watched & has_trouble)}
     problems = []
     for machine in machines:
@@ -127,15 +130,21 @@ def _quarantine_problem(node: Node, since: datetime | None) -> Problem:
     )
 
 
+def _awaits_a_routine_erase() -> Condition:
+    """Nothing has failed for such a node, as when it is a warm spare no more or its maintenance window has ended."""
+    is_about_to_begin = Node.erase_due_at.is_null(False) & (Node.erase_due_at > now() - _ROUTINE_ERASE_BEGINS_WITHIN)
+    is_first_attempt = (Node.erase_attempts == 0) & (Node.unexplained_starts == 0)
+    return Node.may_return & is_about_to_begin & is_first_attempt & ~is_the_operators()
+
+
 def _quarantined_nodes(caller: Caller, with_bmc_problems: set[str]) -> Iterator[Problem]:
     """Maintenance alone is no problem. Nor is a node listed twice that only waits for its BMC."""
     has_a_defect = Node.hardware.in_(WAITS_FOR_AN_OPERATOR) | (Node.disks == Disks.DIRTY)
     left_alone = {machine_id for (machine_id,) in tuples(Machine.select(Machine.id).where(is_the_operators()))}
     facts = Node.machine, Node.reason, Node.hardware, Node.disks, Node.erase_due_at, Node.retest_at, Node.may_return
     quarantined = Node.select(*facts, Machine.id, Machine.name).join(Machine)
-    nodes = list(
-        quarantined.where(Node.state == QUARANTINE, Machine.state != ERROR, ~is_the_operators() | has_a_defect)
-    )
+    is_a_problem = (~is_the_operators() | has_a_defect) & ~_awaits_a_routine_erase()
+    nodes = list(quarantined.where(Node.state == QUARANTINE, Machine.state != ERROR, is_a_problem))
     onsets = history.onsets(QUARANTINE, [node.machine.id for node in nodes], ended_by=_IN_SERVICE)
     may_act = caller.may(["baremetal:write"])
     for node in nodes:
@@ -155,4 +164,5 @@ def find(caller: Caller) -> Iterator[Problem]:
     bmc_problems = _bmc_problems(caller)
     yield from bmc_problems
     yield from _failed_machines()
-    yield from _quarantined_nodes(caller, {problem.subject.id for problem in bmc_problems})
+    waiting_for_their_bmcs = {problem.subject.id for problem in bmc_problems if problem.kind != _HEALTH_WARNING}
+    yield from _quarantined_nodes(caller, waiting_for_their_bmcs)

@@ -12,9 +12,10 @@ from ...fleet.driver import OFF, ON
 from ...fleet.models import MISSES_UNTIL_GONE, Machine, Node, Profile, is_the_operators, unit_name
 from ...identity.access import Caller
 from ...identity.models import Tenant
-from .problem import Button, Problem, Subject, dcs, sentence
+from .problem import Button, Problem, cluster_subject, dcs, machine_subject, sentence
 
 _HOLDS_THE_ONLY_COPY = "The head node's disk holds the cluster's only copy of its data, so it is not replaced."
+_IS_IN_MAINTENANCE = "It is in maintenance. If the fault outlasts that, it can be replaced then."
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Seat:
     power_state: str | None
     health: str | None
     missed_polls: int
+    is_in_maintenance: bool
     is_beside_the_head: bool  # it is the head node, or can only be replaced together with that
 
     @property
@@ -66,7 +68,7 @@ def seats(condition: Condition) -> list[Seat]:
     columns = (
         *(Member.machine_id, Member.name, Member.hostname, Member.state, Member.fault),
         *(Cluster.id, Cluster.tenant, Cluster.lives_on_volumes, Node.alert, Node.intended_power),
-        *(Machine.power_state, Machine.health, Machine.missed_polls),
+        *(Machine.power_state, Machine.health, Machine.missed_polls, is_the_operators()),
     )
     rows = list(_members(*columns).where(condition))
     if not rows:
@@ -84,6 +86,8 @@ def with_replacing_by_an_operator(problem: Problem, seat: Seat, caller: Caller) 
     """Make the replacing of the node the problem's next step, where it can be replaced."""
     if seat.state == LEAVING:
         return replace(problem, advice="It is being taken out of its cluster.")
+    if seat.is_in_maintenance:
+        return replace(problem, advice=_IS_IN_MAINTENANCE)
     if not seat.is_replaceable:
         return replace(
             problem, advice=f"{_HOLDS_THE_ONLY_COPY} Agree on a time with the tenant, and repair it in place."
@@ -101,6 +105,8 @@ def with_replacing_by_an_operator(problem: Problem, seat: Seat, caller: Caller) 
 def _with_replacing_by_the_tenant(problem: Problem, seat: Seat, may_change: bool) -> Problem:
     if seat.state == LEAVING:
         return replace(problem, advice="It is being taken out of the cluster.")
+    if seat.is_in_maintenance:
+        return replace(problem, advice=_IS_IN_MAINTENANCE)
     if not seat.is_replaceable:
         return replace(problem, advice=f"{_HOLDS_THE_ONLY_COPY} Ask the operators to repair it in place.")
     question = f"A spare takes the place of {seat.hostname}, whose own disks are erased."
@@ -128,28 +134,30 @@ def _trouble_of(seat: Seat) -> tuple[str, str]:
 
 def _for_its_tenant(seat: Seat, cluster_name: str, since: datetime | None, may_change: bool) -> Problem:
     kind, trouble = _trouble_of(seat)
-    subject = Subject("cluster", seat.cluster_id, cluster_name, f"/clusters/{seat.cluster_id}")
+    subject = cluster_subject(seat.cluster_id, cluster_name)
     what = sentence(f"The node {seat.hostname} {trouble}")
     command = dcs("cluster", "nodes", seat.cluster_id)
     problem = Problem(kind, subject, what, since, "Look at it.", command, None, seat.tenant_id, seat.cluster_id)
     if kind == "node_faulty":
         return _with_replacing_by_the_tenant(problem, seat, may_change)
+    otherwise = "replace it" if seat.is_replaceable else "ask the operators to repair it in place"
     if seat.is_unseen:
-        return replace(problem, advice="The operators see this too. Its jobs may run on; replace it if they do not.")
+        return replace(problem, advice=f"The operators see this too. Its jobs may run on. If they do not, {otherwise}.")
     action = "start" if seat.intended_power == ON else "stop"
-    advice = f"{action.capitalize()} it again. Replace it if that does not work."
+    advice = f"{action.capitalize()} it again. If that does not work, {otherwise}."
     return replace(problem, advice=advice, command=dcs("cluster", action, seat.cluster_id, seat.hostname))
 
 
 def _for_an_operator(seat: Seat, since: datetime | None, caller: Caller) -> Problem:
     kind, trouble = _trouble_of(seat)
-    subject = Subject("machine", seat.machine_id, seat.name, f"/machines/{seat.machine_id}")
+    subject = machine_subject(seat.machine_id, seat.name)
     what = sentence(f"It is in a cluster, and {trouble}")
     advice = "Its tenant sees this too. Look into it."
     command = dcs("machine", "history", seat.name)
     problem = Problem(kind, subject, what, since, advice, command, None, seat.tenant_id, seat.cluster_id)
     if kind == "node_lost":  # a tenant's own shutdown looks the same, and must not cost it the node's disks
-        advice = f"Start it. If it does not stay on, replace it with {dcs('node', 'replace', seat.name)}."
+        replacing = f"replace it with {dcs('node', 'replace', seat.name)}"
+        advice = f"Start it. If it does not stay on, {replacing if seat.is_replaceable else 'repair it in place'}."
         return replace(problem, advice=advice, command=dcs("machine", "power", "start", seat.name))
     return with_replacing_by_an_operator(problem, seat, caller) if kind == "node_faulty" else problem
 

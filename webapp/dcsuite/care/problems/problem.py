@@ -37,6 +37,14 @@ class Problem:
     cluster_id: str | None = None
 
 
+def machine_subject(machine_id: str, name: str) -> Subject:
+    return Subject("machine", machine_id, name, f"/machines/{machine_id}")
+
+
+def cluster_subject(cluster_id: str, name: str) -> Subject:
+    return Subject("cluster", cluster_id, name, f"/clusters/{cluster_id}")
+
+
 def dcs(*words: str) -> str:
     """Return a command that is safe to paste into a shell, whatever the words hold."""
     return shlex.join(["dcs", *words])

@@ -3,17 +3,22 @@
 import json
 import threading
 import zlib
+from functools import partial
 
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import Access
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.connection import connect
+from ansible_collections.dcsuite.metal.plugins.module_utils.checks.gpu import check_gpus
+from ansible_collections.dcsuite.metal.plugins.module_utils.checks.merging import merged_checks
 from dcsuite.care.support_bundle import contents
 from dcsuite.clusters.health import evidence
 from dcsuite.clusters.models import CheckRun, Cluster, Job, RawOutput
-from dcsuite.fleet import history
+from dcsuite.fleet import bmc_logs, history
 from dcsuite.fleet.models import Machine
 from dcsuite_lab.redfish.features.event_log import EventLog
+from dcsuite_lab.simulation import tools
+from support import stand_in
 from support.captures import capture
 from support.problems import sweep_times
 from support.simulated import simulated_site
@@ -29,18 +34,28 @@ XID = "NVRM: Xid (PCI:0000:3b:00): 79, pid=4242, name=secret-program, GPU has fa
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, certificates):
-    with simulated_site(tmp_path_factory.mktemp("site"), certificates) as opened:
+    no_devices = tmp_path_factory.mktemp("sys")
+
+    def run_the_real_gpu_check(visit):
+        check = check_gpus(4, shell=partial(tools.answer, visit.system, {}), sys=no_devices)
+        visit.found(checks=merged_checks([{"gpu": check.result()}]))
+
+    with simulated_site(tmp_path_factory.mktemp("site"), certificates) as opened, pytest.MonkeyPatch.context() as patch:
+        stand_in.replace_playbooks(opened, patch)
+        patch.setattr(stand_in._Visit, "check", run_the_real_gpu_check)
         yield opened
 
 
 @pytest.fixture(scope="module")
 def used(site):
-    """The name of a machine that has lost a GPU in a tenant's cluster. The real playbooks have run on it."""
+    """The name of a machine that has lost a GPU in a tenant's cluster."""
     site.api.post("/v1/orgs", {"name": "secret-company"})
     site.api.post("/v1/orgs/secret-company/tenants", {"name": "secret-team"})
-    profile = site.profile()
-    name = site.registered(profile)
-    site.do(f"/v1/machines/{name}/onboard", {"erase_disks": True})
+    profile, (name,) = site.pool(1)
+    site.do(f"/v1/nodes/{name}/sanitize")
+    machine = Machine.find(name)
+    (described,) = bmc_logs.read([machine], lambda bmc: bmc.describe(["gpus"]))
+    machine.change(hardware={"bmc": described, "host": {"gpu_count": 4}})
     request = {"name": "secret-project", "tenant": "secret-team", "init_script": "echo secret-script"}
     accepted = site.api.post(
         "/v1/clusters", request | {"node_groups": [{"name": "secret-group", "profile": profile, "node_count": 1}]}
