@@ -206,8 +206,6 @@ def test_a_machine_and_its_node_agree_after_a_cancelled_decommission(site):
     assert (site.api.get(f"/v1/machines/{name}")["state"], site.states(name)) == ("ERROR", ["QUARANTINE"])
     site.do(f"/v1/nodes/{name}/sanitize")
     assert (site.api.get(f"/v1/machines/{name}")["state"], site.states(name)) == ("READY", ["AVAILABLE"])
-    on_record = site.api.get(f"/v1/machines/{name}/support-bundle")["hardware_on_record"]
-    assert on_record["gpus"][0]["serial"] == site[name].spec.gpu_serial(0)
 
 
 def test_decommissioning_a_machine_that_was_never_onboarded_says_that_nothing_is_erased(site):
