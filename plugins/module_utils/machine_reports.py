@@ -21,10 +21,18 @@ def _failure_of(name: str, operation: Json, is_shared: bool) -> str | None:
     return operation["reason"] or "the operation failed"
 
 
+def take_outcomes(lines: list[Json], operation: Json) -> None:
+    """Make the outcome of each of an ended operation's lines `completed` or `failed`."""
+    for line in lines:
+        failure = _failure_of(line["name"], operation, is_shared=len(lines) > 1)
+        line["detail"] = failure or operation["result"].get("outcomes", {}).get(line["name"], line["detail"])
+        line["outcome"] = "failed" if failure else "completed"
+
+
 def follow(
     api: Api, lines: list[Json], timeout_seconds: float, tell: Callable[[Json, Json], None] = lambda *_: None
 ) -> None:
-    """Wait for the lines' operations, and make each outcome `completed` or `failed`. `tell` gets line and operation.
+    """Wait for the lines' operations, and take their outcomes. `tell` gets line and operation.
 
     A line whose operation has not ended in time stays `started`.
     """
@@ -40,10 +48,8 @@ def follow(
             raise
         except MetalError:  # the time is up
             continue
+        take_outcomes(sharing, operation)
         for line in sharing:
-            failure = _failure_of(line["name"], operation, is_shared=len(sharing) > 1)
-            line["detail"] = failure or operation["result"].get("outcomes", {}).get(line["name"], line["detail"])
-            line["outcome"] = "failed" if failure else "completed"
             tell(line, operation)
 
 

@@ -147,6 +147,24 @@ def test_another_tools_list_is_read_as_it_is(tool):
     assert loaded(text)[0] == [machine]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,labels\nn1,Süd",
+        "name,labels\nn1,a=1 a=2",
+        "name,labels\nn1," + " ".join(f"k{number}" for number in range(5000)),
+        "name,labels,Labels\nn1,,7",
+        "- {name: n1, labels: [{key: a}]}",
+        "- {name: n1, labels: {a: [b]}}",
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_column_of_labels_never_has_a_file_refused(text):
+    rows, sheet = loaded(text)
+    assert rows == [{"name": "n1"}]
+    assert sheet.warnings or sheet.ignored == ["Labels"]
+
+
 def test_what_is_not_taken_as_it_stands_is_named():
     _, omnia = loaded(OF_OTHER_TOOLS["Omnia"][0])
     assert omnia.ignored == ["GROUP_NAME", "PARENT_SERVICE_TAG", "BMC_MAC"]

@@ -51,7 +51,8 @@ def test_files_carry_labels_and_an_export_imports_as_unchanged(site):
     assert imported(site, f"- {{name: {second}, labels: {{row: 07, spare: }}}}").ok
     listed = site.api.get(f"/v1/machines?machines={first},{second}&labels=spare")
     assert [machine["labels"] for machine in listed] == [{"row": "a", "spare": ""}, {"row": "07", "spare": ""}]
-    assert "row 2, column labels: a key must be" in imported(site, f"name,labels\n{first},=a").json()["error"]
+    answer = imported(site, f"name,labels\n{first},2nd floor").json()
+    assert (answer["unchanged"], "row 2: its labels were left out" in answer["warnings"][0]) == ([first], True)
 
     exported = site.api.send("GET", "/v1/machines/export.csv?labels=spare").text
     assert {row["rack"] for row in csv.DictReader(io.StringIO(exported))} == {"'=1+1"}

@@ -71,8 +71,7 @@ def leave_with_a_tenants_data(site, name):
     return cluster
 
 
-@pytest.mark.long
-def test_a_new_board_is_recorded_erased_and_burned_in_by_the_real_playbooks(site, factory):
+def test_a_new_board_and_disk_are_inspected_and_erased_by_the_real_playbooks(site, factory, monkeypatch):
     (name,) = nodes(site)
     system = site[name]
     old = system.spec
@@ -86,9 +85,10 @@ def test_a_new_board_is_recorded_erased_and_burned_in_by_the_real_playbooks(site
         leave_with_a_tenants_data(site, name)
     site.api.patch(f"/v1/machines/{name}", {"maintenance": True})
     new = swap_board(site, name, factory)
+    old_disk, _ = swap_disk(site, name, 0)
     del system.wiring["0x0002c90300000001"]
     system.plug_infiniband(0, "0x0002c90300000002")
-    request = BOARD | FACTORY | {"bmc_pin_on_first_contact": True, "ticket": "RMA-7"}
+    request = BOARD | FACTORY | {"bmc_pin_on_first_contact": True, "ticket": "RMA-7", "old_disks": [old_disk]}
 
     plan = site.api.post(f"{path(name)}?dry_run=true", request)["plan"]
     shown = {change["what"]: (change["old"], change["new"]) for change in plan["changes"]}
@@ -100,16 +100,21 @@ def test_a_new_board_is_recorded_erased_and_burned_in_by_the_real_playbooks(site
 
     reply = site.api.send("POST", path(name), request, headers={"If-Match": f'"{plan["version"]}"'})
     operation_id = reply.json()["operation_id"]
+    site.run_until(operation_id, "Reserve nodes")
+    assert (site.states(name), system.second_disk) == (["QUARANTINE"], set())
+    erased = site.api.get(f"/v1/machines/{name}")["last_erasure"]["disks"]
+    assert {disk["serial"]: disk["result"] for disk in erased} == {one["serial"]: "erased" for one in system.disks}
+    assert (Machine.get(name=name).wiring, Machine.get(name=name).drift) == (system.wiring, [])
+
+    replace_playbooks(site, monkeypatch)  # the burn-in is a retest like any other
     while site.step(operation_id):
         assert full_checks(site, name) or site.states(name) != ["AVAILABLE"]
     operation = site.finish(operation_id)
     machine = site.api.get(f"/v1/machines/{name}")
     assert (machine["serial"], machine["mac"], machine["cluster_mac"]) == (new.serial, new.mac(0), new.mac(1))
-    assert (machine["cables"], machine["drift"]) == ([f"{new.mac(1)}=leaf:swp2"], [])
-    assert (machine["wiring"], site.states(name)) == (system.wiring, ["AVAILABLE"])
-    assert (system.second_disk, system.is_on) == (set(), False)
+    assert (machine["cables"], site.states(name), system.is_on) == ([f"{new.mac(1)}=leaf:swp2"], ["AVAILABLE"], False)
     assert full_checks(site, name)[0]["checks"]["gpu"]["verdict"] == "pass"
-    (line,) = history(name)
+    line, _ = history(name)
     assert (line.ticket, line.operation_id) == ("RMA-7", operation_id)
     assert all(word in line.text for word in (old.serial, new.serial, "0x0002c90300000002"))
     everything = [
@@ -120,22 +125,14 @@ def test_a_new_board_is_recorded_erased_and_burned_in_by_the_real_playbooks(site
     assert FACTORY_PASSWORD not in str(everything)
 
 
-def test_a_boot_disk_that_leaves_unerased_is_said_so_by_the_real_playbooks(site, monkeypatch):
+def test_a_boot_disk_that_leaves_unerased_is_said_so(site, quickly):
     (name,) = nodes(site)
     Machine.get(name=name).change(boot_disk_serial=site[name].disks[0]["serial"])
-    with pytest.MonkeyPatch.context() as patch:
-        replace_playbooks(site, patch)
-        cluster = leave_with_a_tenants_data(site, name)
+    cluster = leave_with_a_tenants_data(site, name)
     old, new = swap_disk(site, name, 0)
     assert "NOT erased" in site.api.post(f"{path(name)}?dry_run=true", DISK)["plan"]["warning"]
 
-    operation_id = site.start(path(name), DISK | {"ticket": "RMA-8"})
-    site.run_until(operation_id, "Reserve nodes")
-    assert (site.states(name), site[name].second_disk) == (["QUARANTINE"], set())
-    erased = site.api.get(f"/v1/machines/{name}")["last_erasure"]["disks"]
-    assert {disk["serial"]: disk["result"] for disk in erased} == {one["serial"]: "erased" for one in site[name].disks}
-    replace_playbooks(site, monkeypatch)  # the test of a board has the real burn-in
-    result = site.finish(operation_id)["result"]
+    result = site.do(path(name), DISK | {"ticket": "RMA-8"})["result"]
     cluster_id = cluster.rpartition("/")[2]
     assert f"{old} was NOT erased, and may hold the data of the cluster {cluster_id}" in result["not_erased"][old]
     assert [(line.ticket, "NOT erased" in line.text) for line in history(name)] == [("RMA-8", False), ("RMA-8", True)]

@@ -25,6 +25,27 @@ def _labels(dcs, directory, everyone, first, second):
     assert dcs.json(f"machine show {second} --query labels") == {"row": "b"}
 
 
+def _several_names_in_a_script(dcs, site):
+    profile = site.profile()
+    names = sorted((site.registered(profile) for _ in range(2)), reverse=True)
+    both = " ".join(names)
+    dcs(f"machine onboard {both} nobody --yes", 5)
+    assert dcs.json(f"machine onboard {both} --dry-run --query [].plan.kind") == ["onboard", "onboard"]
+    assert all(name in dcs(f"machine onboard {both} --dry-run").stdout for name in names)
+    assert dcs.json(f"machine onboard {both} --yes --query [].machine.name") == names
+
+    answer = dcs.json(f"machine power stop {both} --yes")
+    assert answer["operation"]["status"] == "COMPLETED"
+    assert [line["outcome"] for line in answer["machines"]] == ["completed", "completed"]
+    with site.paused:
+        (operation_id,) = dcs(f"machine power stop {both} --yes --no-wait").stdout.split()
+        assert not dcs(f"machine power stop {both} --yes --json --timeout-seconds 0", 7).stdout
+    site.api.wait(operation_id)
+    dcs(f"machine maintenance start {both}")
+    assert not dcs(f"machine power start {both} --dry-run --json", 1).stdout
+    assert dcs(f"machine power start {both} --dry-run --skip-refused", 1).stdout.count("refused") == 2
+
+
 def story(dcs, site, directory):
     profile = site.profile()
     first, second, third = names = [site.registered(profile) for _ in range(3)]
@@ -59,3 +80,5 @@ def story(dcs, site, directory):
     dcs("node quarantine --state available --reason leak")
     dcs("machine decommission --state quarantine --yes")
     assert len(dcs.json("machine list --state decommissioned")) == 2
+    assert len(dcs.json("machine list --state in_cluster --rack B2")) == 1
+    _several_names_in_a_script(dcs, site)

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import click
 
+from ansible_collections.dcsuite.metal.plugins.module_utils import machine_reports
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS, Kind, MachineField
 
 from . import machine_commands
@@ -14,17 +15,15 @@ from .kit.groups import group_of
 from .kit.inputs import body, changes, file_option, secret, several, switch
 from .kit.many import (
     ManyRequest,
-    as_filters,
     carry_out_for_many,
     change,
     choosing,
-    conclude,
     each,
-    follow,
     for_many,
     machine_filters,
     only_name,
-    start,
+    only_names,
+    wants_a_report,
 )
 from .kit.names import PROFILE
 from .kit.output import Command, say, shows, table, verbatim
@@ -75,6 +74,25 @@ def _state(answer: Json) -> None:
     table("name state last_error")([answer["machine"]])
 
 
+def _onboarding(key: str) -> Request:
+    warning = f"This erases every disk of {_described(key)}."
+    return Request("POST", path("machines", key, "onboard"), {"erase_disks": True}, warning, _afterwards(key))
+
+
+def _power_warning(action: str, names: list[str]) -> str:
+    warning = f"This will {action} {', '.join(names)}."
+    if action != "stop":
+        warning += " Idle nodes leave the pool."
+    if action != "start":
+        warning += " Running jobs end."
+    return warning
+
+
+def _outcomes(answer: Json) -> Json:
+    machine_reports.take_outcomes(answer["machines"], answer["operation"])
+    return answer
+
+
 def _racks(racks: list[Json]) -> None:
     counted = [rack | {"states": Counter(one["state"] for one in rack["machines"])} for rack in racks]
     table("name machines states", machines="length(machines)")(counted)
@@ -99,7 +117,7 @@ def _update_one(key: str, wanted: Json) -> Any:
 )
 def list_(selection: Json) -> Any:
     """List machines."""
-    return api().every(path("machines"), **as_filters(selection))
+    return api().every(path("machines"), **machine_filters(selection))
 
 
 @machine.command()
@@ -210,22 +228,12 @@ def import_(
 @with_manner(asks=True, is_for_many=True)
 def onboard(selection: Json, manner: Manner) -> None:
     """Inspect and erase machines, and add them to the pool."""
-    consent = {"erase_disks": True}
-    name = only_name(selection)
-    if name:
-        warning = f"This erases every disk of {_described(name)}."
-        one = Request("POST", path("machines", name, "onboard"), consent, warning, _afterwards(name))
-        return carry_out([one], manner, needs_consent=True, view=_state)
-    request = ManyRequest(path("machines", "onboard"), selection | consent, "This erases every disk of")
-    if manner.dry_run:
-        return carry_out_for_many(request, manner, needs_consent=True)
-    report = start(request, manner, needs_consent=True)
-    operations = follow(report["machines"], manner)
-    is_for_a_script = manner.output.as_json or manner.output.query
-    for line in report["machines"] if is_for_a_script else ():
-        if line["operation_id"] in operations:
-            line |= {"operation": operations[line["operation_id"]], "machine": api().get(path("machines", line["id"]))}
-    return conclude(report, manner, report["machines"])
+    singly = [_onboarding(name) for name in dict.fromkeys(only_names(selection))]  # an unknown name ends it here
+    if wants_a_report(selection, manner):
+        many = ManyRequest(path("machines", "onboard"), selection | {"erase_disks": True}, "This erases every disk of")
+        carry_out_for_many(many, manner, needs_consent=True)
+    else:
+        carry_out(singly, manner, needs_consent=True, view=_state)
 
 
 @machine.command()
@@ -247,20 +255,17 @@ def decommission(selection: Json, no_erase: bool) -> Request | ManyRequest:
 @click.argument("action", type=click.Choice(["start", "stop", "reboot"]))
 @choosing()
 @click.option("--graceful", is_flag=True, help="Ask the systems, and never cut the power.")
-@for_many(destructive=True)
-def power(action: str, selection: Json, graceful: bool) -> Request | ManyRequest:
+@with_manner(asks=True, is_for_many=True)
+def power(action: str, selection: Json, graceful: bool, manner: Manner) -> None:
     """Start, stop or reboot machines."""
     target = path("machines", "power")
-    request = selection | {"action": action, "graceful": graceful}
-    name = only_name(selection)
-    if not name:
-        return ManyRequest(target, request, f"This will {action}")
-    warning = f"This will {action} {name}."
-    if action != "stop":
-        warning += " Idle nodes leave the pool."
-    if action != "start":
-        warning += " Running jobs end."
-    return Request("POST", target, request, warning)
+    wanted = selection | {"action": action, "graceful": graceful}
+    if wants_a_report(selection, manner):
+        carry_out_for_many(ManyRequest(target, wanted, f"This will {action}"), manner, needs_consent=True)
+    else:
+        warning = _power_warning(action, only_names(selection))
+        request = Request("POST", target, wanted, warning, _outcomes, confirms_its_plan=True)
+        carry_out(request, manner, needs_consent=True, view=None)
 
 
 @machine.command()

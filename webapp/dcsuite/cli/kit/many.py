@@ -12,6 +12,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils import machine_repor
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_reports import names_with
 
 from ...fleet.lifecycle import NODE
+from . import progress
 from .connection import ApiError, Json, api, call_once, path
 from .exits import FAILED, INTERRUPTED, REFUSED, STILL_RUNNING, Failure
 from .inputs import body, confirm, is_attended, several
@@ -60,12 +61,24 @@ def choosing(prefix: str = "", kind: Kind = MACHINE, is_optional: bool = False) 
     return decorate
 
 
+def only_names(selection: Json) -> list[str]:
+    """Return the names or ids as they were given, if the selection is nothing but those."""
+    are_names = list(selection) == ["machines"] and all(map(name_ranges.is_one_name, selection["machines"]))
+    return list(selection["machines"]) if are_names else []
+
+
 def only_name(selection: Json) -> str | None:
     """Return the name or id, if the selection is just one of those."""
-    if list(selection) != ["machines"] or len(selection["machines"]) > 1:
-        return None
-    (text,) = selection["machines"]
-    return text if name_ranges.is_one_name(text) else None
+    names = only_names(selection)
+    return names[0] if len(names) == 1 else None
+
+
+def wants_a_report(selection: Json, manner: Manner) -> bool:
+    """For `onboard` and `power`. Scripts that give them several names rely on the answer that one name gets."""
+    if manner.skip_refused or not only_names(selection):
+        return True
+    is_for_a_script = manner.output.as_json or manner.output.query or manner.no_wait
+    return not (is_for_a_script or only_name(selection))
 
 
 def as_filters(selection: Json) -> Json:
@@ -193,7 +206,7 @@ def _require_success(lines: list[Json], manner: Manner) -> None:
         raise Failure(f"it is refused for {name_ranges.fold(refused)}", REFUSED)
 
 
-def start(request: ManyRequest, manner: Manner, needs_consent: bool) -> Json:
+def _start(request: ManyRequest, manner: Manner, needs_consent: bool) -> Json:
     """Ask, send, and return the report. What a person has agreed to is all that can happen."""
     headers = {"If-Match": f'"{_ask(request, manner.skip_refused)}"'} if needs_consent and not manner.yes else None
     wanted = request.body | {"skip_refused": manner.skip_refused}
@@ -203,7 +216,7 @@ def start(request: ManyRequest, manner: Manner, needs_consent: bool) -> Json:
         raise ApiError(str(error).replace("With skip_refused", "With --skip-refused"), error.status) from None
 
 
-def follow(lines: list[Json], manner: Manner) -> dict[str, Json]:
+def _follow(lines: list[Json], manner: Manner) -> dict[str, Json]:
     """Wait for the lines' operations, unless the user wants no waiting. Return those that have ended, by id."""
     operations = {}
 
@@ -221,21 +234,23 @@ def follow(lines: list[Json], manner: Manner) -> dict[str, Json]:
     return operations
 
 
-def conclude(report: Json, manner: Manner, answer: Any) -> None:
+def _conclude(report: Json, manner: Manner, answer: Json) -> None:
     """Show the report, or to a script the answer, and end with the exit code of the worst outcome."""
     manner.output.show(answer, lambda _: _show(report, manner.dry_run))
     _require_success(report["machines"], manner)
+    if "operation" in report:  # a shared one can fail though each machine's part is done
+        progress.require_success(report["operation"])
 
 
 def carry_out_for_many(request: ManyRequest, manner: Manner, needs_consent: bool) -> None:
     if manner.dry_run:
         answer = request.plan()
-        return conclude(answer["plan"], manner, answer)
-    report = start(request, manner, needs_consent)
-    operations = follow(report["machines"], manner)
+        return _conclude(answer["plan"], manner, answer)
+    report = _start(request, manner, needs_consent)
+    operations = _follow(report["machines"], manner)
     if report.get("operation_id") in operations:
         report["operation"] = operations[report["operation_id"]]
-    return conclude(report, manner, report)
+    return _conclude(report, manner, report)
 
 
 def change(selection: Json, one: Callable[[str], Any], many: ManyRequest, manner: Manner) -> None:

@@ -29,7 +29,7 @@ class Request:
     outcome: Callable[[Json], Json] = lambda _: {}  # what to add to the answer once the operation has ended
     version: str | None = None  # of the thing as it was when a person was asked
     query: Json = field(default_factory=dict)
-    confirms_its_plan: bool = False  # the plan has `changes` to show, and the `version` that a person agrees to
+    confirms_its_plan: bool = False  # the plan has the `version` that a person agrees to, and may have `changes`
 
     def plan(self) -> Json:
         return dict(api().call(self.method, self.target, self.body, **self.query, dry_run=True))
@@ -63,7 +63,8 @@ def _consequences(requests: list[Request]) -> list[str]:
             lines.append(request.destroys)
         if request.confirms_its_plan:
             request.version = plan["version"]
-            lines += [f"  {one['what']}: {one['old'] or 'none'} -> {one['new'] or 'none'}" for one in plan["changes"]]
+            changes = plan.get("changes", [])
+            lines += [f"  {one['what']}: {one['old'] or 'none'} -> {one['new'] or 'none'}" for one in changes]
         if plan.get("erases"):
             lines += ["Every disk of these nodes will be erased:", *map(_node, plan["erases"])]
         lines += cluster_lines(plan.get("clusters", []))

@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
+from ansible_collections.dcsuite.metal.plugins.module_utils import labels
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS, Kind
 
 from ...core.errors import Invalid
@@ -58,6 +59,16 @@ def _size_of(place: str, value: Any) -> int:
     return size
 
 
+def _labels_in(cell: Any) -> list[str]:
+    """Return a cell's labels, or raise ValueError with the reason why it holds something else."""
+    texts = _items("labels", cell) if isinstance(cell, str) else cell
+    if not (isinstance(texts, list) and all(isinstance(text, str) for text in texts)):
+        raise ValueError("they must be texts")
+    if len(texts) > labels.MAX_LABELS:
+        raise ValueError(f"they must be at most {labels.MAX_LABELS}")
+    return labels.as_texts(labels.from_texts(texts))
+
+
 @dataclass
 class Sheet:
     rows: dict[str, dict[str, Any]] = field(default_factory=dict)  # by place, such as "row 7"
@@ -91,6 +102,8 @@ class Sheet:
             name = meaning_of(heading)
             if spelled(heading) in _LESSER_MEANINGS and (name in better or name in names):
                 name = None
+            if name == "labels" and name in names:
+                name = None
             if name and name in names:
                 raise Invalid(place, f"several columns mean {name}; keep one")
             if name:
@@ -100,9 +113,19 @@ class Sheet:
             names.append(name)
         return names
 
+    def _usable_labels(self, place: str, cell: Any) -> list[str] | None:
+        """Lists often have a column of this name for other words, so it is never a reason to refuse a file."""
+        try:
+            return _labels_in(cell)
+        except ValueError as error:
+            self.warn(place, f"its labels were left out, as {error}")
+            return None
+
     def add(self, place: str, cells: dict[str | None, Any]) -> None:
         if len(self.rows) == MAX_ROWS:
             raise Invalid("file", f"has more than {MAX_ROWS} machines; split it")
+        if cells.get("labels") not in ("", None):
+            cells = cells | {"labels": self._usable_labels(place, cells["labels"])}
         values = {name: value for name, value in cells.items() if name and value not in ("", None)}
         for name, value in values.items():
             self.characters += _size_of(f"{place}, column {self.headings[name]}", value)
