@@ -63,6 +63,13 @@ def promote_another(site):
     return site.image("base", f"v{len(list(site.control_plane.data_dir.glob('images/*')))}", "STABLE")
 
 
+def test_a_validation_records_the_gpus_for_the_support_bundle(site):
+    name = site.staged[0]
+    bundle = site.api.get(f"/v1/machines/{name}/support-bundle")
+    assert bundle["hardware_on_record"]["gpus"][0]["serial"] == site[name].spec.gpu_serial(0)
+    assert bundle["hardware_on_record"]["firmware"] and bundle["seen_by_the_host"]["gpu_count"] == 4
+
+
 def test_staged_nodes_are_preferred_boot_once_get_new_keys_and_are_staged_again(site):
     assert staged(site, site.plain, *site.staged) == [None, "base/1", "base/1"]
     before = [dict(site[name].files) for name in site.staged]
