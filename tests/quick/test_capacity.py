@@ -13,9 +13,11 @@ from dcsuite.clusters.health.condition import update_all_states
 from dcsuite.clusters.models import Member
 from dcsuite.core.database import now
 from dcsuite.events.models import Event
+from dcsuite.fleet.firmware.models import FirmwareBaseline
 from dcsuite.fleet.models import Allocation, Machine, Node
 from dcsuite.identity.models import AuditEvent
 from dcsuite.operations.models import Operation, Pause, Step
+from support import baselines
 from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
 from support.world import person
@@ -85,7 +87,7 @@ def pass_time(time, is_watched=True):
     while time:
         stops = [end.due_at - lead - now() for end in ClusterEnd.select() for lead in (DAY, HOUR, timedelta())]
         step = min([time, *(stop for stop in stops if is_watched and stop > timedelta())])
-        for column in [*columns, Operation.created_at]:
+        for column in [*columns, Operation.created_at, Step.finished_at]:
             for row in column.model.select().where(column.is_null(False)):
                 row.change(**{column.name: getattr(row, column.name) - step})
         time -= step
@@ -240,6 +242,43 @@ def test_a_cancelled_reservation_leaves_its_clusters_a_last_warning(site):
     assert "is CANCELLED" in site.refusal("PATCH", reservation, {"name": "x"}, 409)
 
 
+def test_extending_a_reservation_never_brings_the_end_of_its_cluster_forward(site):
+    reservation = reserve(site, 1)
+    path, _ = create(site, 1, tenant="other")
+    reserve(site, 1, ends_in=10 * MINUTE, name="short")
+    site.do(f"{path}/resize", {"node_count": 2})
+    ends_at = change(site, reservation, ends_at=after(6 * DAY))["ends_at"]
+    assert site.api.get(path)["ends_at"] == ends_at
+    assert len(told("cluster.extended")) == 2  # when it got its end, and now
+
+
+def test_a_cancelled_reservation_hands_no_cluster_to_one_that_is_about_to_end(site):
+    reservation = reserve(site, 2, ends_in=DAY)
+    path, _ = create(site, 2, tenant="other")
+    reserve(site, 2, ends_in=10 * MINUTE, name="short")
+    reserve(site, 4, starts_in=3 * DAY, tenant="team")
+    site.api.delete(reservation)
+    work(site)
+    pass_time(55 * MINUTE)
+    assert site.api.get(path)["state"] == "READY"
+
+
+@pytest.mark.parametrize("method", ["PATCH", "DELETE"])
+def test_no_change_of_a_reservation_takes_back_the_time_that_an_end_was_put_off_by(site, method):
+    reservation = reserve(site, 4, ends_in=HOUR)
+    following = reserve(site, 4, starts_in=3 * HOUR + 10 * MINUTE, tenant="team")
+    path, cluster = create(site, 1, tenant="other", ends_at=after(2 * HOUR))
+    assert cluster["ends_with_reservation_id"]
+    site.api.delete(following)
+    expiry.warn_all_again()
+    ends_at = site.api.get(path)["ends_at"]
+    assert (
+        site.api.send(method, reservation, {"ends_at": after(2 * DAY)} if method == "PATCH" else None).status_code
+        == 200
+    )
+    assert site.api.get(path)["ends_at"] == ends_at
+
+
 def test_reserved_and_unused_hours_follow_changes_of_size_and_of_clusters(site):
     reservation = reserve(site, 2)
     pass_time(10 * HOUR)
@@ -359,7 +398,8 @@ def test_after_a_restore_a_cluster_gets_a_days_notice(site):
     comparison.lift(site.do("/v1/pause/compare")["id"], erase_idle_nodes=False)
     pass_time(23 * HOUR)
     assert site.api.get(path)["state"] == "READY"
-    assert any("restored from a backup" in event.summary for event in Event.select())
+    warning = Event.get(Event.summary.contains("restored from a backup"), kind="cluster.ending")
+    assert "on its head node, and cannot be recovered" in warning.summary
 
 
 def test_an_end_and_deletion_protection_exclude_each_other(site):
@@ -409,6 +449,22 @@ def test_a_wait_ends_at_its_limit_or_when_it_is_cancelled_and_frees_the_line(sit
     assert site.api.get(paths[0])["waiting_for"]
 
 
+@pytest.mark.parametrize("is_cancelled", [False, True])
+def test_after_a_wait_in_vain_a_tenant_keeps_no_nodes_for_as_long_again(site, is_cancelled):
+    create(site, 1)
+    first, _ = create(site, 4, capacity_wait_seconds=9000 if is_cancelled else 3600)
+    create(site, 4, capacity_wait_seconds=86400)
+    pass_time(HOUR)
+    assert to_you(site.guest) == 0
+    if is_cancelled:
+        site.start(first, method="DELETE")
+    work(site)
+    pass_time(50 * MINUTE)
+    assert to_you(site.guest) == 3
+    pass_time(20 * MINUTE)
+    assert to_you(site.guest) == 0
+
+
 def test_a_wait_that_could_never_end_well_is_refused_at_once(site):
     body = {"name": "c", "profile": "gpu", "node_count": 5, "capacity_wait_seconds": 60}
     assert "gpu has 4 nodes in all, 5 needed" in site.refusal("POST", "/v1/clusters", body, 409)
@@ -426,11 +482,27 @@ def test_a_create_waits_for_its_reservation_and_keeps_nothing_that_it_could_not_
     assert site.api.get(path)["state"] == "READY"
 
 
-def test_a_suspended_tenant_gets_no_reservation_and_no_later_end(site):
+def test_a_suspended_tenant_gets_no_reservation_and_a_later_end_only_from_an_operator(site):
     path, _ = create(site, 1, tenant="other", ends_at=after(DAY))
     site.api.put("/v1/orgs/org/tenants/other/state", {"state": "SUSPENDED", "reason": "Overdue"})
     assert "suspended" in site.refusal("POST", "/v1/reservations", asked(1, HOUR, DAY), 409)
-    assert "suspended" in site.refusal("PATCH", path, {"ends_at": None}, 409)
+    refusal = site.guest.send("PATCH", path, {"ends_at": None})
+    assert (refusal.status_code, "suspended" in refusal.text) == (409, True)
+    assert change(site, path, ends_at=None)["ends_at"] is None
+
+
+def test_neither_a_canary_nor_a_rollout_takes_promised_nodes(site):
+    baseline = baselines.add(site, "gpu", "2", baselines.offer("BIOS", "2.0"))
+    reservation = reserve(site, 4, starts_in=HOUR)
+    assert "4 more are promised" in site.refusal("POST", f"{baseline}/promote", {"to": "CANARY"}, 409)
+    FirmwareBaseline.update(state="CANARY").execute()
+    skipped = site.do(f"{baseline}/promote")["result"]["skipped"]
+    assert skipped == dict.fromkeys(site.names, "it is promised to a reservation")
+    change(site, reservation, node_count=3)
+    site.start(f"{baseline}/rollout")
+    while runnable := site.runnable():
+        site.advance(runnable[0])
+    assert site.api.get("/v1/profiles/gpu")["available"] == 3
 
 
 def test_the_retest_of_a_suspect_borrows_no_promised_partner(site):

@@ -15,7 +15,7 @@ from ..clusters.software.inventory import init_script
 from ..clusters.summaries import summarize
 from ..clusters.volumes import own
 from ..core.database import db
-from ..identity.models import Tenant
+from ..identity.models import INSTALLATION, Tenant
 from ..operations.models import Operation
 from ..templates import applying, catalogue
 from . import cluster_schemas as schemas
@@ -108,7 +108,7 @@ def update_cluster(body: Body, cluster_id: str) -> Any:
         cluster = _cluster_to_change(cluster_id)
         end = ends.of(cluster)
         note_changes(as_noted(cluster.__data__ | {"ends_at": end and end.due_at}), as_noted(body))
-        return requests.update(cluster, body)
+        return requests.update(cluster, body, is_by_an_operator=caller().may(g.permissions, INSTALLATION))
 
 
 @routes.slow("DELETE", "/<cluster_id>", "cluster:write", is_conditional=True, options=schemas.DeleteOptionsSchema)

@@ -210,13 +210,13 @@ def delete(cluster: Cluster, fate: own.Fate = own.Fate.RECOVERABLE) -> Operation
     return operation
 
 
-def update(cluster: Cluster, changes: Json) -> Cluster:
+def update(cluster: Cluster, changes: Json, is_by_an_operator: bool) -> Cluster:
     if cluster.state in (DELETING, DELETED):
         raise Conflict(f"the cluster is {cluster.state}")
     columns = {name: value for name, value in changes.items() if name != "ends_at"}
     if columns:
         cluster.change(**columns)
     if "ends_at" in changes:
-        ends.move(cluster, changes["ends_at"])
+        ends.move(cluster, changes["ends_at"], is_by_an_operator)
     ends.require_no_end_if_protected(cluster)
     return cluster

@@ -13,4 +13,5 @@ What must stay true:
 - A node counts as free again only if its cluster has an end, and only after the gap for its erase.
 - A cluster has an end or deletion protection, never both.
 - No cluster is deleted at its end unless it was warned, while the control plane ran.
+- Only its owner can bring a cluster's end nearer than the time of a last warning.
 """

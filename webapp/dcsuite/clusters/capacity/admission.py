@@ -43,7 +43,7 @@ class Outlook:
     def books(self) -> Books:
         books = Books(self.at, self._asking_id)
         for waiter in self._ahead:
-            books.keep_for(waiter.demand)
+            books.keep_for(waiter)
         return books
 
     def most_for_a_create(self, profile: ProfileSpec, tenant_id: str | None, ends_at: datetime | None) -> int:
@@ -107,7 +107,8 @@ class Admission:
             for promise, drawn in books.of(profile).draws_for(cluster.tenant_id, count).items():
                 draws.add(cluster, promise.id, drawn)
         if books.end_for(demand) < demand.ends_at:
-            ends.attach_to_reservation(cluster)
+            ends.attach_to_reservation(cluster, self._outlook.at)
+            ends.announce_change(cluster, ", with its reservation")
 
 
 def count_spares(cluster: Cluster, group: NodeGroup) -> int:

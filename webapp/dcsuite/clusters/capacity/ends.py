@@ -11,7 +11,7 @@ from ..forming.placement import Shortage
 from ..models import Cluster
 from . import draws
 from .book import NEVER
-from .models import ClusterEnd, Reservation
+from .models import ACTIVE, ClusterEnd, Reservation
 from .risks import Harm, noting_harm
 from .times import erase_gap, in_words, last_warning
 
@@ -78,15 +78,17 @@ def announce_change(cluster: Cluster, why: str = "") -> None:
 
 
 def _extend(cluster: Cluster, due_at: datetime, ends_at: datetime | None) -> None:
-    require_active(cluster.scope)
     with noting_harm(profile_ids_of(cluster)) as harms:
         write(cluster, ends_at, ends_at)
     if harms:
         raise Shortage([_why_not_later(harms, due_at)])
 
 
-def move(cluster: Cluster, ends_at: datetime | None) -> None:
-    """Give the cluster the end that its owner asks for, or none. It then ends with no reservation."""
+def move(cluster: Cluster, ends_at: datetime | None, is_by_an_operator: bool) -> None:
+    """Give the cluster the end that is asked for, or none. It then ends with no reservation.
+
+    Only an operator can give more time to the cluster of a suspended tenant.
+    """
     end = of(cluster)
     due_at = end.due_at if end else NEVER
     if (ends_at or NEVER) == due_at:
@@ -94,31 +96,42 @@ def move(cluster: Cluster, ends_at: datetime | None) -> None:
     if ends_at:
         _require_in_the_future(ends_at)
     if (ends_at or NEVER) > due_at:
+        if not is_by_an_operator:
+            require_active(cluster.scope)
         _extend(cluster, due_at, ends_at)
     else:
         write(cluster, ends_at, ends_at)
     announce_change(cluster)
 
 
-def attach_to_reservation(cluster: Cluster) -> None:
-    """Have the cluster end with the first to end of the reservations that it draws on, unless its own end is sooner."""
+def attach_to_reservation(cluster: Cluster, not_before: datetime) -> None:
+    """Have the cluster end with the first to end of the reservations that it draws on, unless its own end is sooner.
+
+    Those that end before `not_before` are passed over, so that none takes away time that the cluster counts on.
+    """
     end = of(cluster)
     chosen_at = end.chosen_at if end else None
+    own_due_at = end.own_due_at if end else None
     reservations = (draw.reservation for draw in draws.of(cluster))
-    first = next((one for one in reservations if one.ends_at > now()), None)
-    if first and first.ends_at < (chosen_at or NEVER):
+    first = next((one for one in reservations if one.state == ACTIVE and one.ends_at >= not_before), None)
+    if first and first.ends_at < (own_due_at or NEVER):
         write(cluster, first.ends_at, chosen_at, first)
     else:
-        write(cluster, chosen_at, chosen_at)
+        write(cluster, own_due_at, chosen_at)
 
 
 def detach_from_reservation(cluster: Cluster) -> None:
     """Leave the cluster the end that its owner chose, or none."""
     end = of(cluster)
     if end and end.reservation_id:
-        write(cluster, end.chosen_at, end.chosen_at)
+        write(cluster, end.own_due_at, end.chosen_at)
+
+
+def soonest(end: ClusterEnd) -> datetime:
+    """Return how far others may bring this end forward. The cluster still gets the time of a last warning."""
+    return min(end.due_at, now() + last_warning())
 
 
 def bring_forward(end: ClusterEnd, moment: datetime) -> None:
-    """End the cluster sooner, since its reservation does. It still gets the time of a last warning."""
-    write(end.cluster, min(end.due_at, max(moment, now() + last_warning())), end.chosen_at, end.reservation)
+    """End the cluster sooner, since its reservation does."""
+    write(end.cluster, max(min(moment, end.due_at), soonest(end)), end.chosen_at, end.reservation)

@@ -27,9 +27,11 @@ LATENESS = timedelta(minutes=5)  # so much may a warning or an end be late, as t
 def _warn(end: ClusterEnd, why: str = "") -> None:
     cluster = end.cluster
     unless = ", with its reservation, unless it fits without that" if end.reservation_id else ""
+    loss = "" if cluster.lives_on_volumes else "Its shared storage is on its head node, and cannot be recovered. "
     record(
         Kind.CLUSTER_ENDING,
-        f"The cluster {cluster.name} is deleted at {in_words(end.due_at)}{unless}. {why}Extend it, or save your work.",
+        f"The cluster {cluster.name} is deleted at {in_words(end.due_at)}{unless}. "
+        f"{why}{loss}Extend it, or save your work.",
         tenant_id=cluster.tenant_id,
         cluster_id=cluster.id,
         details={"ends_at": end.due_at, "reservation_id": end.reservation_id},
@@ -58,17 +60,22 @@ def _draw_on_what_is_left(cluster: Cluster) -> None:
             draws.add(cluster, promise.id, drawn)
 
 
-def _go_on_with_another_reservation(cluster: Cluster) -> None:
-    _draw_on_what_is_left(cluster)
-    ends.attach_to_reservation(cluster)
+def _go_on_with_another_reservation(end: ClusterEnd) -> None:
+    _draw_on_what_is_left(end.cluster)
+    ends.attach_to_reservation(end.cluster, ends.soonest(end))
 
 
-def let_it_stay(cluster: Cluster) -> bool:
+def _go_on_without_a_reservation(end: ClusterEnd) -> None:
+    ends.detach_from_reservation(end.cluster)
+
+
+def let_it_stay(end: ClusterEnd) -> bool:
     """Have a cluster outlive its reservation, with another or without any, if that breaks no promise."""
-    for way in (_go_on_with_another_reservation, ends.detach_from_reservation):
+    cluster = end.cluster
+    for way in (_go_on_with_another_reservation, _go_on_without_a_reservation):
         with db.atomic() as savepoint:
             with noting_harm(ends.profile_ids_of(cluster)) as harms:
-                way(cluster)
+                way(end)
             if not harms:
                 ends.announce_change(cluster, ", since it fits without its reservation")
                 return True
@@ -79,7 +86,7 @@ def let_it_stay(cluster: Cluster) -> bool:
 def _delete(end: ClusterEnd) -> None:
     cluster = end.cluster
     has_a_later_end = end.chosen_at is None or end.chosen_at > now()
-    if end.reservation_id and has_a_later_end and let_it_stay(cluster):
+    if end.reservation_id and has_a_later_end and let_it_stay(end):
         return
     operation = requests.delete(cluster)
     audit.by_system("end_cluster", f"/v1/clusters/{cluster.id}", cluster.scope, operation_id=operation.id)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from ...core import typed_json
-from ...core.database import where_in
+from ...core.database import now, tuples, where_in
 from ...fleet.driver import ProfileSpec
 from ...fleet.drivers import fleet
-from ...operations.models import Operation, open_operations
+from ...operations.models import FAILED, Operation, Step, open_operations
 from ..contracts import Arguments
 from ..forming.placement import shortage_in_words
 from ..lifecycle import PENDING
@@ -17,7 +17,9 @@ from ..models import Cluster, NodeGroup
 from .book import NEVER, Book
 from .models import ClusterEnd
 from .reading import read_book
-from .times import in_words
+from .times import in_words, longest_wait
+
+WAITING_STEP_KEY = "wait_for_capacity"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Demand:
 class Waiter:
     operation: Operation
     demand: Demand
+    keeps_nodes: bool  # from those behind it, also while they are too few for it
 
 
 def wait_seconds_of(operation: Operation) -> int:
@@ -42,6 +45,22 @@ def wait_seconds_of(operation: Operation) -> int:
 
 def deadline_of(operation: Operation) -> datetime:
     return operation.created_at + timedelta(seconds=wait_seconds_of(operation))
+
+
+def _having_waited_in_vain(tenant_ids: set[str]) -> set[str]:
+    """Return the tenants of whom a wait has just ended without nodes.
+
+    For as long again as that lasted they keep none, or else waiting again and again would keep the pool idle for free.
+    """
+    moment = now()
+    waits = Step.select(Operation.tenant_id, Operation.created_at, Step.finished_at).join(Operation)
+    is_recent = Operation.created_at > moment - 2 * longest_wait()
+    in_vain = tuples(waits.where(is_recent, Step.key == WAITING_STEP_KEY, Step.status == FAILED))
+    return {
+        tenant_id
+        for tenant_id, began_at, ended_at in where_in(in_vain, Operation.tenant_id, tenant_ids)
+        if moment - ended_at < ended_at - began_at
+    }
 
 
 def waiters() -> list[Waiter]:
@@ -58,11 +77,12 @@ def waiters() -> list[Waiter]:
     counts: dict[str, dict[ProfileSpec, int]] = defaultdict(lambda: defaultdict(int))
     for group in where_in(NodeGroup.select().order_by(NodeGroup.id), NodeGroup.cluster, ids):
         counts[group.cluster_id][profile_of(group.profile_id)] += group.node_count
+    keeping_none = _having_waited_in_vain({operation.tenant_id for operation in operations})
     line = []
     for operation in operations:
         key = operation.subject
         demand = Demand(operation.tenant_id, dict(counts[key]), ends.get(key, NEVER), key not in protected)
-        line.append(Waiter(operation, demand))
+        line.append(Waiter(operation, demand, keeps_nodes=operation.tenant_id not in keeping_none))
     return line
 
 
@@ -99,8 +119,11 @@ class Books:
             return with_reservation
         return demand.ends_at
 
-    def keep_for(self, demand: Demand) -> None:
-        """Keep from later ones as much as this demand could take now. What it could not use anyway stays free."""
+    def keep_for(self, waiter: Waiter) -> None:
+        """Keep from later ones as much as this one could take now. What it could not use anyway stays free."""
+        demand = waiter.demand
+        if not waiter.keeps_nodes and self.shortages(demand):
+            return
         ends_at = self.end_for(demand)
         for profile, count in demand.node_counts.items():
             book = self.of(profile)

@@ -83,6 +83,11 @@ class ClusterEnd(Table):
     set_at = UtcField(default=now)  # when `due_at` got its value
     warned_at = UtcField(null=True)  # the latest warning of this end
 
+    @property
+    def own_due_at(self) -> datetime | None:
+        """The end that it would have without a reservation. One that was put off stays put off."""
+        return max(self.chosen_at, self.due_at) if self.chosen_at else None
+
 
 def is_open(at: datetime) -> Condition:
     """Return the condition that a reservation is scheduled or active."""

@@ -178,7 +178,7 @@ def change(reservation: Reservation, asked: Json) -> Reservation:
             if reservation.ends_at < former_end:
                 ends.bring_forward(end, reservation.ends_at)
             elif reservation.ends_at > end.due_at:
-                ends.attach_to_reservation(end.cluster)
+                ends.attach_to_reservation(end.cluster, end.due_at)
     if harms and gives_more:
         raise Shortage([_why_not(reservation, former_end, done) for done in harms])
     _announce(Kind.RESERVATION_CHANGED, reservation, "was changed")
@@ -195,7 +195,7 @@ def cancel(reservation: Reservation) -> Reservation:
     draws.close_all_on(reservation)
     _announce(Kind.RESERVATION_CANCELLED, reservation, "was cancelled")
     for end in _ends_with(reservation):
-        if not expiry.let_it_stay(end.cluster):
+        if not expiry.let_it_stay(end):
             ends.bring_forward(end, now())
     risks.flag_reservations_at_risk()
     return reservation

@@ -18,6 +18,10 @@ def first_warning() -> timedelta:
     return max(timedelta(days=1), last_warning())
 
 
+def longest_wait() -> timedelta:
+    return timedelta(hours=site.settings.longest_wait_hours)
+
+
 def in_words(moment: datetime) -> str:
     """Spell a moment so that it can be given back to the API. Parts of a second are dropped."""
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}"

@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import NoReturn
 
-from ...core import site
 from ...core.database import now
 from ...core.errors import Invalid
 from ...events.kinds import Kind
@@ -15,7 +14,7 @@ from ..forming.placement import Shortage, by_profile
 from ..models import Cluster, cluster_of
 from . import line
 from .line import Books
-from .times import in_words
+from .times import in_words, longest_wait
 
 
 def may_wait(operation: Operation) -> bool:
@@ -24,7 +23,7 @@ def may_wait(operation: Operation) -> bool:
 
 def require_it_could_fit(cluster: Cluster, wait_seconds: int) -> None:
     """Refuse a wait that is too long, or that would be in vain even if every node were free and sound."""
-    longest_seconds = site.settings.longest_wait_hours * 3600
+    longest_seconds = int(longest_wait().total_seconds())
     if wait_seconds > longest_seconds:
         raise Invalid("capacity_wait_seconds", f"can be {longest_seconds} at most on this site")
     shortages = []
@@ -71,7 +70,7 @@ def wake_those_due() -> None:
     for waiter in line.waiters():
         operation = waiter.operation
         shortages = books.shortages(waiter.demand)
-        books.keep_for(waiter.demand)
+        books.keep_for(waiter)
         if operation.waiting_for is None:  # it is awake
             continue
         deadline = line.deadline_of(operation)

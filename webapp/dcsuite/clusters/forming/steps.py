@@ -22,6 +22,7 @@ from ...operations.playbooks import failures, play
 from ...operations.workflows import Context, StepKind
 from .. import credits
 from ..capacity import waiting
+from ..capacity.line import WAITING_STEP_KEY
 from ..contracts import Arguments
 from ..health import acceptance, condition
 from ..lifecycle import (
@@ -208,7 +209,7 @@ def hand_over(context: Context) -> None:
         condition.update_state(cluster)
 
 
-AWAIT_CAPACITY = StepKind("wait_for_capacity", "Wait for capacity", _await_capacity, applies_to=waiting.may_wait)
+AWAIT_CAPACITY = StepKind(WAITING_STEP_KEY, "Wait for capacity", _await_capacity, applies_to=waiting.may_wait)
 RESERVE = StepKind("reserve_nodes", "Reserve nodes", _reserve)
 # These leave the cluster's other nodes alone.
 BOOT = [
