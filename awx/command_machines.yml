@@ -12,11 +12,11 @@
     - name: Carry out the command
       dcsuite.metal.machine_command:
         command: "{{ machine_command }}"
-        machines: "{{ __text.machines }}"
-        rack: "{{ __text.rack }}"
-        profile: "{{ __text.profile }}"
-        machine_state: "{{ __text.machine_state }}"
-        labels: "{{ __text.labels }}"
+        machines: "{{ __text.machines or omit }}"
+        rack: "{{ __text.rack or omit }}"
+        profile: "{{ __text.profile or omit }}"
+        machine_state: "{{ __text.machine_state or omit }}"
+        labels: "{{ __text.labels or omit }}"
         reason: "{{ __text.reason }}"
         graceful: true
         erase_disks: "{{ erase_disks | default(false, true) | bool }}"

@@ -9,6 +9,7 @@ from ..module_utils.name_ranges import fold
 from .api_action import ApiAction
 
 _MAX_QUOTED = 10
+_CHOOSING = ("machines", "rack", "profile", "labels", "machine_state")
 
 
 def selection_of(args: Json) -> Json:
@@ -23,8 +24,15 @@ class ManyAction(ApiAction):
     One that starts operations has `api.waiting` too.
     """
 
+    def _require_no_empty_choice(self) -> None:
+        """An empty option otherwise counts as not given, so an empty variable would widen the selection."""
+        for name in _CHOOSING:
+            if name in self._task.args and name not in self.args:
+                raise MetalError(f"{name} is empty; leave it out or give it omit, if it is not to choose machines")
+
     def command(self, target: str, body: Json) -> None:
         """Send a request for the chosen machines, and return `machines` and `clusters`. Check mode is its dry run."""
+        self._require_no_empty_choice()
         is_dry = self._task.check_mode
         self.result |= {"machines": [], "clusters": []}
         try:

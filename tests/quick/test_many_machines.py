@@ -135,7 +135,8 @@ def test_the_modules_label_and_quarantine_many(site, play):  # noqa: F811
         whole=({"dcsuite.metal.machine_command": quarantine}, "With skip_refused"),
         **story("quarantine", {"dcsuite.metal.machine_command": quarantine | {"skip_refused": True}}),
         unconfirmed=({"dcsuite.metal.machine_command": {"command": "sanitize", "profile": profile}}, "erase_disks"),
-        nobody=({"dcsuite.metal.machine_command": {"command": "stop", "rack": ""}}, "say which"),
+        nobody=({"dcsuite.metal.machine_command": {"command": "stop"}}, "say which"),
+        empty=({"dcsuite.metal.machine_command": {"command": "stop", "machines": "", "profile": profile}}, "is empty"),
     )
     assert [machine["name"] for machine in results["found"]["machines"]] == [second]
     assert sorted(site.states(first, second)) == ["IN_CLUSTER", "QUARANTINE"]
