@@ -33,8 +33,8 @@ def is_archived() -> Condition:
 
 def require_active(scope: Scope) -> None:
     """Refuse if the scope's organization or its tenant is suspended or archived."""
-    holder = Organization.get_or_none(Organization.id == scope.organization_id, Organization.state != ACTIVE)
-    holder = holder or Tenant.get_or_none(Tenant.id == scope.tenant_id, Tenant.state != ACTIVE)
+    organization = Organization.get_or_none(Organization.id == scope.organization_id, Organization.state != ACTIVE)
+    holder = organization or Tenant.get_or_none(Tenant.id == scope.tenant_id, Tenant.state != ACTIVE)
     if holder:
         state = holder.state.lower()
         why = f" ({holder.state_reason})" if holder.state_reason else ""
