@@ -7,21 +7,17 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import firmware, flashes, following, updating
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import firmware, following, updating
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import BmcError, LoginRefused
-from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.updating import FlashUnderWay, NotSent, State
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.updating import NotSent, State
 from dcsuite_lab.redfish.exchange import Response, error
 from dcsuite_lab.redfish.faults import switches
-from dcsuite_lab.redfish.tasks import TASKS, move_task
+from dcsuite_lab.redfish.tasks import TASKS
 from dcsuite_lab.redfish.trees import SYSTEM
 from dcsuite_lab.redfish.vendors import UPDATE_SERVICE
-from support.firmware import EVERY_TREE, Bench, serving, skip_pauses
+from support.firmware import EVERY_TREE, Bench, assert_flashed_once, on, serving, skip_pauses
 
 PUSH = "POST .*/upload$"
-
-
-def on(*names):
-    return pytest.mark.parametrize("bench", names, indirect=True)
 
 
 @pytest.fixture
@@ -37,11 +33,6 @@ def bench(request, certificates, tmp_path, monkeypatch):
 def url(tmp_path):
     with serving(tmp_path) as base:
         yield f"{base}/new%20firmware.bin"
-
-
-def assert_flashed_once(bench, component):
-    assert bench.updates.flashes == [(component, "2.0")]
-    assert (bench.updates.version(component), bench.updates.ruined) == ("2.0", set())
 
 
 @on(*EVERY_TREE)
@@ -114,6 +105,14 @@ def test_a_task_that_has_gone_is_no_verdict(bench):
     time.sleep(30)
     assert bench.look() is State.UNKNOWN
     assert bench.carry_out(update).state is State.READS_BACK
+    assert_flashed_once(bench, "BIOS")
+
+
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_task_that_is_hidden_is_not_taken_for_one_that_has_gone(bench, status):
+    bench.updates.flash_seconds = 900
+    switches.reply(bench.service, f"GET {TASKS}", Response(status))
+    assert bench.carry_out(bench.update()).state is State.READS_BACK
     assert_flashed_once(bench, "BIOS")
 
 
@@ -285,66 +284,3 @@ def test_an_upload_that_broke_off_is_known_not_to_have_flashed(bench, monkeypatc
     with pytest.raises(NotSent, match="before it had the whole file"):
         bench.begin(bench.update(size_bytes=1 << 20))
     assert not bench.updates.flashes
-
-
-def test_the_lab_ruins_what_loses_its_power_during_a_flash(bench):
-    bench.begin(bench.update())
-    bench.service.reset({}, "ForceOff")
-    assert (bench.look(), bench.updates.ruined) == (State.FAILED, {"BIOS"})
-
-
-@on("lab", "supermicro", "nvidia-dgx-h100")
-def test_power_and_a_second_flash_are_refused_during_a_flash(bench):
-    bench.updates.is_held = True
-    update = bench.update()
-    bench.begin(update)
-    attempts = (lambda: bench.switch("Off"), lambda: bench.switch("Off", graceful=True), bench.reboot)
-    for attempt in (*attempts, lambda: bench.begin(update)):
-        with pytest.raises(FlashUnderWay, match=r"is writing firmware.*Tasks/100 is Running"):
-            attempt()
-    assert (bench.resets(), len(bench.updates.flashes), bench.updates.ruined) == ([], 1, set())
-
-
-@on("lab", "dell", "hpe")
-def test_power_waits_for_a_flash_also_when_a_start_does_it(bench, url):
-    bench.begin(bench.update(url=url))
-    bench.reboot()
-    bench.switch("Off")
-    assert not bench.service.chassis.is_on
-    assert_flashed_once(bench, bench.id_of("bios"))
-
-
-def test_a_host_is_not_started_while_its_bios_is_written(bench):
-    bench.switch("Off")
-    bench.begin(bench.update())
-    bench.switch("On")
-    assert_flashed_once(bench, "BIOS")
-
-
-def test_power_reads_few_of_many_tasks_and_ignores_those_about_other_things(bench):
-    for _ in range(200):
-        move_task(bench.updates.tasks.add(UPDATE_SERVICE), "Completed", "Base.1.0.Success", "Done.")
-    move_task(bench.updates.tasks.add(f"{SYSTEM}/LogServices"), "Running", "Base.1.0.Success", "Collecting.")
-    bench.switch("Off")
-    assert len([request for request in bench.service.requests if "TaskService" in request.path]) == 8
-
-
-@pytest.mark.parametrize(
-    ("state", "message_id", "message", "is_a_flash"),
-    [
-        ("Starting", "Update.1.0.TargetDetermined", "The target has been determined.", True),
-        ("Running", "Update.1.0.AwaitToActivate", "The first part awaits its activation.", True),
-        ("Pending", "Update.1.0.AwaitToActivate", "It awaits its activation.", False),
-        ("Running", "IDRAC.2.8.JCP001", "Task successfully scheduled.", False),
-    ],
-)
-def test_only_a_task_that_waits_for_a_restart_lets_one_happen(bench, state, message_id, message, is_a_flash):
-    move_task(bench.updates.tasks.add(UPDATE_SERVICE), state, message_id, message)
-    with bench.host() as host:
-        assert bool(flashes.flash_under_way(host)) is is_a_flash
-
-
-def test_a_list_of_tasks_that_is_broken_leaves_the_power_working(bench):
-    switches.reply(bench.service, f"GET {TASKS}$", Response(500))
-    bench.switch("Off")
-    assert not bench.service.chassis.is_on

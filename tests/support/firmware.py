@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import updating
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import Access
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.connection import connect
@@ -27,6 +29,15 @@ CAPTURED = {
     "gb200": "nvidia-gb200",
 }
 EVERY_TREE = ["lab", *CAPTURED, *CAPTURED.values()]
+
+
+def on(*names):
+    return pytest.mark.parametrize("bench", names, indirect=True)
+
+
+def assert_flashed_once(bench, component):
+    assert bench.updates.flashes == [(component, "2.0")]
+    assert (bench.updates.version(component), bench.updates.ruined) == ("2.0", set())
 
 
 def skip_pauses(monkeypatch):

@@ -40,11 +40,11 @@ class Redfish:
     def power_state(self) -> str:
         return str(self.host.system.get("PowerState"))
 
-    def switch(self, state: str, timeout_seconds: float, graceful: bool = False) -> None:
-        power.switch(self.host, state, timeout_seconds, graceful)
+    def switch(self, state: str, timeout_seconds: float, graceful: bool = False, interrupt_flash: bool = False) -> None:
+        power.switch(self.host, state, timeout_seconds, graceful, interrupt_flash)
 
-    def reboot(self, timeout_seconds: float, graceful: bool = False) -> None:
-        power.reboot(self.host, timeout_seconds, graceful)
+    def reboot(self, timeout_seconds: float, graceful: bool = False, interrupt_flash: bool = False) -> None:
+        power.reboot(self.host, timeout_seconds, graceful, interrupt_flash)
 
     def boot_methods(self) -> list[str]:
         """How the service image can be started, the safest first."""

@@ -11,14 +11,14 @@ from enum import StrEnum
 from . import firmware
 from .access import Access, BmcError, Json, LoginRefused
 from .connection import connect, redfish_host
-from .flashes import Stage, Task, Tasks
+from .flashes import RESTART_SECONDS, flash_under_way
 from .inventory import last_reset_time
 from .system import Host
+from .tasks import Stage, Task, Tasks
 
 TASK_GONE_SECONDS = 300  # after this long without its task, the image counts as staged or lost
-NO_TASK_SECONDS = 1800  # the same for a BMC that never showed one, and may be writing unseen
+NO_TASK_SECONDS = 1800  # the same for a BMC that never showed one or hides it, and may be writing unseen
 OWN_RESTART_SECONDS = 600  # most BMCs restart by themselves after their own update
-RESTART_SECONDS = 1800  # for a start that writes firmware, until the new version must show
 STEADY_READINGS = 3  # a BMC that has updated itself comes and goes for minutes
 MAX_REFUSED_LOGINS = 4  # meanwhile an iDRAC refuses the right password; five refusals lock a Lenovo's account
 REFUSED_LOGIN_SECONDS = 120
@@ -89,12 +89,13 @@ def _notice_anothers_restart(host: Host, ticket: Ticket) -> None:
     ticket.reset_time_when_staged = reset_time
 
 
-def _judge_old_version(host: Host, ticket: Ticket, task: Task | None, shown: str) -> tuple[State, str]:
+def _judge_old_version(host: Host, ticket: Ticket, tasks: Tasks, task: Task | None, shown: str) -> tuple[State, str]:
     """Decide for an update that is not being written, has not failed and does not read back."""
     quiet_seconds = time.time() - ticket.heard_at
     who = "the BMC" if ticket.is_the_bmc else "the host"
     if ticket.restarted_at is None:
-        if ticket.was_sent and not task and quiet_seconds < (TASK_GONE_SECONDS if ticket.task else NO_TASK_SECONDS):
+        patience_seconds = TASK_GONE_SECONDS if ticket.task and not tasks.are_hidden else NO_TASK_SECONDS
+        if ticket.was_sent and not task and quiet_seconds < patience_seconds:
             return State.UNKNOWN, f"{shown}, and no task tells of the file (the BMC's answer to it: {ticket.answer})"
         if ticket.is_the_bmc and not ticket.bmc_waits_for_a_restart and quiet_seconds < OWN_RESTART_SECONDS:
             return State.FLASHING, "the BMC has yet to restart itself"
@@ -120,7 +121,7 @@ def _judge(host: Host, ticket: Ticket) -> tuple[State, str, dict[str, str | None
     said = host.session.censor(task.describe()) if task else ""
     if task:
         ticket.task = task.uri
-    flash = said if task and task.stage is Stage.RUNNING else tasks.flash_under_way()
+    flash = said if task and task.stage is Stage.RUNNING else flash_under_way(host, tasks)
     if flash:
         if not (task and task.is_idle):  # or one that stays so would never count as waiting
             ticket.heard_at = time.time()
@@ -136,7 +137,7 @@ def _judge(host: Host, ticket: Ticket) -> tuple[State, str, dict[str, str | None
     if task and task.stage is Stage.FAILED:
         return State.FAILED, said, versions
     old = [f"{name} shows {version or 'no version'}" for name, version in versions.items() if version != ticket.version]
-    state, detail = _judge_old_version(host, ticket, task, ", ".join(old))
+    state, detail = _judge_old_version(host, ticket, tasks, task, ", ".join(old))
     return state, detail, versions
 
 

@@ -166,7 +166,9 @@ class Ipmi:
         if not any(self.power_state() == state for _ in attempts(timeout_seconds)):
             raise BmcError(f"{self.name} does not report power {state} after {timeout_seconds:g} s")
 
-    def switch(self, state: str, timeout_seconds: float, graceful: bool = False) -> None:
+    def switch(self, state: str, timeout_seconds: float, graceful: bool = False, interrupt_flash: bool = False) -> None:
+        """IPMI shows no flash, so nothing waits for one, with or without `interrupt_flash`."""
+
         def send(control: int) -> None:
             self.raw(0x00, 0x02, control, is_repeatable=False)
 
@@ -178,7 +180,7 @@ class Ipmi:
             send_until_taken(lambda: send(control), lambda: self.power_state() == state, timeout_seconds, POWER_SECONDS)
         self._await(state, timeout_seconds)
 
-    def reboot(self, timeout_seconds: float, graceful: bool = False) -> None:
+    def reboot(self, timeout_seconds: float, graceful: bool = False, interrupt_flash: bool = False) -> None:
         """Off and on, since each of those can be confirmed."""
         if self.power_state() == "On":
             self.switch("Off", timeout_seconds, graceful)

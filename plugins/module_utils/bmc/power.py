@@ -1,6 +1,7 @@
 """Power control. The reported state decides success, and a restart whose reply was lost is never sent again.
 
-No power is changed while the BMC is writing firmware: each change waits for that first, within its timeout.
+No power is changed while the BMC is writing firmware: each change waits for that first, within its timeout,
+unless it has `interrupt_flash`.
 """
 
 from contextlib import suppress
@@ -58,11 +59,13 @@ def _reset_once(host: Host, kind: str, timeout_seconds: float, done_when: tuple[
     _reset(host, kind, timeout_seconds, done_when)
 
 
-def switch(host: Host, state: str, timeout_seconds: float, graceful: bool = False) -> None:
+def switch(
+    host: Host, state: str, timeout_seconds: float, graceful: bool = False, interrupt_flash: bool = False
+) -> None:
     """Bring the host to On or Off."""
-    if host.system.get("PowerState") != state:
+    if host.system.get("PowerState") != state and not interrupt_flash:
         wait_for_flashes(host, timeout_seconds)
-        _switch(host, state, timeout_seconds, graceful)
+    _switch(host, state, timeout_seconds, graceful)
 
 
 def _switch(host: Host, state: str, timeout_seconds: float, graceful: bool = False) -> None:
@@ -86,8 +89,9 @@ def _switch(host: Host, state: str, timeout_seconds: float, graceful: bool = Fal
     return _await(host, state, timeout_seconds)
 
 
-def reboot(host: Host, timeout_seconds: float, graceful: bool = False) -> None:
-    wait_for_flashes(host, timeout_seconds)
+def reboot(host: Host, timeout_seconds: float, graceful: bool = False, interrupt_flash: bool = False) -> None:
+    if not interrupt_flash:
+        wait_for_flashes(host, timeout_seconds)
     kind = _offered(host, "GracefulRestart") if graceful else _offered(host, "ForceRestart", "PowerCycle")
     if host.system.get("PowerState") != "On" or kind is None:
         if host.system.get("PowerState") != "PoweringOn":

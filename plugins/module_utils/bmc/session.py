@@ -97,6 +97,11 @@ class Session:
         self._root = self._root or self._open_root() or self.get(ROOT)
         return self._root
 
+    @property
+    def is_open(self) -> bool:
+        """Return whether the latest login has given us a session."""
+        return "X-Auth-Token" in self._credentials
+
     def _open_root(self) -> Json:
         """Without credentials, so that wrong ones do not count against the account. Some BMCs show nothing so."""
         held = self._credentials
@@ -188,7 +193,7 @@ class Session:
     def request(self, method: str, uri: str, body: Body = None, headers: dict[str, str] | None = None) -> Reply:
         """Send a request, outwaiting a BMC that is busy or restarting, and renewing a lost session once."""
         patience = _Patience(time.monotonic() + self._busy_seconds)
-        may_renew = "X-Auth-Token" in self._credentials
+        may_renew = self.is_open
         is_login = method == "POST" and not self._credentials
         is_repeatable = method == "GET" or is_login
         while True:

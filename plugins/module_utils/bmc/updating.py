@@ -15,12 +15,13 @@ from . import firmware, power
 from .access import Access, Json
 from .connection import connect, redfish_host
 from .firmware import Component
-from .flashes import FlashUnderWay, Stage, Task, Tasks, seconds_between, wait_for_flashes
+from .flashes import FlashUnderWay, flash_under_way, wait_for_flashes
 from .following import Progress, State, Ticket, follow, look
 from .inventory import last_reset_time
 from .sending import NotSent, Update, pack
 from .session import link
 from .system import Host
+from .tasks import Stage, Task, Tasks, seconds_between
 from .transport import Reply
 from .update_parameters import bmc_waits_for_a_restart
 
@@ -75,7 +76,7 @@ def begin(host: Host, update: Update, remember: Remember, components: list[Compo
         return asdict(ticket)
     with pack(host, update, outdated) as parcel:
         tasks = Tasks(host.session)
-        flash = tasks.flash_under_way()
+        flash = flash_under_way(host, tasks)
         if flash:
             raise FlashUnderWay(f"{host.session.name} is writing firmware already ({flash}). Try again later")
         ticket.earlier_tasks = tasks.newest_first

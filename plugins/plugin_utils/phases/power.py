@@ -23,6 +23,7 @@ def switch(journey: Journey, bmc: Bmc, state: str, graceful: bool = False, timeo
     wanted = {
         "state": state,
         "graceful": graceful,
+        "interrupt_flash": host.flag("power_interrupt_flash"),
         "timeout_seconds": timeout_seconds or OPTIONS["timeout_seconds"]["default"],
         "rack": str(host.value("machine_rack", "")),
         "rack_state_dir": str(Path(host.value("dcs_rack_state_dir", usual_rack_dir)).expanduser()),
