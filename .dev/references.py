@@ -16,9 +16,13 @@ import yaml
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS
 from dcsuite import api, cli
 from dcsuite.clusters import lifecycle as clusters
+from dcsuite.clusters.capacity import models as capacity
 from dcsuite.core import site
 from dcsuite.core.settings import Settings
 from dcsuite.fleet import lifecycle as fleet
+from dcsuite.fleet.firmware import models as firmware
+from dcsuite.fleet.windows import models as windows
+from dcsuite.identity import lifecycle as identity
 from dcsuite.images import models as images
 from dcsuite.operations import models as operations
 
@@ -136,6 +140,10 @@ def states() -> Lines:
         (clusters, "MEMBER"),
         (clusters, "STACK"),
         (images, "IMAGE"),
+        (firmware, "FIRMWARE_BASELINE"),
+        (windows, "WINDOW"),
+        (capacity, "RESERVATION"),
+        (identity, "TENANCY"),
         (operations, "OPERATION"),
     ):
         lifecycle, source = getattr(module, name), inspect.getsource(module)

@@ -17,5 +17,7 @@ What must stay true:
   when the machine is off. An erase that could not be done stays owed.
 - An idle machine is off, unless it is one of its profile's warm spares.
 - A machine that is found running without our doing is never erased automatically.
-- Nothing but a forced stop touches a machine in maintenance. Decommissioning one only detaches its switch ports.
+- Nothing but a forced stop touches a machine in maintenance. Decommissioning one only detaches its switch ports,
+  and a swap ends the maintenance first.
+- No power is cut while firmware is flashed.
 """
