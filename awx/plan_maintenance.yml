@@ -12,9 +12,9 @@
     - name: Plan the window
       dcsuite.metal.maintenance_window:
         name: "{{ __text.window_name }}"
-        machines: "{{ __text.machines }}"
-        rack: "{{ __text.rack }}"
-        starts_at: "{{ __text.starts_at }}"
+        machines: "{{ __text.machines or omit }}"
+        rack: "{{ __text.rack or omit }}"
+        starts_at: "{{ __text.starts_at or omit }}"
         ends_at: "{{ __text.ends_at }}"
         message: "{{ __text.tenant_message }}"
         action: "{{ node_action }}"

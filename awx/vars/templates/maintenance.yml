@@ -20,7 +20,7 @@ awx_job_templates:
       - {variable: tenant_message, question_name: Message for tenants, type: text, required: false, max: 400}
       - variable: node_action
         question_name: Clusters' nodes
-        question_description: At the start they are drained, or swapped for spares.
+        question_description: At the start they are drained, or swapped for spares and erased.
         type: multiplechoice
         choices: [drain, swap]
         default: drain

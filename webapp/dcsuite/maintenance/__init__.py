@@ -7,8 +7,9 @@ Who owns what:
 - A `SchedulerNotice` says what a cluster's scheduler was last told. `notices` tells it again when that is outdated.
 
 What must stay true:
-- Nothing is remembered but in rows. Each round compares what is wanted with what is there, so a crash, a pause or a
-  restore loses nothing, and a window that was moved needs no path of its own.
+- Nothing is remembered but in rows. Each round compares what is wanted with what is there, so a crash or a pause
+  loses nothing, and a window that was moved needs no path of its own. After a restore, `restoring` doubts the rows.
+- A swap erases a node, so its tenant has been told of that, and it is never one that holds its cluster's state.
 - A machine counts as ready only when Slurm has said that it runs no job, or its BMC that it is off.
 - A machine is let go only when no window is open for it, and the operator's flag `maintenance` is never written.
 - A tenant learns of its own nodes and of the window's message, and never of the window's name or its other machines.

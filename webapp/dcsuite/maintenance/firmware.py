@@ -9,6 +9,7 @@ from ..fleet.drivers import fleet
 from ..operations.failures import NodesFailed
 from ..operations.models import Operation
 from ..operations.workflows import Context, StepKind, Workflow
+from .situation import Situation
 
 
 def start(cluster: Cluster, outages: list[Outage]) -> Operation:
@@ -19,9 +20,12 @@ def start(cluster: Cluster, outages: list[Outage]) -> Operation:
 
 
 def _update(context: Context, is_head: bool) -> None:
+    """No update begins once its window has ended. One that has begun is waited for."""
     cluster = cluster_of(context)
+    situation = Situation(cluster)
     named = set(context.arguments(Arguments).nodes)
-    names = [member.name for member in cluster.member_rows() if member.name in named and member.is_head == is_head]
+    seats = [seat for seat in situation.seats if seat.name in named and seat.is_head == is_head]
+    names = [seat.name for seat in seats if situation.open_windows(seat.machine_id)]
     failures = fleet().update_firmware(context, cluster.id, names)
     context.operation.add_to_result("failed", {failure.node: failure.text for failure in failures})
     NodesFailed.raise_for(failures)

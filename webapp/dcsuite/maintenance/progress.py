@@ -13,7 +13,7 @@ from ..clusters.outages import Outage
 from ..fleet.lifecycle import FOR_A_CLUSTER, Purpose
 from ..fleet.models import Hold, Machine
 from ..fleet.windows.keeping import windows_by_machine
-from ..fleet.windows.models import ACTIVE, ENDING, SCHEDULED, UNFINISHED, MaintenanceWindow, WindowMachine
+from ..fleet.windows.models import ACTIVE, ENDING, SCHEDULED, UNFINISHED, Action, MaintenanceWindow, WindowMachine
 from ..fleet.work.models import Work
 from .situation import is_to_be_swapped, is_to_be_updated
 
@@ -88,7 +88,7 @@ def _status(window: MaintenanceWindow, row: Any, outage: Outage | None, windows:
     return Status.READY if row.purpose == Purpose.MAINTENANCE and not row.job else Status.BUSY
 
 
-def _note(row: Any, outage: Outage | None, status: Status) -> str | None:
+def _note(window: MaintenanceWindow, row: Any, outage: Outage | None, status: Status) -> str | None:
     notes = []
     if outage and outage.is_swapped:
         notes.append("a spare has taken its place")
@@ -98,6 +98,8 @@ def _note(row: Any, outage: Outage | None, status: Status) -> str | None:
         notes.append("it is the head node, so all nodes are drained")
     if status == Status.PLANNED and row.is_head:
         notes.append("it is the head node, so all nodes are drained unless a spare takes its place")
+    if status == Status.PLANNED and row.cluster_id and window.action == Action.SWAP:
+        notes.append("if a spare takes its place, all that is on its own disks is erased")
     if outage and outage.ended_at is None and row.maintenance:
         notes.append("it is marked for maintenance, so it is left alone until that ends")
     if status == Status.BUSY and row.job:
@@ -115,7 +117,7 @@ def of_machines(window: MaintenanceWindow) -> list[Progress]:
     for row in rows:
         outage = own_outages.get(row.id)
         status = _status(window, row, outage, windows[row.id])
-        progress = Progress(row.id, row.name, status, _note(row, outage, status))
+        progress = Progress(row.id, row.name, status, _note(window, row, outage, status))
         if outage:
             progress.cluster_id = outage.cluster_id
             progress.hostname = outage.hostname

@@ -10,6 +10,7 @@ from ..clusters.lifecycle import ACTIVE as IS_A_FULL_MEMBER
 from ..clusters.lifecycle import LEAVING
 from ..clusters.models import Cluster, Member
 from ..clusters.outages import DRAINING, Outage
+from ..clusters.software import stacks
 from ..clusters.software.scheduler import Downtime, PlannedWork
 from ..core.database import now, tuples
 from ..fleet.windows.keeping import windows_by_machine
@@ -65,6 +66,15 @@ class Situation:
             return set()
         return {member.name for member in self.cluster.member_rows().where(Member.is_reimaging)}
 
+    @functools.cached_property
+    def why_the_head_stays(self) -> str | None:
+        """Say what the cluster would lose with its head node's disks, if anything."""
+        if not self.cluster.lives_on_volumes:
+            return "the head node holds the shared data, so it cannot be replaced"
+        if stacks.kubernetes_of(self.cluster):
+            return "the head node holds the only copy of Kubernetes' objects"
+        return None
+
     def draining(self) -> list[Outage]:
         """Return the outages that wait for nothing but jobs."""
         return [outage for outage in self.in_state(DRAINING) if outage.name not in self.being_reimaged]
@@ -82,8 +92,8 @@ class Situation:
         hostnames: dict[MaintenanceWindow, set[str]] = defaultdict(set)
         for seat in self.seats:
             for window in self.windows[seat.machine_id]:
-                is_swappable = window.action == Action.SWAP and self.cluster.lives_on_volumes
-                affected = self.seats if seat.is_head and not is_swappable else [seat]
+                stops_cluster = seat.is_head and (window.action != Action.SWAP or self.why_the_head_stays)
+                affected = self.seats if stops_cluster else [seat]
                 hostnames[window].update(one.hostname for one in affected)
         return [
             Downtime(sorted(hostnames[window]), window.starts_at.isoformat(), window.ends_at.isoformat())

@@ -6,7 +6,6 @@ from ..clusters import requests
 from ..clusters.capacity.admission import count_spares
 from ..clusters.changing import replacing
 from ..clusters.contracts import Arguments
-from ..clusters.health import condition
 from ..clusters.models import Member
 from ..clusters.outages import Outage
 from ..operations.models import Operation
@@ -33,19 +32,20 @@ def obstacles(situation: Situation) -> dict[Outage, str]:
     wanting = {one.allocation_id: one for one in situation.outages if situation.is_to_be_swapped(one)}
     if not wanting:
         return {}
-    cluster = situation.cluster
-    head = cluster.head
+    head = situation.cluster.head
     found: dict[Outage, str] = {}
     for unit in _units(situation):
         outages = [wanting[member.node.allocation_id] for member in unit if member.node.allocation_id in wanting]
         if not outages:
             continue
-        if _has_the_head(unit) and condition.why_not_replaceable(cluster, unit[0]):
-            why = "the head node holds the shared data, so it cannot be replaced"
+        if _has_the_head(unit) and situation.why_the_head_stays:
+            why = situation.why_the_head_stays
         elif len(outages) < len(unit):
             why = "the rest of its allocation unit is not to be swapped"
         elif head is None or head.is_stopped:
             why = "its cluster's head node is stopped"
+        elif not all(outage.is_to_run for outage in outages):
+            why = "its tenant has stopped it, or another node of its allocation unit"
         else:
             continue
         found |= dict.fromkeys(outages, why)
