@@ -19,6 +19,10 @@ options:
     description: Ask the operating system to shut down, and never cut the power.
     type: bool
     default: false
+  interrupt_flash:
+    description: Do not wait while the BMC is writing firmware. This can ruin the component, and is for emergencies.
+    type: bool
+    default: false
   timeout_seconds:
     description: How long to wait for the state.
     type: int

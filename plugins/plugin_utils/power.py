@@ -13,6 +13,7 @@ from .controller_action import Result, outcome
 OPTIONS: dict[str, dict[str, Any]] = {
     "state": {"required": True, "choices": ["powered_on", "powered_off", "rebooted"]},
     "graceful": {"type": "bool", "default": False},
+    "interrupt_flash": {"type": "bool", "default": False},
     "timeout_seconds": {"type": "int", "default": 300},
     "rack_interval_seconds": {"type": "float", "default": 2},
     "rack_state_dir": {"type": "path", "default": "~/.ansible/dcsuite-racks"},
@@ -41,7 +42,7 @@ def set_power(bmc: Bmc, args: dict[str, Any], check_mode: bool) -> Result:
         if after == "On" and args["rack"]:
             wait_for_turn(args["rack_state_dir"], args["rack"], args["rack_interval_seconds"])
         if restart:
-            bmc.reboot(args["timeout_seconds"], args["graceful"])
+            bmc.reboot(args["timeout_seconds"], args["graceful"], args["interrupt_flash"])
         else:
-            bmc.switch(after, args["timeout_seconds"], args["graceful"])
+            bmc.switch(after, args["timeout_seconds"], args["graceful"], args["interrupt_flash"])
     return result | {"power_state": after, "last_reset_time": found["last_reset_time"]}

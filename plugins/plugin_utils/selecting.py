@@ -18,21 +18,25 @@ def selection_of(args: Json) -> Json:
     return selection | ({"state": args["machine_state"].upper()} if "machine_state" in args else {})
 
 
-class ManyAction(ApiAction):
+class ChoosingAction(ApiAction):
+    """For a module with the doc fragment `selection`."""
+
+    def require_no_empty_choice(self, *others: str) -> None:
+        """An empty option otherwise counts as not given, so an empty variable would widen the selection."""
+        for name in (*_CHOOSING, *others):
+            if name in self._task.args and name not in self.args:
+                raise MetalError(f"{name} is empty; leave it out or give it omit, if it is not to choose anything")
+
+
+class ManyAction(ChoosingAction):
     """For a module with the doc fragments `selection` and `selection.skipping`. Its `act` calls `command`.
 
     One that starts operations has `api.waiting` too.
     """
 
-    def _require_no_empty_choice(self) -> None:
-        """An empty option otherwise counts as not given, so an empty variable would widen the selection."""
-        for name in _CHOOSING:
-            if name in self._task.args and name not in self.args:
-                raise MetalError(f"{name} is empty; leave it out or give it omit, if it is not to choose machines")
-
     def command(self, target: str, body: Json) -> None:
         """Send a request for the chosen machines, and return `machines` and `clusters`. Check mode is its dry run."""
-        self._require_no_empty_choice()
+        self.require_no_empty_choice()
         is_dry = self._task.check_mode
         self.result |= {"machines": [], "clusters": []}
         try:

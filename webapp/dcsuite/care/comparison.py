@@ -26,6 +26,7 @@ from ..fleet.models import Hold, Machine, Node, lean_machine
 from ..fleet.standing import Standing, changing_one
 from ..fleet.work import jobs
 from ..fleet.work.models import Job, Work
+from ..maintenance.restoring import doubt_all_windows
 from ..operations import pause
 from ..operations.lanes import Lane
 from ..operations.models import COMPLETED, Operation, open_operation, open_operations
@@ -169,6 +170,8 @@ def _act_on(name: str, difference: dict[str, str], erase_idle_nodes: bool) -> No
     with changing_one(Machine.get(name=name).id) as standing:
         if difference["consequence"] == LEFT_ALONE:
             _leave_alone(standing, reason)
+        elif erase_idle_nodes and standing.hold.purpose == Purpose.MAINTENANCE:
+            standing.owe_erase(reason)  # which begins when its window ends
         elif erase_idle_nodes and standing.work is None:
             sanitizing.begin_operations([standing], Job.RELEASE)
         else:
@@ -192,6 +195,7 @@ def lift(comparison_id: str | None, erase_idle_nodes: bool) -> None:
             for name, difference in comparison.result_part("differences").items():
                 _act_on(name, difference, erase_idle_nodes)
             keep_all_recoverable()
+            doubt_all_windows()
             expiry.warn_all_again()
         paused.delete_instance()
 

@@ -8,6 +8,7 @@ from typing import Any
 from ..clusters.health.condition import REIMAGE_KIND
 from ..clusters.lifecycle import DELETED
 from ..clusters.models import CheckRun, Cluster, Member, NodeGroup, RawOutput
+from ..clusters.outages import Outage
 from ..core import logs, site
 from ..core.database import batches, db, now, tuples
 from ..core.errors import DcsError
@@ -102,6 +103,7 @@ def prune() -> None:
         events=_delete(Event, retention.old_events(_ago(site.settings.event_retention_days))),
         deliveries=_delete(Delivery, retention.old_deliveries(_ago(site.settings.event_retention_days))),
         maintenance_windows=_delete(MaintenanceWindow, over_before(_ago(site.settings.audit_retention_days))),
+        outages=_delete(Outage, Outage.ended_at < _ago(site.settings.audit_retention_days)),
         firmware_files=files.remove_unused(),
         history_lines=_delete(HistoryLine, machine_history.is_outdated(_ago(site.settings.audit_retention_days))),
         images=_remove_disks(),

@@ -154,6 +154,8 @@ class BmcSecurity(Table):
     rotated_at = pw.DateTimeField(null=True)
     ways = pw.JSONField(null=True)
     ways_read_at = pw.DateTimeField(null=True)
+    generated_count = pw.IntegerField(null=True)
+    console_refused_at = pw.DateTimeField(null=True)
 
 
 class ConsoleRecording(Record):
