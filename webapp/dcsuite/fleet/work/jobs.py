@@ -157,7 +157,7 @@ def start(standing: Standing, job: Job, context: Context, orders: Orders | None 
         work.shard_id = earlier.shard_id
         work.is_called_off = earlier.shard_id is not None
         work.generation = standing.hold.generation
-        work.is_flashing = earlier.is_flashing
+        work.is_flashing = earlier.is_flashing and not (orders and orders.interrupt_flash)
     standing.work = work
     if standing.machine.maintenance and job not in (Job.FORCED_STOP, Job.DETACH):
         fail(standing, IN_MAINTENANCE)

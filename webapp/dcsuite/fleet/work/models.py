@@ -120,6 +120,7 @@ class Orders:
     # An operator's power command, as the module bmc_power takes it.
     power_state: str | None = None
     graceful: bool = False
+    interrupt_flash: bool = False
 
 
 class Shard(Record):
