@@ -25,6 +25,10 @@ options:
     description: Ask the operating systems to shut down, and never cut the power.
     type: bool
     default: false
+  interrupt_flash:
+    description: Do not wait while a BMC is writing firmware. This can ruin the component, and is for emergencies.
+    type: bool
+    default: false
   timeout_seconds:
     description: How long to wait for each host's state.
     type: int
