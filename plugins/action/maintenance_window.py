@@ -6,14 +6,14 @@ from ..module_utils.name_ranges import fold
 from ..module_utils.waiting import attempts
 from ..plugin_utils.declared import Declared, Plan
 from ..plugin_utils.moments import read_moment
-from ..plugin_utils.selecting import selection_of
+from ..plugin_utils.selecting import ChoosingAction, selection_of
 
 _WINDOWS = "maintenance-windows"
 _SETTINGS = ("message", "starts_at", "ends_at", "action", "running_jobs", "drain_timeout_seconds", "update_firmware")
 _WAYS_OUT = {"SCHEDULED": "cancel", "ACTIVE": "end"}  # by state
 
 
-class ActionModule(Declared):
+class ActionModule(Declared, ChoosingAction):
     rules = {"mutually_exclusive": [("ends_at", "duration_seconds")]}
 
     def read(self) -> Json | None:
@@ -22,6 +22,7 @@ class ActionModule(Declared):
         return latest and self.api.get(path(_WINDOWS, latest["id"]))
 
     def _body(self) -> Json:
+        self.require_no_empty_choice("starts_at")  # without which it starts now
         return selection_of(self.args) | self.pick(*_SETTINGS, "duration_seconds", "break_reservations")
 
     def _has_been_held(self, found: Json) -> bool:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from dcsuite.care import pruning
+from dcsuite.care import comparison, pruning
 from dcsuite.clusters.credits import Credit
 from dcsuite.clusters.outages import Outage
 from dcsuite.core.database import now
@@ -13,8 +13,11 @@ from dcsuite.fleet.history import HistoryLine
 from dcsuite.fleet.models import Erasure, Machine
 from dcsuite.fleet.warm_spares import keep_warm
 from dcsuite.fleet.windows.models import MaintenanceWindow, WindowMachine
+from dcsuite.fleet.work.models import Work
+from dcsuite.maintenance.models import SchedulerNotice
 from dcsuite.maintenance.tending import tend_windows
 from dcsuite.operations.models import Operation
+from dcsuite.operations.pause import Pause
 from support import baselines
 from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
@@ -348,6 +351,24 @@ def test_a_head_node_with_the_shared_data_is_drained_instead(site):
     assert "holds the shared data" in machine["note"]
 
 
+def test_a_head_node_with_kubernetes_objects_and_a_stopped_node_are_drained_instead(site):
+    site.do(f"{site.path}/stacks/slurm", method="DELETE")
+    site.do(f"{site.path}/stacks", {"name": "kubernetes"})
+    site.do(f"{site.path}/nodes/gpu-2/power", {"action": "stop"})
+    window = plan(site, [site.head, site.worker], action="swap")
+    tend(site)
+    assert list(site.members(site.path)) == [site.head, site.worker, site.other]
+    head, worker = site.api.get(window)["machines"]
+    assert "Kubernetes" in head["note"] and "has stopped it" in worker["note"]
+
+
+def test_the_operator_and_the_tenant_are_told_that_a_swap_erases(site):
+    body = {"machines": [site.worker], "action": "swap", "starts_at": in_hours(5), "duration_seconds": 60}
+    assert "erased" in site.api.post(f"{WINDOWS}?dry_run=true", body)["plan"]["machines"][0]["detail"]
+    site.api.post(WINDOWS, body)
+    assert "erased" in told_to_the_tenant("window.scheduled")[0]
+
+
 def test_a_swap_that_fails_is_not_tried_again(site):
     site[site.idle].faults.add("boot")
     window = plan(site, [site.worker], action="swap")
@@ -375,6 +396,29 @@ def test_drained_nodes_are_brought_to_their_firmware_baseline_and_a_failure_is_a
     site.api.post(f"{window}/end")
     tend(site)
     assert (site[site.worker].is_on, site[site.other].is_on, drained(site)) == (True, True, [])
+
+
+def test_a_window_that_ends_during_a_flash_waits_for_it_and_begins_no_other(site):
+    baselines.make_stable(site, baselines.add(site, "gpu", "1", baselines.offer("BIOS", "2.0")))
+    head, worker = (baselines.updates(site, name) for name in (site.head, site.worker))
+    worker.is_held = True
+    window = open_and_drain(site, [site.head, site.worker], update_firmware=True)
+    while not worker.flashes:
+        for operation_id in site.runnable():
+            site.advance(operation_id)
+        assert site.work_on_nodes() or site.runnable()
+
+    site.api.post(f"{window}/end")
+    tend_windows()
+    site.work_on_nodes()
+    assert (site.api.get(window)["state"], Work.get().is_flashing) == ("ENDING", True)
+    assert not Operation.select().where(Operation.kind == "start_nodes")
+
+    worker.is_held = False
+    tend(site)
+    assert (worker.flashes, worker.version("BIOS"), worker.ruined) == ([("BIOS", "2.0")], "2.0", set())
+    assert (head.flashes, site.api.get(window)["state"]) == ([], "ENDED")
+    assert (site[site.worker].is_on, drained(site), problems(site.api)) == (True, [], {})
 
 
 def test_kubernetes_is_told_too_and_a_node_that_it_does_not_empty_is_not_ready(site):
@@ -441,6 +485,11 @@ def test_a_cluster_is_deleted_in_a_window_and_its_node_then_waits(site):
     assert (statuses(site, window), site.states(site.worker)) == ({site.worker: "ready"}, ["MAINTENANCE"])
     assert not Outage.select().where(Outage.ended_at.is_null())
 
+    pruning.prune()
+    assert Outage.update(ended_at=now() - timedelta(days=4000)).execute() == 1
+    pruning.prune()
+    assert not Outage.select()
+
 
 def test_a_cluster_that_was_being_formed_is_drained_once_it_is_handed_over(site):
     cluster_id, operation_id = site.create("gpu", 2, name="new")
@@ -462,6 +511,43 @@ def test_one_that_passed_while_nothing_ran_is_cancelled_and_later_pruned(site):
     let_time_pass(24 * 4000)
     pruning.prune()
     assert MaintenanceWindow.select().count() == WindowMachine.select().count() == 0
+
+
+def lift_as_after_a_restore(site, erase_idle_nodes=False):
+    Pause.create(reason="restored", follows_a_restore=True)
+    comparison.lift(site.do("/v1/pause/compare")["id"], erase_idle_nodes)
+
+
+def test_after_a_restore_a_window_erases_no_node_and_ends_no_job(site):
+    earlier = plan(site, [site.other])
+    tend(site)
+    later = plan(site, [site.worker], action="swap", starts_at=in_hours(1))
+    site[site.other].has_job = True
+    lift_as_after_a_restore(site)
+    let_time_pass(1)
+    tend(site)
+    assert statuses(site, earlier) | statuses(site, later) == {site.other: "draining", site.worker: "ready"}
+    assert (site.worker in site.members(site.path), site[site.other].has_job) == (True, True)
+    assert len(told_to_the_tenant("window.changed")) == 2
+
+
+def test_after_a_restore_slurm_forgets_a_window_that_the_backup_does_not_know(site):
+    site[site.head].windows = [{"nodes": ["gpu-2"]}]
+    lift_as_after_a_restore(site)
+    tend(site)
+    assert (reserved(site), SchedulerNotice.select().count()) == ([], 0)
+
+
+def test_after_a_restore_an_idle_machine_is_not_erased_before_its_window_ends(site):
+    window = plan(site, [site.idle])
+    tend(site)
+    site.use_by_hand(site.idle)
+    lift_as_after_a_restore(site, erase_idle_nodes=True)
+    tend(site)
+    assert (statuses(site, window), erasures(site.idle)) == ({site.idle: "ready"}, 0)
+    site.api.post(f"{window}/end")
+    tend(site)
+    assert (site.states(site.idle), erasures(site.idle)) == (["AVAILABLE"], 1)
 
 
 def test_the_operators_are_warned_of_each_end_once(site):

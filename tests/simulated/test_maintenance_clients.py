@@ -42,6 +42,8 @@ def test_the_module_plans_moves_and_ends_a_window(site, play):
     later = {"machines": [site.worker], "starts_at": in_hours(9).replace("+00:00", "+02:00"), "duration_seconds": 60}
     results = play(
         without_an_end=(task(machines=[site.worker]), "ends_at"),
+        unset_names=(task(machines="", profile="gpu", duration_seconds=60), "machines is empty"),
+        unset_start=(task(**later | {"starts_at": ""}), "starts_at is empty"),
         **story("planned", task(**later)),
         **story("widened", task(**later | {"machines": [site.worker, site.idle]})),
         listed=({"dcsuite.metal.maintenance_window_info": {"name": "fans"}}, False),
@@ -92,6 +94,12 @@ def test_an_operator_plans_and_ends_a_window_and_the_tenant_sees_its_part(site):
         tenants_page.get_by_role("link", name="See the window").click()
         expect(tenants_page.get_by_role("row").filter(has_text="gpu-2")).to_be_visible()
         assert not [secret for secret in ("pdu-7", site.idle) if secret in tenants_page.content()]
+
+        site.api.send("PATCH", f"{WINDOWS}/pdu-7", {"action": "swap"})
+        tenants_page.goto(site.path.removeprefix("/v1/"))
+        expect(tenants_page.get_by_role("status").filter(has_text="are erased")).to_be_visible()
+        site.api.send("PATCH", f"{WINDOWS}/pdu-7", {"action": "drain"})
+        page.reload()
 
         fill_in(page, "Edit", {"starts_at": in_hours(-0.05)[:16]}, "Save")
         expect(page.get_by_text("All machines are ready")).to_be_visible()

@@ -35,7 +35,11 @@ def _settings() -> Callable[[Command], Command]:
         ),
         click.option("--ends-at", metavar="TIME"),
         click.option("--hours", type=_HOURS, help="How long it lasts, instead of --ends-at."),
-        click.option("--action", type=click.Choice(["drain", "swap"]), help="For clusters' nodes; by default drain."),
+        click.option(
+            "--action",
+            type=click.Choice(["drain", "swap"]),
+            help="For clusters' nodes; by default drain. A swap erases them.",
+        ),
         click.option(
             "--running-jobs",
             type=click.Choice(["requeue", "wait"]),

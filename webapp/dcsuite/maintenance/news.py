@@ -47,7 +47,7 @@ def in_brief(names: Collection[str]) -> str:
 def _what_tenants_must_know(window: MaintenanceWindow, kind: Kind, has_the_head: bool) -> Iterator[str]:
     if kind in (Kind.WINDOW_ENDED, Kind.WINDOW_CANCELLED):
         return
-    if window.action == Action.SWAP:  # first, since a long summary is cut short
+    if window.action == Action.SWAP:
         yield "Spares take their place where they can, and their own disks are then erased, /scratch included."
     if window.message:
         yield window.message if window.message.endswith((".", "!", "?")) else f"{window.message}."
