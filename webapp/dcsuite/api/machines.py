@@ -45,6 +45,10 @@ class DecommissionSchema(Schema):
 class BulkPowerSchema(SelectionSchema):
     action = one_of(list(bulk_power.STATES), required=True)
     graceful = fields.Boolean(load_default=False, metadata={"description": "Ask the systems, and never cut the power."})
+    interrupt_flash = fields.Boolean(
+        load_default=False,
+        metadata={"description": "A forced stop does not wait while firmware is written. This can ruin the component."},
+    )
 
 
 class MachineListFilterSchema(MachineFilterSchema):
@@ -95,11 +99,11 @@ def register_machine(body: dict[str, Any]) -> Any:
 @for_many(routes, "/power", "baremetal:write", BulkPowerSchema, during_a_pause=True, refuses_a_dry_run=True)
 def power_machines(body: Json, report: Report) -> str | None:
     """Start, stop or reboot many machines at once. Nothing refuses a forced stop"""
-    note(action=body["action"], graceful=body["graceful"])
+    note(action=body["action"], graceful=body["graceful"], interrupt_flash=body["interrupt_flash"])
     if body["action"] != "stop":
         for machine_id, refusal in refusals_to_start(report.machine_ids).items():
             report.refuse(machine_id, refusal)
-    operation = bulk_power.request_power(report, body["action"], body["graceful"])
+    operation = bulk_power.request_power(report, body["action"], body["graceful"], body["interrupt_flash"])
     return operation.id if operation else None
 
 

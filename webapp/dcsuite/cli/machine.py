@@ -255,11 +255,14 @@ def decommission(selection: Json, no_erase: bool) -> Request | ManyRequest:
 @click.argument("action", type=click.Choice(["start", "stop", "reboot"]))
 @choosing()
 @click.option("--graceful", is_flag=True, help="Ask the systems, and never cut the power.")
+@click.option("--interrupt-flash", is_flag=True, help="Stop even while firmware is written, which can ruin it.")
 @with_manner(asks=True, is_for_many=True)
-def power(action: str, selection: Json, graceful: bool, manner: Manner) -> None:
+def power(action: str, selection: Json, graceful: bool, interrupt_flash: bool, manner: Manner) -> None:
     """Start, stop or reboot machines."""
     target = path("machines", "power")
     wanted = selection | {"action": action, "graceful": graceful}
+    if interrupt_flash:
+        wanted["interrupt_flash"] = True
     if wants_a_report(selection, manner):
         carry_out_for_many(ManyRequest(target, wanted, f"This will {action}"), manner, needs_consent=True)
     else:

@@ -10,7 +10,7 @@ from typing import Any
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
 from ..core.database import tuples, where_in
-from ..core.errors import Busy, Conflict
+from ..core.errors import Busy, Conflict, Invalid
 from ..operations import pause
 from ..operations.failures import Cause, NodesFailed, Stop
 from ..operations.lanes import Lane, Priority
@@ -33,16 +33,18 @@ STARTED = "an operator powered it on"
 class _Arguments:
     action: str
     graceful: bool
+    interrupt_flash: bool = False
 
     @property
     def is_forced_stop(self) -> bool:
         return self.action == "stop" and not self.graceful
 
 
-def _force_to_stop(standing: Standing, context: Context) -> None:
+def _force_to_stop(standing: Standing, context: Context, arguments: _Arguments) -> None:
     if standing.hold.purpose == Purpose.CLUSTER:
         standing.facts.intended_power = "Off"  # at once, so that its cluster's operation does not start it again
-    jobs.start(standing, Job.FORCED_STOP, context, Orders(power_state=STATES["stop"]))
+    orders = Orders(power_state=STATES["stop"], interrupt_flash=arguments.interrupt_flash)
+    jobs.start(standing, Job.FORCED_STOP, context, orders)
     if standing.machine.state == DECOMMISSIONED:
         jobs.fail(standing, Stop(Cause.TASK_FAILED, "it is decommissioned, so its BMC's password is gone"))
 
@@ -85,7 +87,7 @@ def _begin(standings: list[Standing], arguments: _Arguments, report: Report) -> 
         if standing.hold.purpose == Purpose.CLUSTER and arguments.action != "start":
             report.explain(standing.machine.id, "its running jobs end")
         if arguments.is_forced_stop:
-            _force_to_stop(standing, context)
+            _force_to_stop(standing, context, arguments)
         elif _switch_when_free(standing, context, arguments):
             leaving.append(standing.machine.name)
             report.explain(standing.machine.id, "it leaves the pool until it is sanitized")
@@ -94,9 +96,11 @@ def _begin(standings: list[Standing], arguments: _Arguments, report: Report) -> 
     return operation
 
 
-def request_power(report: Report, action: str, graceful: bool) -> Operation | None:
+def request_power(report: Report, action: str, graceful: bool, interrupt_flash: bool) -> Operation | None:
     """Call it in the transaction that accepts the request. The work begins at once, unless each machine is refused."""
-    arguments = _Arguments(action, graceful)
+    arguments = _Arguments(action, graceful, interrupt_flash)
+    if interrupt_flash and not arguments.is_forced_stop:
+        raise Invalid("interrupt_flash", "is only for a stop that is not graceful")
     with changing(report.machine_ids) as standings:
         if not arguments.is_forced_stop:
             pause.refuse()

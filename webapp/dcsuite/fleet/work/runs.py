@@ -94,6 +94,7 @@ class _Description:
                 "dcs_node_media_url": f"{settings.media_url_for_nodes}/{machine.id}",
                 "power_state": orders.power_state,
                 "power_graceful": orders.graceful,
+                "power_interrupt_flash": orders.interrupt_flash,
             }
             self.records[machine.name] = {
                 "disks": machine.disks,
