@@ -5,12 +5,14 @@ import zipfile
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from unittest import mock
 
 import pytest
 import requests
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import baselines as records
-from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import sending
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import bios as bios_client
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import following, sending
 from dcsuite.care import backup, pruning
 from dcsuite.core import secrets
 from dcsuite.core import site as open_site
@@ -18,7 +20,7 @@ from dcsuite.core.database import db, now
 from dcsuite.events.models import Event
 from dcsuite.fleet import bmcs
 from dcsuite.fleet.drivers import fleet
-from dcsuite.fleet.firmware import compliance, files
+from dcsuite.fleet.firmware import compliance, files, updating
 from dcsuite.fleet.firmware.models import Flash, find_baseline
 from dcsuite.fleet.models import Machine, Node
 from dcsuite.fleet.sanitizing import start_owed_erases
@@ -29,7 +31,9 @@ from dcsuite.operations.failures import NodesFailed
 from dcsuite.operations.workflows import WORKFLOWS, StepKind, Workflow
 from dcsuite_lab.redfish.exchange import Response
 from dcsuite_lab.redfish.faults import switches
+from dcsuite_lab.redfish.trees import SYSTEM
 from dcsuite_lab.redfish.vendors import UPDATE_SERVICE
+from support import vendor_trees
 from support.baselines import add, bios, make_stable, offer, skip_the_canary, updates
 from support.captures import capture
 from support.firmware import CAPTURED
@@ -52,9 +56,9 @@ def site(tmp_path_factory, certificates):
         yield opened
 
 
-def pool(site, size):
+def pool(site, size, **values):
     """Return a profile and its nodes, each with a NIC and with the drift record that onboarding leaves."""
-    profile, names = site.pool(size, site.profile(required_checks=["gpu", "scheduler"]))
+    profile, names = site.pool(size, site.profile(**{"required_checks": ["gpu", "scheduler"]} | values))
     for name in names:
         updates(site, name).add_component("NIC0")
         updates(site, name).flash_seconds = 0
@@ -83,10 +87,28 @@ def with_a_stable_one(site, size):
     return profile, names, path
 
 
+def declare_stable(path):
+    """Spare the canary and the rollout."""
+    find_baseline(*path.split("/")[-2:]).change(state="STABLE", was_stable=True)
+
+
+def replace_bmc(site, name, tree):
+    site.bmcs[name].stop()
+    site.bmcs[name] = start_bmc(site.certificates, tree, chassis=site.nodes[name])
+    Machine.get(name=name).change(bmc_address=site.bmcs[name].address)
+    Machine.get(name=name).change(baseline=as_recorded(name))
+
+
+def hide_the_nic_while_off(site, name):
+    @switches.on(site.bmcs[name].service, "GET .*/FirmwareInventory/NIC0$")
+    def _(request, answer):
+        return answer(request) if site[name].is_on else Response(404)
+
+
 def in_a_cluster_with_two_flashes_to_come(site):
     profile, (name,) = pool(site, 1)
     cluster = site.cluster(profile, 1)
-    make_stable(site, add(site, profile, "2", offer("BIOS", "2.0"), offer("NIC0", "2.0")))
+    declare_stable(add(site, profile, "2", offer("BIOS", "2.0"), offer("NIC0", "2.0")))
     return name, cluster
 
 
@@ -214,30 +236,30 @@ def test_a_canary_goes_first_and_then_the_pool_a_few_at_a_time(site):
 
 
 def test_a_failure_stops_the_rollout_until_it_is_resumed_or_rolled_back(site):
-    profile, names, old = with_a_stable_one(site, 5)
+    profile, names, old = with_a_stable_one(site, 4)
     tenants = site.cluster(profile, 1)
     new = add(site, profile, "2", offer("BIOS", "2.0"), based_on="1")
-    site.do(f"{new}/promote")
-    switches.reply(site.bmcs[names[2]].service, UPLOAD, Response(404), times=1)
-    site[names[3]].faults.add("boot")
+    skip_the_canary(new)
+    switches.reply(site.bmcs[names[1]].service, UPLOAD, Response(404), times=1)
+    site[names[2]].faults.add("boot")
 
     failed = site.do(f"{new}/promote", {"nodes_at_once": 2}, status="FAILED")
-    assert set(failed["result"]["failed"]) == {names[2], names[3]}
-    assert site.states(*names[2:]) == ["QUARANTINE", "QUARANTINE", "AVAILABLE"]
+    assert set(failed["result"]["failed"]) == {names[1], names[2]}
+    assert site.states(*names[1:]) == ["QUARANTINE", "QUARANTINE", "AVAILABLE"]
     (problem,) = [one for one in site.api.get("/v1/problems") if one["kind"] == "rollout_stopped"]
     assert problem["command"] == f"dcs baseline rollout {profile}/2"
     assert Event.filter(kind="rollout.stopped", operation_id=failed["id"]).count() == 1
     site.do(tenants, method="DELETE")
-    assert versions(site, names) == ["1.0", "2.0", "1.0", "2.0", "1.0"]
+    assert versions(site, names) == ["1.0", "1.0", "2.0", "1.0"]
 
     site.do(f"{new}/rollout")
-    assert versions(site, names) == ["2.0", "2.0", "1.0", "2.0", "2.0"]
+    assert versions(site, names) == ["2.0", "1.0", "2.0", "2.0"]
     assert site.api.get(new)["stopped_at"] is None
 
-    site[names[3]].faults.clear()
+    site[names[2]].faults.clear()
     site.do(f"{old}/promote")
-    site.do(f"/v1/nodes/{names[3]}/sanitize")
-    assert versions(site, names) == ["1.0"] * 5
+    site.do(f"/v1/nodes/{names[2]}/sanitize")
+    assert versions(site, names) == ["1.0"] * 4
     assert [site.api.get(path)["state"] for path in (old, new)] == ["STABLE", "DEPRECATED"]
     assert not any(map(drift, names))
 
@@ -251,6 +273,34 @@ def test_a_canary_that_fails_goes_back_or_is_kept_from_the_pool(site):
         assert (site.api.get(path)["state"], site.states(name)) == ("DRAFT", [state])
     assert updates(site, name).flashes == [("BIOS", "2.0"), ("BIOS", "1.0"), ("NIC0", "2.0")]
     assert "no STABLE one can undo that" in site.api.get(f"/v1/nodes/{name}")["reason"]
+
+
+def test_a_failed_canary_is_kept_from_the_pool_if_a_stopped_rollout_leaves_it_nothing_to_go_back_to(site):
+    profile, (name,) = pool(site, 1)
+    declare_stable(add(site, profile, "1", offer("BIOS", "1.0")))
+    find_baseline(profile, "1").change(stopped_at=now())
+    site[name].faults.add("disk_image")
+    site.do(f"{add(site, profile, '2', offer('BIOS', '2.0'))}/promote", status="FAILED")
+    assert (versions(site, [name]), site.states(name)) == (["2.0"], ["QUARANTINE"])
+    find_baseline(profile, "1").change(stopped_at=None)
+
+
+@pytest.mark.parametrize("needs", [{"required_checks": ["gpu", "interconnect"]}, {"allocation_unit": 2}])
+def test_a_canary_has_a_partner_that_is_not_updated(site, needs):
+    profile, names = pool(site, 2, **needs)
+    Machine.update(unit_id="pair").where(Machine.name.in_(names)).execute()
+    path = add(site, profile, "1", offer("BIOS", "2.0"))
+    operation_id = site.start(f"{path}/promote", {"machine": names[1]})
+    assert site.states(*names) == ["RESERVED"] * 2
+    site.finish(operation_id)
+    assert (versions(site, names), site.states(*names)) == (["1.0", "2.0"], ["AVAILABLE"] * 2)
+
+
+def test_no_canary_is_flashed_while_its_partner_is_in_use(site):
+    profile, (_, other) = pool(site, 2, required_checks=["interconnect"])
+    site.api.post(f"/v1/nodes/{other}/quarantine", {"reason": "a cable is loose"})
+    path = add(site, profile, "1", bios_settings={"Iommu": "Disabled"})
+    assert "takes a second available node" in site.refusal("POST", f"{path}/promote", status=409)
 
 
 @pytest.mark.parametrize(
@@ -302,6 +352,41 @@ def test_a_change_that_only_the_erases_boot_shows_is_undone_and_the_erase_repeat
     )
     site.finish(deletion)
     assert site.states(name) == ["AVAILABLE"]
+
+
+def test_a_component_that_is_hidden_while_the_host_is_off_is_put_back_too(site):
+    profile, (name,) = pool(site, 1)
+    make_stable(site, add(site, profile, "1", offer("NIC0", "1.0")))
+    hide_the_nic_while_off(site, name)
+    updates(site, name).set_version("NIC0", "6.6")
+    site.do(f"/v1/nodes/{name}/sanitize")
+    assert (versions(site, [name], "NIC0"), site.states(name)) == (["1.0"], ["AVAILABLE"])
+
+
+def test_a_job_that_a_tenant_left_on_a_dell_is_run_and_then_undone(site):
+    profile, (name,) = site.pool(1)
+    replace_bmc(site, name, vendor_trees.dell())
+    declare_stable(add(site, profile, "1", bios_settings={"Iommu": "Enabled"}))
+    bmcs.read([Machine.get(name=name)], lambda bmc: bios_client.stage(bmc.host, {"Iommu": "Disabled"}))
+    assert bios(site, name).pending
+    site.do(f"/v1/nodes/{name}/sanitize")
+    assert (bios(site, name).attributes["Iommu"], bios(site, name).pending) == ("Enabled", {})
+    assert (site.bmcs[name].service.boots, site.bmcs[name].service.boot_target) == (2, "BiosSetup")
+
+
+@pytest.mark.parametrize(
+    ("setting", "off", "on"),
+    [("SecureBootEnable_0122", False, True), ("SecureBootConfiguration_SecureBootSetting", "Disabled", "Enabled")],
+)
+def test_secure_boot_that_the_firmware_baseline_switches_is_no_drift(site, setting, off, on):
+    profile, (name,) = pool(site, 1)
+    secure_boot = site.bmcs[name].service.tree[f"{SYSTEM}/SecureBoot"]
+    assert secure_boot["SecureBootEnable"] is False
+    bios(site, name).attributes[setting] = off
+    declare_stable(add(site, profile, "1", bios_settings={setting: on}))
+    site.do(f"/v1/nodes/{name}/sanitize")
+    secure_boot["SecureBootEnable"] = bios(site, name).attributes[setting] == on
+    assert secure_boot["SecureBootEnable"] and not drift(name)
 
 
 @pytest.mark.long
@@ -392,7 +477,7 @@ def test_a_flash_of_unknown_fate_waits_for_an_operator_and_stops_the_rollout(sit
     Node.update(erase_due_at=now()).where(Node.machine == Machine.get(name=name)).execute()
     start_owed_erases()
     site.settle()
-    assert "the flash of BIOS 2.0 has failed" in site.api.get(f"/v1/nodes/{name}")["reason"]
+    assert "it has not been erased: the flash of BIOS 2.0 has failed" in site.api.get(f"/v1/nodes/{name}")["reason"]
     assert not updates(site, name).flashes
 
     path = f"/v1/baselines/{Machine.get(name=name).profile.name}/2"
@@ -402,12 +487,42 @@ def test_a_flash_of_unknown_fate_waits_for_an_operator_and_stops_the_rollout(sit
     assert (versions(site, [name]), site.states(name)) == (["2.0"], ["AVAILABLE"])
 
 
-def test_a_bmc_that_fetches_its_file_and_errs_after_its_own_update_is_no_fault(site):
+def test_a_staged_file_is_activated_after_a_pause_of_any_length(site):
+    profile, (name,) = pool(site, 1)
+    declare_stable(add(site, profile, "2", offer("BIOS", "2.0")))
+    operation_id = site.start(f"/v1/nodes/{name}/sanitize")
+    work_until(site, lambda: updates(site, name).flashes)
+    Flash.update(deadline=now() - timedelta(days=1)).execute()
+    site.finish(operation_id)
+    assert versions(site, [name]) == ["2.0"]
+
+
+def test_a_release_waits_for_a_flash_that_cannot_be_followed_only_until_its_deadline(site, monkeypatch):
+    name, cluster = in_a_cluster_with_two_flashes_to_come(site)
+    with updating_in_its_cluster(cluster, name):
+        hold_the_second_flash(site, name)
+        monkeypatch.setattr(updating, "carry_out", mock.Mock(side_effect=OSError))
+        site.start(cluster, method="DELETE")
+        work_until(site, lambda: Work.filter(job="release").exists())
+        work_once(site)
+        assert site[name].is_on and Work.get().is_flashing
+
+        Flash.update(deadline=now() - timedelta(seconds=1)).execute()
+        work_until(site, lambda: not Work.select().exists())
+        site.settle()
+    node = Node.get(machine=Machine.get(name=name))
+    assert (site[name].is_on, node.network) == (False, "detached")
+    assert node.reason.startswith("it has not been erased")
+
+
+def test_a_bmc_that_fetches_its_file_and_errs_after_its_own_update_is_no_fault(site, monkeypatch):
+    monkeypatch.setattr(following, "LOOK_BUSY_SECONDS", 0)
     profile, (name,) = pool(site, 1)
     service = site.bmcs[name].service
     del service.tree[UPDATE_SERVICE]["MultipartHttpPushUri"]
-    updates(site, name).after_bmc_restart = lambda: switches.reply(service, switches.HOST, Response(500), times=6)
-    site.do(f"{add(site, profile, '2', offer('BMC', '2.0'))}/promote")
+    updates(site, name).after_bmc_restart = lambda: switches.reply(service, switches.HOST, Response(500), times=3)
+    declare_stable(add(site, profile, "2", offer("BMC", "2.0")))
+    site.do(f"/v1/nodes/{name}/sanitize")
     assert (updates(site, name).flashes, site.states(name)) == ([("BMC", "2.0")], ["AVAILABLE"])
     (url,) = [request.body["ImageURI"] for request in service.requests if request.path.endswith("SimpleUpdate")]
     assert requests.get(url, timeout=60).status_code == 404
@@ -437,16 +552,13 @@ def test_a_clusters_node_runs_again_after_its_update_has_failed(site):
 def test_each_captured_vendors_machine_is_brought_to_its_firmware_baseline_without_drift(site, model):
     tree = json.loads(capture(f"redfish/{model}.json"))
     profile, (name,) = site.pool(1)
-    site.bmcs[name].stop()
-    site.bmcs[name] = start_bmc(site.certificates, tree, chassis=site.nodes[name])
-    Machine.get(name=name).change(bmc_address=site.bmcs[name].address)
-    Machine.get(name=name).change(baseline=as_recorded(name))
+    replace_bmc(site, name, tree)
     lab = updates(site, name)
     lab.flash_seconds = 0
     ids = [next(one.id for one in lab.components.values() if one.kind == kind) for kind in ("bmc", "bios")]
     entries = [offer(key, "2.0") | {"component": kind} for key, kind in zip(ids, ("bmc", "bios"), strict=True)]
     path = add(site, profile, "1", *entries, capture_from=name)
-    find_baseline(profile, "1").change(state="STABLE", was_stable=True)
+    declare_stable(path)
     setting, value = next(pair for pair in site.api.get(path)["bios_settings"].items() if pair[1] in ("Enabled", True))
     bios(site, name).attributes[setting] = "Disabled" if value == "Enabled" else False
 

@@ -17,14 +17,14 @@ from ..core.database import db
 from ..core.errors import Conflict, Invalid, NotFound
 from ..events import recording
 from ..events.kinds import Kind
-from ..fleet.driver import Offer
+from ..fleet.driver import Offer, Unit
 from ..fleet.drivers import fleet
 from ..fleet.firmware.models import CANARY, DEPRECATED, DRAFT, FIRMWARE_BASELINE, STABLE, FirmwareBaseline
 from ..fleet.firmware.progress import has_been_changed
 from ..fleet.firmware.targets import Targets, speaks_redfish
 from ..fleet.lifecycle import FOR_A_CLUSTER, Disks, Purpose
-from ..fleet.models import Machine
-from ..fleet.standing import changing_held
+from ..fleet.models import Machine, Node, Profile
+from ..fleet.standing import Standing, changing_held
 from ..fleet.work import following, jobs
 from ..fleet.work.models import Job
 from ..identity.models import User
@@ -71,15 +71,27 @@ def _choose_canary(baseline: FirmwareBaseline, offers: list[Offer], key: str | N
     raise Conflict(f"{machine} is not an available node of the profile {baseline.profile.name}")
 
 
+def _choose_partners(profile: Profile, canary: Offer, units: list[Unit], free: list[Offer]) -> list[Offer]:
+    """Return the rest of the canary's allocation unit, or else a node for the interconnect check. None is updated."""
+    unit_mates = [offer for unit in units if canary in unit for offer in unit if offer != canary]
+    has_pairs = Node.select().join(Machine).where(Machine.profile == profile).count() > 1
+    if unit_mates or not (has_pairs and "interconnect" in profile.required_checks):
+        return unit_mates
+    others = [offer for offer in free if offer != canary]
+    if not others:
+        raise Conflict(f"{profile.name} requires the interconnect check, which takes a second available node")
+    return [min(others, key=lambda offer: offer.fabric_domain != canary.fabric_domain)]
+
+
 def _request_canary(user: User, baseline: FirmwareBaseline, machine_key: str | None) -> Operation:
-    """A profile that requires the interconnect check gives the canary a partner, which is not updated."""
     profile = baseline.profile
     baseline.require_no_operation()
     image = image_for_cluster(profile.image, None, "profile")
-    free = [offer for unit in fleet().offers(profile.id) for offer in unit]
+    units = fleet().offers(profile.id)
+    free = [offer for unit in units for offer in unit]
     free.sort(key=lambda offer: (offer.is_warm, offer.is_busy))
     canary = _choose_canary(baseline, free, machine_key)
-    partners = [offer for offer in free if offer != canary][:1] if "interconnect" in profile.required_checks else []
+    partners = _choose_partners(profile, canary, units, free)
     group = NodeGroup(name="canary", profile_id=profile.id, node_count=1 + len(partners), image=image)
     cluster = requests.record_cluster(
         [group], name=f"canary of {baseline}", created_by=user, shared_storage_quota_gib=1
@@ -129,9 +141,9 @@ def _update(context: Context) -> None:
     NodesFailed.raise_for(following.await_jobs(context))
 
 
-def _can_be_undone(baseline: FirmwareBaseline) -> bool:
-    """Say whether the STABLE firmware baseline can put back all that this one changes."""
-    stable = FirmwareBaseline.get_or_none(profile=baseline.profile_id, state=STABLE)
+def _can_be_undone(baseline: FirmwareBaseline, canary: Standing) -> bool:
+    """Say whether the firmware baseline that the canary's release brings it to puts back all that this one changes."""
+    stable = Targets().of(canary.machine)
     if stable is None or baseline.bios_settings.keys() - stable.bios_settings.keys():
         return False
     versions = {str(entry).lower() for entry in stable.entries}
@@ -153,7 +165,11 @@ def _record_verdict(context: Context) -> None:
             for standing in standings:
                 if standing.facts.disks == Disks.DIRTY and standing.facts.erase_due_at:
                     standing.take(cluster.id, Purpose.CLUSTER)  # so that its release erases it
-                if operation.reason and has_been_changed(standing, operation) and not _can_be_undone(baseline):
+                if (
+                    operation.reason
+                    and has_been_changed(standing, operation)
+                    and not _can_be_undone(baseline, standing)
+                ):
                     standing.condemn_hardware(
                         f"it was the canary of the firmware baseline {baseline}, which has not passed, and no STABLE "
                         "one can undo that"

@@ -14,7 +14,8 @@ from ..models import Machine
 from .models import Firmware
 
 Json = dict[str, Any]
-_SECURE_BOOT_SETTING = re.compile(r"(?i).*secure_?boot(enable|status)?")
+# Dell has SecureBoot, HPE SecureBootStatus, Lenovo ..._SecureBootSetting, and Supermicro SecureBootEnable_0122.
+_SECURE_BOOT_SETTING = re.compile(r"(?i).*secure_?boot(enable|status|setting)?([_#][0-9a-f]{4})?")
 
 
 @dataclass(frozen=True)

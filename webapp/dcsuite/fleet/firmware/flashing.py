@@ -39,6 +39,21 @@ def _keep_ticket(visit: Visit, flash: Flash, ticket: Json) -> None:
         flash.change(ticket=ticket)
 
 
+def _note_restart(visit: Visit, flash: Flash, ticket: Json) -> None:
+    """The first restart may come days after the file, and sets off the writing, which then has its full time."""
+    is_the_first = flash.ticket["restarted_at"] is None
+    with visit.recording():
+        flash.change(ticket=ticket, deadline=_deadline() if is_the_first else flash.deadline)
+
+
+def _take_up(visit: Visit, flash: Flash) -> None:
+    """Guard the power again for a flash that an earlier job has left."""
+    with visit.intending() as standing:
+        if not visit.work.is_flashing:
+            flash.change(deadline=_deadline())
+        _set_flashing(visit, standing, True)
+
+
 def _forget(visit: Visit, standing: Standing) -> None:
     Flash.delete().where(Flash.machine == visit.machine.id).execute()
     visit.flash = None
@@ -103,13 +118,10 @@ def _activate(visit: Visit, flash: Flash) -> Wait | None:
         waiting = visit.stop_its_system(bmc)
         if waiting:
             return waiting
-        with visit.intending() as standing:
-            if not visit.work.is_flashing:
-                flash.change(deadline=_deadline())
-            _set_flashing(visit, standing, True)
+        _take_up(visit, flash)
         if not flash.ticket["is_the_bmc"]:
             visit.prepare_to_start(bmc)
-        updating.reboot_for(redfish_host(bmc), flash.ticket, partial(_keep_ticket, visit, flash), COMMAND_SECONDS)
+        updating.reboot_for(redfish_host(bmc), flash.ticket, partial(_note_restart, visit, flash), COMMAND_SECONDS)
     return Wait(f"Restart to activate {flash.entry}")
 
 
@@ -117,6 +129,8 @@ def _conclude(visit: Visit, flash: Flash) -> None:
     with visit.session() as bmc:
         inventory = Inventory.read(redfish_host(bmc))
     visit.progress.flashed.append(str(flash.entry))
+    if visit.progress.is_in_setup and visit.progress.deadline:  # the boot goes on only now
+        visit.allow_time_for_a_boot()
     with visit.recording() as standing:
         drift_record.follow_firmware(visit.machine.id, inventory, [flash.entry], flash.entry)
         _forget(visit, standing)
@@ -133,12 +147,11 @@ def follow(visit: Visit, flash: Flash) -> Wait | Stop | None:
         return None
     if flash.failure or seen.state == State.FAILED:
         return give_up(visit, flash, seen.detail)
-    was_left_staged = seen.state == State.NEEDS_REBOOT and not visit.work.is_flashing
-    if now() > flash.deadline and not was_left_staged:
+    has_waited_for_us = seen.state == State.NEEDS_REBOOT and seen.ticket["restarted_at"] is None
+    if visit.work.is_flashing and now() > flash.deadline and not has_waited_for_us:
         return give_up(visit, flash, f"it does not read back after {LONGEST_SECONDS // 60} minutes ({seen.detail})")
     if seen.state == State.NEEDS_REBOOT:
         return _activate(visit, flash)
     if not visit.work.is_flashing:  # somebody else's start has set off what was left staged
-        with visit.intending() as standing:
-            _set_flashing(visit, standing, True)
+        _take_up(visit, flash)
     return Wait(f"Flash {flash.entry}")

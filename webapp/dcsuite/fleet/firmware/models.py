@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import peewee
 
 from ...core import typed_json
-from ...core.database import Record, Table, UtcField
+from ...core.database import Record, Table, UtcField, now
 from ...core.errors import Busy, NotFound
 from ...core.lifecycle import Lifecycle
 from ...operations.models import Operation, open_operations
@@ -111,6 +111,14 @@ class Flash(Table):
     @property
     def entry(self) -> Firmware:
         return Firmware(self.component, self.version, self.sha256, self.file_name)
+
+
+def fail_flash_if_overdue(machine_id: str, why: str) -> bool:
+    """For a flash that no visit can follow. Return whether it is no longer to be waited for."""
+    flash = Flash.get_or_none(machine=machine_id)
+    if flash and flash.failure is None and now() > flash.deadline:
+        flash.change(failure=f"the flash of {flash.entry} could not be followed: {why}")
+    return flash is None or flash.failure is not None
 
 
 def allow_another_flash(machine_id: str) -> None:

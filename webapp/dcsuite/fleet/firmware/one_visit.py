@@ -127,9 +127,12 @@ class Visit:
             wanted = override.wanted("disk", once=True, target=SETUP)
         override.apply(wanted, COMMAND_SECONDS)
 
+    def allow_time_for_a_boot(self) -> None:
+        self.progress.deadline = time.time() + site.settings.boot_timeout_seconds
+
     def prepare_to_start(self, bmc: Bmc) -> None:
         settings = site.settings
-        self.progress.deadline = time.time() + settings.boot_timeout_seconds
+        self.allow_time_for_a_boot()
         self.direct_boots_to_setup(bmc)
         if self.machine.rack:
             wait_for_turn(str(settings.data_dir / "racks"), self.machine.rack, settings.rack_power_on_interval_seconds)

@@ -73,21 +73,23 @@ def _set_settings(visit: Visit, bmc: Bmc, found: list[Difference], reading: Read
 
 
 def _wake_for_hidden_components(visit: Visit, bmc: Bmc, baseline: FirmwareBaseline, reading: Reading) -> Wait | None:
-    """Many BMCs show adapters and GPUs only while the host runs. A new firmware baseline is worth a boot for that."""
+    """Many BMCs show adapters and GPUs only while the host runs. What we could flash, or a canary, is worth a boot."""
     progress = visit.progress
-    if not (progress.is_new_to_it and comparing.hidden(baseline, reading)):
+    is_canary = visit.work.job == Job.TRY_FIRMWARE
+    if not any(entry.sha256 or is_canary for entry in comparing.hidden(baseline, reading)):
         return None
     if reading.is_off and not progress.has_woken:
         visit.start_into_setup(bmc)
         progress.has_woken = True
-    is_worth_waiting = visit.is_booting and not progress.staged_settings
-    return Wait("Wait for its BMC to show all components") if is_worth_waiting else None
+    return Wait("Wait for its BMC to show all components") if visit.is_booting else None
 
 
 def _record_reading(visit: Visit, bmc: Bmc, baseline: FirmwareBaseline, reading: Reading) -> None:
     inventory = Inventory(subsets.firmware(redfish_host(bmc)), reading.components) if baseline.firmware else None
-    applied = {name: baseline.bios_settings.get(name) for name in visit.progress.staged_settings}
-    secure_boot = drift_record.secure_boot_among(applied)
+    differing = bios.differences(reading.settings, baseline.bios_settings)
+    as_wanted = {name: value for name, value in baseline.bios_settings.items() if name not in differing}
+    secure_boot = drift_record.secure_boot_among(as_wanted)
+    applied = visit.progress.staged_settings
     visit.progress.staged_settings = []
     with visit.recording() as standing:
         compliance.record({visit.machine.id: (baseline, comparing.differences(baseline, reading))})

@@ -96,7 +96,7 @@ def _move_on(standing: Standing, visit: Visit, outcome: Outcome) -> None:
         case Wait(title, seconds):
             jobs.come_back(standing, title, _pause_seconds(visit.progress) if seconds is None else seconds)
         case Stop(cause, text):
-            jobs.fail(standing, Stop(cause, Redactor([visit.access.password]).clean(text)))
+            jobs.fail_visit(standing, Stop(cause, Redactor([visit.access.password]).clean(text)))
         case End.ERASE_AGAIN:
             jobs.erase_again(standing)
         case End.DONE:

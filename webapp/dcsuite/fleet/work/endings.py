@@ -12,7 +12,7 @@ from ..lifecycle import ERROR, MACHINE, READY, WAITS_FOR_AN_OPERATOR, Disks, Har
 from ..models import Machine, Node
 from ..standing import FOUND_RUNNING, Standing
 from ..swaps.removed_disks import record_vanished
-from .models import Job, Orders, Work
+from .models import FOR_FIRMWARE, Job, Orders, Work
 
 # None of these says anything about the machine, so an erase that one has prevented is tried again.
 _PASSING_CAUSES = (
@@ -79,6 +79,9 @@ def _end_sanitizing(standing: Standing, work: Work, stop: Stop | None) -> Stop |
             MACHINE.assign(standing.machine, READY, standing)
             standing.machine.last_error = None
     elif not _note_a_strangers_start(standing, stop):
+        has_reached_the_firmware = work.firmware_progress or work.phase in FOR_FIRMWARE
+        if has_reached_the_firmware and standing.facts.disks == Disks.DIRTY:  # such a failure says nothing of disks
+            stop = Stop(stop.cause, f"it has not been erased: {stop.text}")
         _keep_out_of_the_pool(standing, stop)
     standing.end_hold()
     return stop

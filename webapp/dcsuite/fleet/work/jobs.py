@@ -11,6 +11,7 @@ from ...core.database import now
 from ...operations.failures import Cause, Stop
 from ...operations.journal import Place
 from ...operations.workflows import Context
+from ..firmware.models import fail_flash_if_overdue
 from ..firmware.progress import note_end, progress_of
 from ..isolation import bindings
 from ..lifecycle import FOR_A_CLUSTER, QUARANTINE, Network
@@ -252,18 +253,11 @@ def _phase_before_failing(standing: Standing, work: Work, stop: Stop) -> Phase |
 def fail(standing: Standing, stop: Stop) -> None:
     """End the job as failed. First its shard must let go of the machine, and what the job started must be off."""
     work = _current(standing)
-    is_anothers_flash = work.phase == Phase.AWAIT_FLASH and work.failure_cause is None
-    if is_anothers_flash and stop.cause == Cause.FIRMWARE_FAILED:
-        finish_phase(standing)  # a release must power off and detach even so
-        return
     phase = _phase_before_failing(standing, work, stop)
     if phase:
-        is_there_already = work.phase == phase
-        work.is_called_off = work.shard_id is not None and (work.is_called_off or not is_there_already)
+        work.is_called_off = work.shard_id is not None and (work.is_called_off or work.phase != phase)
         _store_failure(work, stop)
         _enter(standing, work, phase)
-        if is_there_already:
-            come_back(standing, _AWAITING_A_FLASH_TITLE, _SECONDS_AFTER_A_FAILED_VISIT)
         return
     if work.phase == Phase.PUT_DOWN:
         if work.shard_id is None:  # the machine cannot be powered off either
@@ -278,6 +272,24 @@ def fail(standing: Standing, stop: Stop) -> None:
     work.is_called_off = work.shard_id is not None
     _store_failure(work, stop)
     _enter(standing, work, Phase.PUT_DOWN)
+
+
+def fail_visit(standing: Standing, stop: Stop) -> None:
+    """Go on after a visit for firmware that has failed.
+
+    A flash is watched until its deadline even so. And a job that only waits for a flash does not fail with it, since a
+    release must power off and detach whatever became of that.
+    """
+    work = _current(standing)
+    if work.is_flashing and fail_flash_if_overdue(standing.machine.id, stop.text):
+        work.is_flashing = False
+    if work.is_flashing:
+        standing.effects.journal.log(place_of(standing, work), stop.text)
+        come_back(standing, _AWAITING_A_FLASH_TITLE, _SECONDS_AFTER_A_FAILED_VISIT)
+    elif work.phase == Phase.AWAIT_FLASH and work.failure_cause is None:
+        finish_phase(standing)
+    else:
+        fail(standing, stop)
 
 
 def call_off(standing: Standing, why: str) -> None:
