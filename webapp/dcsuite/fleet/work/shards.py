@@ -72,7 +72,10 @@ class _ShardListener:
             stop = Stop(Cause.SWITCH_FAILED, stop.text)
         elif phase == Phase.PARK or (phase == Phase.BIND and stop.cause != Cause.MISWIRED):
             stop = Stop(Cause.NOT_READ_BACK, stop.text)
-        jobs.fail(standing, stop)
+        if phase in FOR_FIRMWARE:
+            jobs.fail_visit(standing, stop)
+        else:
+            jobs.fail(standing, stop)
 
     def _apply(self, standing: Standing, work: Work, report: Report, bookmarks: dict[str, str]) -> None:
         journal = standing.effects.journal
