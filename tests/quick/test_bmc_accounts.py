@@ -92,7 +92,7 @@ def test_a_vendors_limit_holds_where_the_bmc_states_none(bmc, access):
 
 @pytest.mark.parametrize(("limits", "length"), [((1, 256), 16), ((18, 20), 18), ((8, 12), 12)])
 def test_a_generated_password_is_within_the_limits(limits, length):
-    made = {passwords.generate(passwords.Limits(*limits)) for _ in range(20)}
+    made = {passwords.derive(bytes([seed]), passwords.Limits(*limits)) for seed in range(20)}
     assert (len(made), set(map(len, made))) == (20, {length})
 
 

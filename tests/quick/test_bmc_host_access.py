@@ -107,7 +107,10 @@ def test_the_lockdown_is_set_last_and_lifted_first(real):
 
 
 @pytest.mark.parametrize("name", CONSOLES)
-def test_the_console_is_found(real, name):
+def test_the_console_is_found_but_not_behind_a_forwarded_port(real, name):
+    """Only Redfish is asked. The lab's address is a forwarded one, and these ports would be this computer's."""
     with connect(real.access) as bmc:
-        way = locate(bmc, real.access.address)
+        way = locate(bmc, "bmc.example.com")
+        with pytest.raises(BmcError, match="forwarded port"):
+            locate(bmc, real.access.address)
     assert (way.protocol, way.port, way.command) == CONSOLES[name]

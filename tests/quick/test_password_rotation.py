@@ -8,11 +8,12 @@ from datetime import timedelta
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import baselines
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.passwords import Limits
 from dcsuite.core import secrets
 from dcsuite.core.database import db, now
 from dcsuite.events.models import Event
 from dcsuite.fleet import bmcs
-from dcsuite.fleet.bmc_security import locks, rotation
+from dcsuite.fleet.bmc_security import generated, locks, rotation
 from dcsuite.fleet.bmc_security.models import BmcSecurity
 from dcsuite.fleet.models import Machine
 from dcsuite.fleet.sweep import sweep
@@ -27,6 +28,7 @@ from support.site import PASSWORD, wait_until
 from support.world import person
 
 ROTATE = "/v1/machines/rotate-passwords"
+RECOVER = "/v1/machines/recover-passwords"
 CHANGE = "PATCH .*Accounts"
 GIVEN = "Given-by.hand9"
 
@@ -101,6 +103,34 @@ def test_a_given_password_is_set_over_ipmi_too_and_stays_write_only(site, name, 
     assert [service.password, old.password, stored(name), stored(over_ipmi)] == [GIVEN] * 4
     assert not secrets.get_named(operation["id"], ["given_password"])
     site.refusal("POST", f"/v1/machines/{name}/reveal-password", status=409)
+
+
+def test_passwords_that_were_generated_after_a_backup_are_recovered(site):
+    once, twice, never = names = site.pool(3)[1]
+    services = [site.bmcs[name].service for name in names]
+    backup = site.snapshot()
+    site.finish(start(site, once, twice))
+    site.finish(start(site, twice))
+    rotated = [service.password for service in services]
+    site.restore(backup)
+    for service, password in zip(services, rotated, strict=True):
+        service.password = password
+
+    def recover(*machines, **body):
+        return [line["outcome"] for line in site.api.post(RECOVER, {"machines": list(machines)} | body)["machines"]]
+
+    site.api.post("/v1/pause")
+    assert recover(once, twice, never) == ["done", "refused", "unchanged"]
+    assert recover(twice, rotations=2) == ["done"]
+    site.api.post("/v1/pause/lift")
+    assert (list(map(stored, names)), list(map(refused_logins, services))) == (rotated, [0, 2, 1])
+    site.finish(start(site, once, twice))
+    assert not {stored(once), stored(twice)} & set(rotated)
+
+
+def test_every_release_generates_the_same_passwords(monkeypatch):
+    monkeypatch.setattr(secrets, "_keys", lambda: ["key"])
+    assert generated.Generated("https://bmc", "admin", 1).password(Limits()) == "Wh0MV1+wFA1-0A15"
 
 
 def test_machines_behind_one_bmc_change_together(site, name, service):
@@ -198,9 +228,11 @@ def test_a_bmc_that_refuses_both_is_left_alone_until_an_operator_stores_the_righ
     for _ in range(3):
         read(name)
     assert refused_logins(service) == 2
+    site.finish(start(site, name, path="/v1/machines/host-access", access="closed"), "FAILED")
+    assert refused_logins(service) == 4  # each password once more, and no third login
     BmcSecurity.get(machine=Machine.get(name=name)).change(sent_at=now() - timedelta(minutes=5))
     assert site.api.patch(f"/v1/machines/{name}", {"bmc_password": GIVEN})["bmc_password_trial"]["works"]
-    assert (is_in_doubt(site, name), refused_logins(service)) == (False, 2)
+    assert (is_in_doubt(site, name), refused_logins(service)) == (False, 4)
 
 
 @pytest.mark.parametrize(("moment", "wrong_logins"), [("before", 1), ("after", 0)])

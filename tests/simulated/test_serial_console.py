@@ -8,13 +8,14 @@ import pytest
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import Access
 from dcsuite.care.pruning import prune
 from dcsuite.core.database import now
-from dcsuite.fleet.consoles import taping
+from dcsuite.fleet.consoles import taping, viewers
 from dcsuite.fleet.consoles.models import MAX_CHARACTERS, MAX_RECORDINGS, ConsoleHostKey, ConsoleRecording
 from dcsuite.fleet.consoles.plain_text import plain_text
 from dcsuite.fleet.models import Machine
 from dcsuite.fleet.work import shards
 from dcsuite.fleet.work.models import BOOTING, Work
 from dcsuite.operations import runner
+from dcsuite_lab import bmc_ssh, serial_port
 from dcsuite_lab.bmc_ssh import BmcSsh
 from dcsuite_lab.hardware import Chassis, Spec
 from dcsuite_lab.ipmi import IpmiBmc, add_serial_over_lan
@@ -39,9 +40,16 @@ def site(tmp_path_factory, certificates):
         yield opened
 
 
+@pytest.fixture(autouse=True)
+def in_a_hurry(monkeypatch):
+    monkeypatch.setattr(taping, "STALE_SECONDS", 0.05)
+    monkeypatch.setattr(viewers, "_TICK_SECONDS", 0.05)
+    monkeypatch.setattr(serial_port, "_POLL_SECONDS", 0.02)
+    monkeypatch.setattr(serial_port, "_REPEAT_SECONDS", 0.05)
+
+
 @pytest.fixture
-def tape_of(bmc, access, monkeypatch):
-    monkeypatch.setattr(taping, "STALE_SECONDS", 0.1)
+def tape_of(bmc, access):
     bmc.service.password = SHORT
     tapes = []
 
@@ -70,8 +78,7 @@ def test_each_way_is_recorded_read_only_and_given_back(bmc, tape_of, way):
     assert (serial.typed, tape.problem) == (b"", None)
 
 
-def test_a_bmc_without_redfish_is_recorded_too(monkeypatch):
-    monkeypatch.setattr(taping, "STALE_SECONDS", 0.1)
+def test_a_bmc_without_redfish_is_recorded_too():
     bmc = IpmiBmc(Chassis(), Spec("old", 7), "admin", SHORT)
     bmc.attach(serial := SerialPort())
     serial.repeat(b"booting\r\n")
@@ -85,7 +92,7 @@ def test_what_a_bmc_has_kept_from_before_is_dropped(bmc, tape_of, monkeypatch):
     BmcSsh(bmc.service, serial := SerialPort())
     serial.repeat(b"of the former holder\r\n")
     tape = tape_of()
-    wait_until(lambda: serial._size() > 30)
+    wait_until(lambda: tape.has_logged_in and serial._size() > 100)
     assert tape.take_text() == ""
 
 
@@ -214,7 +221,7 @@ def test_a_tenant_reads_from_the_handover_on_and_an_operator_nothing_of_the_tena
             site.do(path, method="DELETE")
         assert texts(log_of(site.operator, name))[:2] == [("release", None), ("power_on", None)]
         assert texts(log_of(site.api, name))[0] == ("release", "printed in release")
-        assert site.tenant_user.send("GET", own_log).status_code == 404
+        assert texts(site.tenant_user.get(own_log)) == [("power_on", "printed in power_on")]
         assert site.tenant_user.get(f"{site.cluster(profile, 1)}/nodes/{name}/console-log") == []
 
 
@@ -231,6 +238,40 @@ def test_a_release_that_falls_back_to_the_tenants_disk_quotes_nothing(site, monk
     seen = str([site.operator.get(f"/v1/nodes/{name}"), log_of(site.operator, name)])
     assert "Its console is not quoted" in seen
     assert "login:" not in seen + str(site.operator.get(f"/v1/machines/{name}/history"))
+
+
+def test_a_tenant_reads_why_a_node_failed_that_has_left_the_cluster(site, monkeypatch):
+    profile, _ = site.pool(1)
+    _, (former, stranger) = site.pool(2)
+    replace_playbooks(site, monkeypatch)
+    path = site.cluster(profile, 1)
+    record(former, "Kernel panic\n", tenant_id=site.tenant["id"], cluster_id=path.rpartition("/")[2])
+    for name in (former, stranger):
+        record(name, "of the next holder\n", tenant_id="other", cluster_id="other")
+    assert [one["text"] for one in site.tenant_user.get(f"{path}/nodes/{former}/console-log")] == ["Kernel panic\n"]
+    assert site.tenant_user.send("GET", f"{path}/nodes/{stranger}/console-log").status_code == 404
+
+
+def test_a_console_that_refuses_a_login_gets_no_other_until_an_operator_asks(site, monkeypatch):
+    _, (name,) = with_console(site)
+    replace_playbooks(site, monkeypatch)
+    logins = []
+    monkeypatch.setattr(bmc_ssh._Login, "check_auth_password", lambda *_: logins.append(1) or paramiko.AUTH_FAILED)
+
+    def problem_of_a_boot():
+        with recording():
+            operation_id = site.start("/v1/machines/power", {"machines": [name], "action": "start"})
+            (shard_id,) = site.due_shards()
+            is_ours = ConsoleRecording.operation_id == operation_id
+            wait_until(ConsoleRecording.select().where(is_ours, ConsoleRecording.problem != "").exists)
+            shards.carry_out(shard_id)
+            site.finish(operation_id)
+        return ConsoleRecording.get(is_ours).problem
+
+    assert "refused the user" in problem_of_a_boot()
+    assert ("only once a day" in problem_of_a_boot(), len(logins)) == (True, 1)
+    site.operator.delete(f"/v1/machines/{name}/console-host-key")
+    assert ("refused the user" in problem_of_a_boot(), len(logins)) == (True, 2)
 
 
 def test_consoles_and_recordings_are_bounded_in_number(site, monkeypatch):

@@ -7,8 +7,7 @@ from dataclasses import replace
 import pytest
 
 from dcsuite.core import site as core_site
-from dcsuite.core.database import db
-from dcsuite.fleet.consoles import taping
+from dcsuite.core.database import db, now
 from dcsuite.fleet.consoles.models import ConsoleRecording
 from dcsuite.fleet.consoles.recorder import Recorder
 from dcsuite.fleet.models import Machine
@@ -27,7 +26,6 @@ def recording(**settings):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(core_site, "settings", replace(core_site.settings, **{"record_consoles": True} | settings))
-        patch.setattr(taping, "STALE_SECONDS", 0.1)
         (thread := threading.Thread(target=tend, daemon=True)).start()
         try:
             yield recorder
@@ -38,5 +36,5 @@ def recording(**settings):
 
 def record(name, text, **more):
     """Store a recording, for a test that is about reading it."""
-    values = {"generation": 1, "job": "power_on", "operation_id": "0", "text": text} | more
+    values = {"generation": 1, "job": "power_on", "operation_id": "0", "text": text, "ended_at": now()} | more
     return ConsoleRecording.create(machine=Machine.get(name=name), **values)

@@ -1,6 +1,6 @@
 """What a BMC takes as a password, and which of several it has."""
 
-import secrets
+import hashlib
 import string
 from collections.abc import Sequence
 from contextlib import suppress
@@ -38,10 +38,13 @@ def _suits_every_vendor(password: str) -> bool:
     return has_every_class and password[0].isalpha() and not has_a_run
 
 
-def generate(limits: Limits) -> str:
+def derive(seed: bytes, limits: Limits) -> str:
+    """Return the password for a secret seed. It is always the same one."""
+    alphabet = "".join(_CLASSES)
     length = max(min(_USUAL_LENGTH, limits.longest), limits.shortest, len(_CLASSES))
     while True:
-        password = "".join(secrets.choice("".join(_CLASSES)) for _ in range(length))
+        seed = hashlib.sha256(seed).digest()
+        password = "".join(alphabet[byte % len(alphabet)] for byte in hashlib.shake_256(seed).digest(length))
         if _suits_every_vendor(password):
             return password
 

@@ -1,7 +1,7 @@
 """Where a machine's serial console is: behind the BMC's SSH, or on serial-over-LAN. Redfish only points to it."""
 
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 import jmespath
 
@@ -50,6 +50,14 @@ def _ways(host: str, system: Json, manager: Json, protocols: Json) -> list[Conso
     return ways
 
 
+def _is_forwarded(url: SplitResult, protocols: Json, way: ConsoleWay) -> bool:
+    """Behind a tunnel or a proxy, the port that the BMC names belongs to another computer, such as this one."""
+    own_port = jmespath.search(f"{url.scheme.upper()}.Port", protocols)
+    if url.port in (None, own_port):
+        return False
+    return own_port is not None or way.port in _USUAL_PORTS.values()
+
+
 def locate(bmc: Bmc, address: str) -> ConsoleWay:
     """Return the way to the console. Its host is always the BMC's own, whatever the BMC says."""
     url = urlsplit(origin(address))
@@ -59,7 +67,10 @@ def locate(bmc: Bmc, address: str) -> ConsoleWay:
     if host.session.access.system_id and not host.system.get("SerialConsole"):
         raise BmcError("its BMC may serve several hosts, and does not say which console is this one's")
     manager = next(host.managers(), {})
-    ways = _ways(str(url.hostname), host.system, manager, host.session.peek(link(manager, "NetworkProtocol")))
+    protocols = host.session.peek(link(manager, "NetworkProtocol"))
+    ways = _ways(str(url.hostname), host.system, manager, protocols)
     if not ways:
         raise BmcError("its BMC offers the console neither over SSH nor over IPMI")
+    if _is_forwarded(url, protocols, ways[0]):
+        raise BmcError(f"its BMC is reached through a forwarded port, so port {ways[0].port} there is not the BMC's")
     return ways[0]

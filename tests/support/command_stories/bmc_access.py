@@ -13,6 +13,7 @@ def story(dcs, site, directory):
     assert "dry run" in dcs(f"machine rotate-passwords --profile {profile} --dry-run").stderr
     assert "has the new password" in dcs(f"machine rotate-passwords --profile {profile}").stdout
     assert dcs(f"machine reveal-password {name} --query password").stdout == f"{service.password}\n"
+    assert "accepts the stored password" in dcs(f"machine recover-passwords {name}").stdout
     dcs(f"machine rotate-passwords {other} --password-stdin", stdin="Given-by.hand9\n")
     assert site.bmcs[other].service.password == "Given-by.hand9"
     assert "refused the user" in dcs(f"machine update {other} --bmc-password-stdin", stdin="wrong").stderr

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from marshmallow import Schema, fields
+from marshmallow import Schema, fields, validate
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.host_access import State
+from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
-from ..fleet.bmc_security import host_access, rotation, stored
+from ..fleet.bmc_security import host_access, recovery, rotation, shared, stored
 from ..fleet.models import Machine
-from ..fleet.selection import Report
+from ..fleet.selection import Outcome, Report
 from .fields import choice_shown, matching, one_of
 from .guard import note
 from .routing import Routes
@@ -23,6 +24,15 @@ class RotationSchema(SelectionSchema):
         "8 to 64 printable ASCII characters, without spaces",
         load_only=True,
         metadata={"description": "For all these BMCs. Without it, each gets a generated one of its own."},
+    )
+
+
+class RecoverySchema(SelectionSchema):
+    rotations = fields.Integer(
+        strict=True,
+        load_default=1,
+        validate=validate.Range(1, 1000),
+        metadata={"description": "How many generated passwords each of these BMCs has had since the backup."},
     )
 
 
@@ -60,6 +70,26 @@ def rotate_passwords(body: dict[str, Any], report: Report) -> str | None:
     note(generated="password" not in body)
     operation = rotation.request_rotation(report, body.get("password"))
     return operation.id if operation else None
+
+
+def _recover(body: dict[str, Any], lines: list[dict[str, Any]]) -> None:
+    accepted = [line for line in lines if line["outcome"] == Outcome.DONE]
+    outcomes = recovery.recover([line["id"] for line in accepted], body["rotations"])
+    for line in accepted:
+        outcome = outcomes.get(line["id"], MetalError("it was decommissioned meanwhile"))
+        if isinstance(outcome, MetalError):
+            line.update(outcome=Outcome.REFUSED, detail=str(outcome), code="conflict")
+        elif outcome:
+            line.update(detail="its BMC's password is recovered")
+        else:
+            line.update(outcome=Outcome.UNCHANGED, detail="its BMC accepts the stored password")
+
+
+@for_many(routes, "/recover-passwords", "baremetal:write", RecoverySchema, during_a_pause=True, afterwards=_recover)
+def recover_passwords(body: dict[str, Any], report: Report) -> None:
+    """After a restore, work out the passwords that were generated since the backup, and store those that work"""
+    note(rotations=body["rotations"])
+    shared.refuse_the_decommissioned(report)
 
 
 @for_many(routes, "/host-access", "baremetal:write", HostAccessSchema)

@@ -4,7 +4,10 @@ from typing import Any
 
 from marshmallow import fields
 
+from ..clusters.models import Cluster
 from ..core.database import tuples
+from ..core.errors import NotFound
+from ..fleet.consoles import refusals
 from ..fleet.consoles.models import ConsoleRecording
 from ..fleet.consoles.recorder import forget_host_key
 from ..fleet.models import Machine
@@ -40,6 +43,18 @@ def _newest_first(machine_id: str) -> Any:
     return own.order_by(ConsoleRecording.created_at.desc())
 
 
+def _machine_id_in(cluster: Cluster, key: str) -> str:
+    """A node whose boot has failed may have left the cluster for that very reason."""
+    try:
+        return str(cluster.member(key).machine_id)
+    except NotFound:
+        recorded = Machine.select(Machine.id).join(ConsoleRecording).where(ConsoleRecording.cluster_id == cluster.id)
+        former = recorded.where((Machine.id == key) | (Machine.name == key)).first()
+        if former is None:
+            raise
+        return str(former.id)
+
+
 def _withholding(recordings: list[Json]) -> list[Json]:
     tenants = Tenant.select(Tenant.id).where(caller().in_tenants(Tenant.id, "cluster:read"))
     readable = {None, *(key for (key,) in tuples(tenants))}
@@ -61,13 +76,14 @@ def list_machine_recordings(machine_id: str) -> Any:
 def list_node_recordings(cluster_id: str, node_id: str) -> Any:
     """List the recordings of a node's serial console since it was handed over, the newest first"""
     cluster = find_cluster(cluster_id)
-    return _newest_first(cluster.member(node_id).machine_id).where(ConsoleRecording.cluster_id == cluster.id)
+    return _newest_first(_machine_id_in(cluster, node_id)).where(ConsoleRecording.cluster_id == cluster.id)
 
 
 @routes.on("DELETE", "/machines/<machine_id>/console-host-key", "baremetal:write")
 @routes.response(204)
 def forget_console_host_key(machine_id: str) -> None:
-    """Forget the host key of a BMC's SSH, so that the next recording pins the one that it shows"""
+    """Forget the host key of a BMC's SSH and a refused login to its console, so that the next boot tries afresh"""
     machine = Machine.find(machine_id)
     note(name=machine.name)
     forget_host_key(machine)
+    refusals.forget([machine.id])

@@ -96,6 +96,7 @@ def restore(file: Path, config: Path) -> None:
     with _explained(), zipfile.ZipFile(file) as archive:
         made = backups.restore(_as_its_owner(config), archive, _progress())
     click.echo(f"The site is as it was at {made}Z, and paused. Start it, and run dcs pause compare.")
+    click.echo("If BMC passwords were rotated since then, run dcs machine recover-passwords before that.")
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Secrets, encrypted at rest. Each belongs to an owner, and goes when its owner lets go of it."""
 
+import hmac
 import os
 from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext, suppress
@@ -36,6 +37,11 @@ def _keys() -> list[str]:
 
 def _cipher() -> MultiFernet:
     return MultiFernet(list(map(Fernet, _keys())))
+
+
+def derive(purpose: str) -> bytes:
+    """Return a secret that need not be stored, since it is the same for as long as the site has its key."""
+    return hmac.digest(_keys()[0].encode(), purpose.encode(), "sha256")
 
 
 class Sealed:

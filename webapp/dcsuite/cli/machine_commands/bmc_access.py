@@ -25,6 +25,16 @@ def rotate_passwords(selection: Json, give_password: bool, password_stdin: bool)
 
 
 @click.command()
+@choosing()
+@click.option("--rotations", type=int, default=1, show_default=True, help="How often each was rotated since then.")
+@for_many()
+def recover_passwords(selection: Json, rotations: int) -> ManyRequest:
+    """After a restore, find the BMC passwords again that were generated since the backup."""
+    wanted = selection | {"rotations": rotations}
+    return ManyRequest(path("machines", "recover-passwords"), wanted, "This looks for the BMC password of")
+
+
+@click.command()
 @click.argument("machine", type=MACHINE)
 @shows()
 def reveal_password(machine: str) -> Any:
@@ -83,7 +93,7 @@ def console_log(selection: Json, boots: int) -> Any:
 @click.command()
 @choosing()
 def forget_console_key(selection: Json) -> None:
-    """Forget the host keys of the BMCs' SSH, after the BMCs were reset."""
+    """Forget the host keys of the BMCs' SSH, and their refused logins to the console."""
     for name in names_in(selection):
         api().call("DELETE", path("machines", name, "console-host-key"))
     say("The next recording of each pins the key that its BMC shows then.")

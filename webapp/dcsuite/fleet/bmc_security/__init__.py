@@ -3,6 +3,7 @@
 Who owns what:
 - `BmcSecurity` has a machine's lock, and says whether it is in doubt which password its BMC has.
 - `shared` carries an operation through its BMCs, a few dozen at a time. Machines behind one BMC move together.
+- `generated` makes passwords in such a way that `recovery` finds them again after a restore.
 - `fleet.bmcs` is how all others reach a BMC. It waits for a lock, and has a doubt settled first.
 
 What must stay true:

@@ -14,11 +14,12 @@ from ...core.database import db, now, tuples
 from .. import history
 from ..lifecycle import DECOMMISSIONED, REGISTERED
 from ..models import Machine, Node
-from . import locks
+from . import generated, locks
 from .models import GENERATED_PASSWORD, NEW_PASSWORD, PASSWORD, BmcSecurity
 
 REFUSAL_PAUSE = timedelta(hours=1)  # before credentials that a BMC refused are tried again
 LATEST_EFFECT = timedelta(minutes=2)  # until then a BMC that shows the old password may still take the new
+REFUSES_BOTH = "its BMC refuses both the old password and the new one"
 _AT_ONCE = 64
 
 
@@ -41,19 +42,27 @@ def end_doubt(machine_ids: Sequence[str]) -> None:
     secrets.forget_each(machine_ids, [NEW_PASSWORD])
 
 
-def _adopt(machines: Sequence[Machine], row: BmcSecurity) -> None:
+def adopt(machines: Sequence[Machine], new_password: str, generated_number: int | None) -> None:
+    """Store the password that the BMC has shown to have. One that an operator gave has no number."""
     ids = [machine.id for machine in machines]
-    new_password = secrets.get(ids[0], NEW_PASSWORD)
-    names = (PASSWORD, GENERATED_PASSWORD) if row.is_generated else (PASSWORD,)
+    names = (PASSWORD, GENERATED_PASSWORD) if generated_number else (PASSWORD,)
     secrets.forget_each(ids, [GENERATED_PASSWORD])
     secrets.put_each({(machine_id, name): new_password for machine_id in ids for name in names})
     end_doubt(ids)
-    locks.update(ids, rotated_at=now())
+    locks.update(ids, rotated_at=now(), console_refused_at=None)
+    if generated_number:
+        locks.update(ids, generated_count=generated_number)
     for machine in machines:
         if machine.bmc_refused_at:  # what failed for that is worth another try
             machine.change(bmc_refused_at=None, bmc_error=None)
             Machine.update(last_error=None).where(Machine.id == machine.id, Machine.state == REGISTERED).execute()
             Node.update(erase_due_at=now()).where(Node.machine == machine.id, Node.erase_due_at > now()).execute()
+
+
+def _adopt_the_sent_one(machines: Sequence[Machine], row: BmcSecurity) -> None:
+    ids = [machine.id for machine in machines]
+    number = generated.upcoming(machines)[ids[0]].number if row.is_generated else None
+    adopt(machines, secrets.get(ids[0], NEW_PASSWORD), number)
     text = f"Its BMC has a new password, which {'we generated' if row.is_generated else 'an operator gave'}."
     history.record_all(history.line(key, history.Kind.BMC, text, operation_id=row.sent_by) for key in ids)
 
@@ -63,7 +72,7 @@ def record(machines: Sequence[Machine], found: Has | MetalError) -> None:
     ids = [machine.id for machine in machines]
     row = BmcSecurity.get_by_id(ids[0])
     if found == Has.NEW:
-        _adopt(machines, row)
+        _adopt_the_sent_one(machines, row)
     elif found == Has.OLD and now() > row.sent_at + LATEST_EFFECT:
         end_doubt(ids)
     elif found == Has.OLD:
@@ -71,7 +80,7 @@ def record(machines: Sequence[Machine], found: Has | MetalError) -> None:
     elif found == Has.NEITHER:
         locks.update(ids, settle_at=now() + REFUSAL_PAUSE)
         for machine in machines:
-            machine.change(bmc_refused_at=now(), bmc_error="its BMC refuses both the old password and the new one")
+            machine.change(bmc_refused_at=now(), bmc_error=REFUSES_BOTH)
 
 
 def _lock_due(machines: Sequence[Machine]) -> list[list[Machine]]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import subsets
-from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import Access, BmcError
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import Access, BmcError, LoginRefused
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.connection import Redfish, connect
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.host_access import Way, set_host_access
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
@@ -84,7 +84,11 @@ def _record(context: Context, bmc: SharedBmc, found: _Found, closed: bool) -> No
 def _change(context: Context, locked: list[SharedBmc]) -> None:
     closed = context.arguments(_Arguments).closed
     rows = locks.rows_of([bmc.first.id for bmc in locked])
-    doubts.settle([bmc.machines for bmc in locked if rows[bmc.first.id].is_in_doubt], bmcs.access)
+    in_doubt = [bmc for bmc in locked if rows[bmc.first.id].is_in_doubt]
+    for bmc, has in zip(in_doubt, doubts.settle([bmc.machines for bmc in in_doubt], bmcs.access), strict=True):
+        if has == doubts.Has.NEITHER:  # a third refused login would lock an iDRAC
+            shared.fail(context, bmc, LoginRefused(doubts.REFUSES_BOTH))
+            locked = [other for other in locked if other is not bmc]
     answers = shared.ask_each(context, locked, lambda bmc, way_in: _set(bmc, way_in, closed))
     for bmc, found in zip(locked, answers, strict=True):
         if isinstance(found, MetalError):

@@ -33,10 +33,15 @@ def update(machine_ids: Collection[str], **values: object) -> None:
         BmcSecurity.update(**values).where(BmcSecurity.machine.in_(some)).execute()
 
 
-def lock(machine_ids: Collection[str], operation_id: str | None) -> None:
-    """Take or renew the locks. Call it in the transaction that found them free."""
+def add_rows(machine_ids: Collection[str]) -> None:
+    """Give each machine a row that has none. Call it in a transaction."""
     known = rows_of(machine_ids)
     insert_all([BmcSecurity(machine=key, locked_until=now()) for key in machine_ids if key not in known])
+
+
+def lock(machine_ids: Collection[str], operation_id: str | None) -> None:
+    """Take or renew the locks. Call it in the transaction that found them free."""
+    add_rows(machine_ids)
     update(machine_ids, locked_until=now() + LONGEST, locked_by=operation_id)
 
 

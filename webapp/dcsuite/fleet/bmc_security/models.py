@@ -12,7 +12,7 @@ GENERATED_PASSWORD = "bmc_generated_password"  # the latest that we made and the
 
 
 class BmcSecurity(Table):
-    """A machine whose BMC we have never changed has no row."""
+    """A machine has no row until there is something to note."""
 
     machine = peewee.ForeignKeyField(Machine, primary_key=True, on_delete="CASCADE")
     # Nobody else logs in until then. It ends by itself, so that a crash locks nothing for good.
@@ -27,6 +27,8 @@ class BmcSecurity(Table):
     # The host's ways in, as they were last read back.
     ways = peewee.JSONField(null=True)
     ways_read_at = UtcField(null=True)
+    generated_count = peewee.IntegerField(null=True)  # of the generated passwords that the BMC has taken
+    console_refused_at = UtcField(null=True)
 
     @property
     def is_in_doubt(self) -> bool:

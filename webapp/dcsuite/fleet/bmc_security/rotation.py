@@ -18,7 +18,7 @@ from ...operations.workflows import Context, StepKind, Workflow
 from .. import bmcs
 from ..selection import Report
 from ..work import following
-from . import doubts, locks, shared
+from . import doubts, generated, locks, shared
 from .doubts import Has
 from .models import NEW_PASSWORD
 from .shared import PATIENCE_SECONDS, SharedBmc
@@ -54,9 +54,7 @@ def _problem_with(found: Has | MetalError) -> MetalError:
             f"its BMC still has the old password. {_KEPT} for two minutes, in case it takes the new one late"
         )
     if found == Has.NEITHER:
-        return LoginRefused(
-            f"its BMC refuses both the old password and the new one. {_KEPT}, and tried again in an hour"
-        )
+        return LoginRefused(f"{doubts.REFUSES_BOTH}. {_KEPT}, and tried again in an hour")
     return BmcError(f"it is not known which password its BMC has: {found}. {_KEPT} until it answers")
 
 
@@ -93,7 +91,11 @@ def _store_new_passwords(context: Context, ready: list[tuple[SharedBmc, Limits]]
     is_generated = context.arguments(_Arguments).is_generated
     given = None if is_generated else secrets.get(context.operation.id, _GIVEN)
     earlier = secrets.get_many([bmc.first.id for bmc, _ in ready], NEW_PASSWORD)
-    new = {bmc.first.id: earlier.get(bmc.first.id) or given or passwords.generate(limits) for bmc, limits in ready}
+    upcoming = generated.upcoming([bmc.first for bmc, _ in ready])
+    new = {
+        bmc.first.id: earlier.get(bmc.first.id) or given or upcoming[bmc.first.id].password(limits)
+        for bmc, limits in ready
+    }
     ids = [key for bmc, _ in ready for key in bmc.ids]
     with db.atomic():
         secrets.put_each({(key, NEW_PASSWORD): new[bmc.first.id] for bmc, _ in ready for key in bmc.ids})
@@ -170,7 +172,7 @@ def _rotate_all(context: Context) -> None:
         rotated = shared.conclude(context)
         _tell(context, rotated)
         if rotated:
-            context.log("Take a new backup now. Earlier ones have passwords that no longer work.")
+            context.log("Take a new backup now. Earlier ones have the old passwords.")
     shared.raise_failures(context)
 
 

@@ -68,7 +68,7 @@ def _grouped(machines: Iterable[Machine]) -> list[SharedBmc]:
     return [SharedBmc(group) for group in by_account.values()]
 
 
-def _bmcs_of(machine_ids: Sequence[str]) -> list[SharedBmc]:
+def bmcs_of(machine_ids: Sequence[str]) -> list[SharedBmc]:
     """Return the BMCs of these machines, each with all the machines behind it."""
     addresses = {
         address for (address,) in where_in(tuples(Machine.select(Machine.bmc_address)), Machine.id, machine_ids)
@@ -96,12 +96,16 @@ def _place(context: Context, machine: Machine) -> Place:
     return Place(context.operation.id, context.step.id, context.operation.kind, machine.name)
 
 
-def start(workflow: Workflow, report: Report, arguments: Any) -> Operation | None:
-    """Start one operation for the machines that may be touched, if there are any. Call it in a transaction."""
+def refuse_the_decommissioned(report: Report) -> None:
     for named in report.machines:
         if named.state == DECOMMISSIONED:
             report.refuse(named.id, Conflict(f"{named.name} is decommissioned"))
-    chosen = _bmcs_of(report.machine_ids)
+
+
+def start(workflow: Workflow, report: Report, arguments: Any) -> Operation | None:
+    """Start one operation for the machines that may be touched, if there are any. Call it in a transaction."""
+    refuse_the_decommissioned(report)
+    chosen = bmcs_of(report.machine_ids)
     accepted = []
     for bmc, objection in zip(chosen, _objections(chosen), strict=True):
         asked_for = [key for key in bmc.ids if key in report.lines]
@@ -177,7 +181,7 @@ def _lock_free_ones(context: Context, machine_ids: list[str]) -> list[SharedBmc]
     locks.await_unlocked([key for key, owner in locks.locked_since(now()).items() if owner is None])
     free = []
     with db.atomic():
-        chosen = _bmcs_of(machine_ids)
+        chosen = bmcs_of(machine_ids)
         owners = locks.locked_since(now())
         for bmc, objection in zip(chosen, _objections(chosen), strict=True):
             is_ours_from_before_a_crash = owners.get(bmc.first.id) == context.operation.id  # so later work is waiting

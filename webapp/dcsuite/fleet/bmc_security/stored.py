@@ -46,6 +46,7 @@ def try_passwords(names: list[str]) -> dict[str, Trial]:
     machines = list(where_in(Machine.select(*lean_machine()), Machine.name, names))
     answers = bmcs.visit(machines, _log_in)
     rows = locks.rows_of([machine.id for machine in machines])
+    locks.update(list(rows), console_refused_at=None)
     for machine, answer in zip(machines, answers, strict=True):
         if isinstance(answer, LoginRefused):
             machine.change(bmc_error=str(answer))

@@ -12,6 +12,7 @@ from ..lifecycle import Disks, Purpose
 from ..models import Allocation, Erasure, Hold, Node
 from ..work.jobs import orders_of
 from ..work.models import BOOTING, Job, Phase, Work
+from . import refusals
 from .models import MAX_RECORDINGS, ConsoleRecording
 
 _POWER_JOBS = (Job.POWER_ON, Job.SET_POWER)  # they end when the power is on, and the boot goes on
@@ -77,7 +78,11 @@ def _open(works: list[Work]) -> None:
     ids = [work.get_id() for work in works]
     holds = {hold.get_id(): hold for hold in where_in(Hold.select(), Hold.machine, ids)}
     tenants = _last_tenants(ids)
-    insert_all([_recording_for(work, holds[work.get_id()], tenants.get(work.get_id())) for work in works])
+    recordings = [_recording_for(work, holds[work.get_id()], tenants.get(work.get_id())) for work in works]
+    paused = refusals.paused_machine_ids()
+    for recording in recordings:
+        recording.problem = refusals.NOT_TRIED if recording.machine_id in paused else None
+    insert_all(recordings)
     _forget_the_oldest(ids)
 
 

@@ -24,7 +24,9 @@ def _about_the_console(work: Work) -> str:
     recording = own.where(ConsoleRecording.ended_at.is_null()).first()
     if recording is None or not (recording.text or recording.protocol or recording.problem):
         return "Its console was not recorded."
-    if recording.tenant_id:
+    if recording.text and recording.cluster_id:
+        return "Its console is not quoted here. Its tenant reads it with `dcs cluster console-log`."
+    if recording.text and recording.tenant_id:
         return "Its console is not quoted, since a tenant's system may have printed there."
     if recording.text:
         lines = dict.fromkeys(recording.text.splitlines()[::-1][: 10 * _QUOTED_LINES])  # firmware repeats itself

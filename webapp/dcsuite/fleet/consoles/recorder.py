@@ -13,7 +13,7 @@ from .. import bmcs
 from ..bmc_security import locks
 from ..bmc_security.models import PASSWORD
 from ..models import Machine, lean_machine
-from . import opening
+from . import opening, refusals
 from .models import ConsoleHostKey, ConsoleRecording
 from .taping import Tape
 
@@ -48,23 +48,36 @@ class Recorder:
             key = keys.get(machine.id)
             pinned = key.fingerprint if key and key.bmc == _identity_of(machine) else None
             access = bmcs.access(machine, passwords[machine.id])
-            tape = Tape(access, pinned, recording.text, is_resumed=recording.protocol is not None)
+            had_the_place = recording.protocol is not None and recording.problem is None
+            tape = Tape(access, pinned, recording.text, is_resumed=had_the_place)
             self._running[recording.id] = _Running(machine, tape, pinned)
 
     def _startable(self) -> list[str]:
-        """Return the open recordings that need a tape, the oldest first. A refused password is not tried again."""
-        columns = ConsoleRecording.id, ConsoleRecording.machine
+        """Return the open recordings that need a tape, the oldest first. A BMC gets one unproved login at a time."""
+        columns = ConsoleRecording.id, ConsoleRecording.machine, Machine.bmc_address
         is_open = ConsoleRecording.ended_at.is_null() & Machine.bmc_refused_at.is_null()
         recordings = (
             ConsoleRecording.select(*columns).join(Machine).where(is_open).order_by(ConsoleRecording.created_at)
         )
-        taken = {one.machine.id for one in self._running.values() if one.tape.is_running}
-        room = min(site.settings.parallel_consoles - len(taken), _STARTED_IN_A_ROUND)
-        taken |= locks.locked_since(now()).keys()
-        waiting = [
-            key for key, machine_id in tuples(recordings) if key not in self._running and machine_id not in taken
-        ]
-        return waiting[: max(room, 0)]
+        waiting = [row for row in tuples(recordings) if row[0] not in self._running]
+        if not waiting:
+            return []
+        running = [one for one in self._running.values() if one.tape.is_running or one.tape.refused_password]
+        room = min(site.settings.parallel_consoles - len(running), _STARTED_IN_A_ROUND)
+        taken = {one.machine.id for one in running} | locks.locked_since(now()).keys() | refusals.paused_machine_ids()
+        logging_in = {one.machine.bmc_address for one in running if not one.tape.has_logged_in}
+        startable = []
+        for key, machine_id, address in waiting:
+            if machine_id not in taken and address not in logging_in:
+                startable.append(key)
+                logging_in.add(address)
+        return startable[: max(room, 0)]
+
+    def _note_refusals(self) -> None:
+        for one in self._running.values():
+            if one.tape.refused_password:
+                refusals.note(one.machine, one.tape.refused_password)
+                one.tape.refused_password = None
 
     def _take_texts(self) -> dict[str, str]:
         changed = sorted((one.tape.changed_at, key) for key, one in self._running.items() if one.tape.changed_at)
@@ -81,10 +94,11 @@ class Recorder:
                     one.pinned_key = one.tape.host_key
                     _pin_host_key(one.machine, str(one.pinned_key))
 
-    def _stop_all_but(self, open_ids: set[str]) -> None:
+    def stop_all_but(self, open_ids: set[str]) -> None:
         for key in self._running.keys() - open_ids:
-            self._running[key].tape.stop()
-            if not self._running[key].tape.is_running:
+            tape = self._running[key].tape
+            tape.stop()
+            if not (tape.is_running or tape.refused_password):
                 del self._running[key]
 
     def tend(self) -> None:
@@ -93,7 +107,8 @@ class Recorder:
         opening.follow_the_work()
         still_open = ConsoleRecording.select(ConsoleRecording.id).where(ConsoleRecording.ended_at.is_null())
         open_ids = {key for (key,) in tuples(still_open)}
-        self._stop_all_but(open_ids)
+        self._note_refusals()
+        self.stop_all_but(open_ids)
         if open_ids & texts.keys():
             self._store({key: text for key, text in texts.items() if key in open_ids})
         startable = self._startable()
@@ -120,3 +135,5 @@ def record_consoles() -> NoReturn:
         if site.settings.record_consoles and lease.is_eldest():
             with guarded("recording consoles"):
                 _recorder.tend()
+        else:
+            _recorder.stop_all_but(set())  # another worker needs the places

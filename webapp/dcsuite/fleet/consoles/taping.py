@@ -31,6 +31,8 @@ class Tape:
         self.host_key = host_key  # its fingerprint, which the first contact sets
         self.protocol: str | None = None
         self.problem: str | None = None
+        self.has_logged_in = False  # to the console itself
+        self.refused_password: str | None = None
         self.changed_at: float | None = None  # of the oldest change that is not stored yet
         self._thread = threading.Thread(target=self._record, daemon=True)
         self._thread.start()
@@ -53,6 +55,11 @@ class Tape:
         self.problem = problem and " ".join(plain_text(problem.encode(errors="replace")).split())
         self._note_change()
 
+    def _note_failure(self, error: Exception) -> None:
+        self._note_problem(str(error))
+        if isinstance(error, LoginRefused):
+            self.refused_password = self._access.password
+
     def _check_host_key(self, shown: str) -> None:
         self.host_key = self.host_key or shown
         if shown != self.host_key:
@@ -73,6 +80,7 @@ class Tape:
                     return
                 if chunk and fresh_from is None:
                     fresh_from = time.monotonic() + STALE_SECONDS
+                    self.has_logged_in = True
                     self._note_problem(None)
                 elif chunk and fresh_from and time.monotonic() > fresh_from:
                     self._printed += chunk
@@ -85,14 +93,14 @@ class Tape:
             with connect(self._access, _PATIENCE_SECONDS, _PATIENCE_SECONDS) as bmc:
                 way = locate(bmc, self._access.address)
         except MetalError as error:
-            self._note_problem(str(error))
+            self._note_failure(error)
             return
         self.protocol = way.protocol
         for attempt in range(_MAX_CONNECTIONS):
             try:
                 self._view(way, may_take_over=self._is_resumed and attempt == 0)
             except (MetalError, OSError) as error:
-                self._note_problem(str(error))
+                self._note_failure(error)
                 if isinstance(error, LoginRefused | viewers.WrongHostKey | OSError):
                     return
             if self._stopping.wait(_PAUSE_SECONDS):

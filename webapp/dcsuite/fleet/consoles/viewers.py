@@ -98,7 +98,7 @@ def _log_in(transport: paramiko.Transport, access: Access, check_host_key: Calla
     check_host_key(transport.get_remote_server_key().fingerprint)
     try:
         transport.auth_password(access.username, access.password)
-    except paramiko.AuthenticationException:
+    except (paramiko.SSHException, OSError, EOFError):  # a BMC that hangs up instead has counted it too
         raise LoginRefused(f"its BMC's SSH refused the user {access.username!r}") from None
     transport.set_keepalive(_KEEP_ALIVE_SECONDS)
 
