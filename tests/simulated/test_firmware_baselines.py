@@ -626,3 +626,19 @@ def test_the_drift_record_tells_alike_names_apart():
     after = [part("Installed-1-2.0", "Backplane", "2.0"), part("Installed-2-6.6", "Backplane 1", "6.6")]
     moved = records.with_firmware(records.baseline({"firmware": before}), after, {"Installed-1-2.0"})
     assert moved["firmware"] == ["Backplane 1 3.0", "Backplane 2.0"]
+
+
+def test_a_forced_stop_can_be_told_to_interrupt_a_flash(site, monkeypatch):
+    name, cluster = in_a_cluster_with_two_flashes_to_come(site)
+    stop = {"machines": [name], "action": "stop", "interrupt_flash": True}
+    with updating_in_its_cluster(cluster, name):
+        hold_the_second_flash(site, name)
+        site.refusal("POST", "/v1/machines/power", stop | {"graceful": True})
+        with monkeypatch.context() as patch:
+            patch.setattr(runner, "launch", REAL_LAUNCH)
+            site.do("/v1/machines/power", stop)
+        site.settle()
+    assert (site[name].is_on, updates(site, name).ruined) == (False, {"NIC0"})
+
+    site.do(cluster, method="DELETE")
+    assert (site.states(name), len(updates(site, name).flashes)) == (["QUARANTINE"], 2)
