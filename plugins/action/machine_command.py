@@ -22,7 +22,7 @@ class ActionModule(ManyAction):
                 return path("nodes", "quarantine"), self.pick("reason")
             case "start_maintenance" | "end_maintenance":
                 return path("machines", "update"), {"changes": {"maintenance": command == "start_maintenance"}}
-        return path("machines", "power"), {"action": command} | self.pick("graceful")
+        return path("machines", "power"), {"action": command} | self.pick("graceful", "interrupt_flash")
 
     def act(self) -> None:
         command = self.args["command"]

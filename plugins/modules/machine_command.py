@@ -34,6 +34,9 @@ options:
     description: For the power, ask the systems, and never cut it.
     type: bool
     default: false
+  interrupt_flash:
+    description: A stop that is not graceful does not wait while firmware is written. This can ruin the component.
+    type: bool
 """
 
 EXAMPLES = r"""
