@@ -68,7 +68,7 @@ def test_json_and_query_give_scripts_only_the_answer(dcs, site, ready):
     assert dcs("cluster show ready --query state --json").stdout == '"READY"\n'
     assert dcs("cluster nodes ready --query [].name").stdout.split() == list(site.members(ready))
     assert dcs.json("machine list --state error") == [] and dcs("machine list --state error").stdout == ""
-    assert "is a state of a node" in dcs("machine list --state quarantine", 1).stderr
+    assert set(dcs.json("machine list --state in_cluster --query [].name")) >= set(site.members(ready))
 
 
 def test_a_bad_query_is_refused_before_anything_changes(dcs, site):

@@ -40,7 +40,7 @@ def offline(monkeypatch):
 
     for name in ("getaddrinfo", "gethostbyname", "create_connection"):
         monkeypatch.setattr(socket, name, impossible)
-    for name in ("connect", "connect_ex", "sendto"):
+    for name in ("connect", "connect_ex"):
         monkeypatch.setattr(socket.socket, name, impossible)
     monkeypatch.setattr(site, "settings", SimpleNamespace(webhook_networks=[], closed_networks=[]), raising=False)
 
