@@ -16,7 +16,7 @@ from support.world import person
 
 HOSTILE = '<img src=x onerror=alert(1)> {{ 7*7 }} "q" {id}'
 UNLABELLED = """[...document.querySelectorAll("input:not([type=hidden]), select, textarea")]
-  .filter((field) => !field.labels.length).map((field) => field.outerHTML)"""
+  .filter((field) => !field.labels.length && !field.ariaLabel).map((field) => field.outerHTML)"""
 
 
 @pytest.fixture(scope="module")
