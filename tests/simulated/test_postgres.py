@@ -40,7 +40,7 @@ def test_reading_repairing_and_granting_work_on_postgresql(tmp_path, certificate
             Node.update(retest_at=now()).where(Node.retest_at.is_null(False)).execute()
             worker.do_chores(worker.DUE_WORK)
             site.settle()
-        assert site.states(*site.nodes) == ["IN_CLUSTER", "AVAILABLE", "IN_CLUSTER"]
+        assert site.states(*site.nodes) == ["IN_CLUSTER", "AVAILABLE", "IN_CLUSTER", "AVAILABLE"]
         site.do(f"{path}/power", {"action": "stop"})
         assert secrets.rotate_key()
 
