@@ -55,7 +55,7 @@ def run_job(project, directory, playbook, environment, variables):
     return run
 
 
-def launch_job(project, directory, template, environment, fails=None, earlier=None, **answers):
+def launch_job(project, directory, template, environment, /, fails=None, earlier=None, **answers):
     variables = extra_vars(template["survey_spec"], answers)
     variables += "".join(f"{key}: {json.dumps(value)}\n" for key, value in (earlier or {}).items())
     run = run_job(project, directory, template["playbook"], environment, variables)
