@@ -86,6 +86,8 @@ def _remove_disks() -> int:
 
 def prune() -> None:
     oldest = _ago(site.settings.log_retention_days)
+    oldest_audited = _ago(site.settings.audit_retention_days)
+    oldest_event = _ago(site.settings.event_retention_days)
     ended = Operation.select(Operation.id).where(Operation.finished_at < oldest)
     old_allocations = Allocation.select(Allocation.id).where(Allocation.released_at < oldest)
     released = CheckRun.select(CheckRun.id).where(CheckRun.allocation_id.in_(old_allocations))
@@ -99,12 +101,12 @@ def prune() -> None:
         raw_outputs=_delete(RawOutput, RawOutput.run.in_(released)),
         console_recordings=_delete(ConsoleRecording, ConsoleRecording.ended_at < oldest),
         tokens=_delete(Token, Token.expires_at < oldest),
-        audit_events=_delete(AuditEvent, AuditEvent.created_at < _ago(site.settings.audit_retention_days)),
-        events=_delete(Event, retention.old_events(_ago(site.settings.event_retention_days))),
-        deliveries=_delete(Delivery, retention.old_deliveries(_ago(site.settings.event_retention_days))),
-        maintenance_windows=_delete(MaintenanceWindow, over_before(_ago(site.settings.audit_retention_days))),
-        outages=_delete(Outage, Outage.ended_at < _ago(site.settings.audit_retention_days)),
+        audit_events=_delete(AuditEvent, AuditEvent.created_at < oldest_audited),
+        events=_delete(Event, retention.old_events(oldest_event)),
+        deliveries=_delete(Delivery, retention.old_deliveries(oldest_event)),
+        maintenance_windows=_delete(MaintenanceWindow, over_before(oldest_audited)),
+        outages=_delete(Outage, Outage.ended_at < oldest_audited),
         firmware_files=files.remove_unused(),
-        history_lines=_delete(HistoryLine, machine_history.is_outdated(_ago(site.settings.audit_retention_days))),
+        history_lines=_delete(HistoryLine, machine_history.is_outdated(oldest_audited)),
         images=_remove_disks(),
     )

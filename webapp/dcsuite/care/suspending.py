@@ -5,6 +5,7 @@ from ..clusters.lifecycle import DELETED
 from ..clusters.models import Cluster
 from ..core.database import db, now
 from ..core.errors import Conflict, Forbidden
+from ..core.wording import first_few
 from ..events.kinds import Kind
 from ..events.recording import News, record_all
 from ..fleet.drivers import fleet
@@ -36,8 +37,8 @@ def _holdings(holder: Holder) -> list[str]:
 def _require_empty(holder: Holder) -> None:
     held = _holdings(holder)
     if held:
-        more = f", and {len(held) - _MAX_NAMED} more" if len(held) > _MAX_NAMED else ""
-        raise Conflict(f"{in_words(holder)} cannot be archived while it has {', '.join(held[:_MAX_NAMED])}{more}")
+        named = ", ".join(first_few(held, _MAX_NAMED))
+        raise Conflict(f"{in_words(holder)} cannot be archived while it has {named}")
 
 
 def _tell(holder: Holder) -> None:

@@ -1,13 +1,14 @@
 """Looks for the news that no change brings: what expires soon, and equipment that has stopped answering."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from cryptography import x509
 
 from ..core import site
 from ..core.database import now
+from ..core.wording import time_in_words
 from ..events.kinds import Kind
 from ..events.models import Event, still_open
 from ..events.recording import News, record, record_all
@@ -23,14 +24,10 @@ CERTIFICATE_NOTICE = timedelta(days=14)
 _STALE = timedelta(days=1)  # an older expiry is no news
 
 
-def _utc(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M} UTC"
-
-
 def _news_of_token(token: Token) -> News:
     has_expired = token.expires_at <= now()
     owner = token.user
-    verb = "has expired" if has_expired else f"expires at {_utc(token.expires_at)}"
+    verb = "has expired" if has_expired else f"expires at {time_in_words(token.expires_at)}"
     return News(
         Kind.TOKEN_EXPIRED if has_expired else Kind.TOKEN_EXPIRING,
         f"The token {token.name} of {owner} {verb}. Make a new one, if it is still in use.",
@@ -53,7 +50,8 @@ def tell_of_volumes() -> None:
     record_all(
         News(
             Kind.VOLUME_EXPIRING,
-            f"The volume {volume.name} is erased at {_utc(volume.erase_at)}. To keep it, recover it before then.",
+            f"The volume {volume.name} is erased at {time_in_words(volume.erase_at)}. "
+            "To keep it, recover it before then.",
             tenant_id=volume.tenant_id,
             details={"volume_id": volume.id, "erase_at": volume.erase_at},
             once=f"{volume.id}:{volume.erase_at}",
@@ -67,7 +65,9 @@ def tell_of_the_certificate() -> None:
         return
     ends_at = x509.load_pem_x509_certificate(Path(site.settings.tls_cert_file).read_bytes()).not_valid_after_utc
     if ends_at < now() + CERTIFICATE_NOTICE:
-        summary = f"The API's certificate expires at {_utc(ends_at)}. Replace the one that tls_cert_file names."
+        summary = (
+            f"The API's certificate expires at {time_in_words(ends_at)}. Replace the one that tls_cert_file names."
+        )
         record(Kind.CERTIFICATE_EXPIRING, summary, details={"expires_at": ends_at}, once=str(ends_at))
 
 

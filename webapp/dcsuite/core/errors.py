@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from .wording import first_few
+
 MAX_NAMED_PROBLEMS = 20
 MAX_NAMED_VALUES = 200
 
@@ -32,9 +34,7 @@ class Invalid(DcsError):
     @classmethod
     def of(cls, problems: list[str]) -> "Invalid":
         """Make one error of several problems, each of which starts with its field."""
-        named = problems[:MAX_NAMED_PROBLEMS]
-        if len(problems) > MAX_NAMED_PROBLEMS:
-            named.append(f"and {len(problems) - MAX_NAMED_PROBLEMS} more")
+        named = first_few(problems, MAX_NAMED_PROBLEMS)
         field, _, rest = "; ".join(named).partition(": ")
         return cls(field, rest)
 

@@ -14,6 +14,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils import labels, name_
 
 from ..core.database import Condition, Query, db, tuples, where_in
 from ..core.errors import MAX_NAMED_PROBLEMS, Busy, Conflict, DcsError, Invalid, NotFound
+from ..core.wording import first_few
 from .lifecycle import DECOMMISSIONED, FOR_A_CLUSTER, MACHINE, NODE
 from .models import Hold, Machine, Node, Profile
 from .standing import Standing
@@ -181,10 +182,9 @@ class Report:
         if not self._refusals:
             return None
         refused = [line for line in self.lines.values() if line.outcome == Outcome.REFUSED]
-        reasons = "; ".join(f"{line.machine.name}: {line.detail}" for line in refused[:MAX_NAMED_PROBLEMS])
-        more = f"; and {len(refused) - MAX_NAMED_PROBLEMS} more" if len(refused) > MAX_NAMED_PROBLEMS else ""
+        reasons = "; ".join(first_few([f"{line.machine.name}: {line.detail}" for line in refused], MAX_NAMED_PROBLEMS))
         count = f"{len(refused)} of {len(self.lines)} machines cannot take it"
-        return f"nothing is done, since {count}. With skip_refused the others go on. {reasons}{more}"
+        return f"nothing is done, since {count}. With skip_refused the others go on. {reasons}"
 
     def raise_first_refusal(self) -> None:
         """For a request about one machine."""

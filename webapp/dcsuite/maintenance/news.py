@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.name_ranges import fold
@@ -10,6 +9,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.name_ranges import f
 from ..clusters.models import Cluster, Member, NodeGroup
 from ..clusters.outages import Outage
 from ..core.database import tuples, where_in
+from ..core.wording import time_in_words
 from ..events.kinds import Kind
 from ..events.recording import News, record, record_all
 from ..fleet import history
@@ -34,10 +34,6 @@ class _Audience(NamedTuple):
     tenant_id: str
 
 
-def in_words(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%d %H:%M} UTC"
-
-
 def in_brief(names: Collection[str]) -> str:
     """Return the names with ranges, or only their number if that is still long."""
     folded = fold(names)
@@ -56,7 +52,7 @@ def _what_tenants_must_know(window: MaintenanceWindow, kind: Kind, has_the_head:
     if kind != Kind.WINDOW_STARTED:
         yield "Only jobs with a time limit that ends before it start there."
     if window.running_jobs == RunningJobs.REQUEUE:
-        yield f"Jobs that still run at {in_words(window.drains_until)} are ended, and batch jobs are queued again."
+        yield f"Jobs that still run at {time_in_words(window.drains_until)} are ended, and batch jobs are queued again."
 
 
 def _members_by_audience(machine_ids: Collection[str]) -> dict[_Audience, list[tuple[str, bool]]]:
@@ -74,7 +70,7 @@ def _details(window: MaintenanceWindow) -> dict[str, Any]:
 
 
 def _happening(window: MaintenanceWindow, kind: Kind) -> str:
-    return _HAPPENINGS[kind].format(start=in_words(window.starts_at), end=in_words(window.ends_at))
+    return _HAPPENINGS[kind].format(start=time_in_words(window.starts_at), end=time_in_words(window.ends_at))
 
 
 def tell_tenants(window: MaintenanceWindow, kind: Kind, machine_ids: Collection[str]) -> None:

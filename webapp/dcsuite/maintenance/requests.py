@@ -7,6 +7,7 @@ from typing import Any
 from ..core.bulk import insert_all
 from ..core.database import batches, now
 from ..core.errors import Conflict, Invalid
+from ..core.wording import time_in_words
 from ..events.kinds import Kind
 from ..fleet.lifecycle import DECOMMISSIONED, DECOMMISSIONING
 from ..fleet.selection import Chosen
@@ -40,13 +41,13 @@ def _as_stored(values: Json, starts_at: datetime) -> Json:
 
 def _require_sound_times(starts_at: datetime, ends_at: datetime, is_start_new: bool) -> None:
     if is_start_new and starts_at < now() - _LATE_BY_AT_MOST:
-        raise Invalid("starts_at", f"{news.in_words(starts_at)} has passed; a time without an offset is in UTC")
+        raise Invalid("starts_at", f"{time_in_words(starts_at)} has passed; a time without an offset is in UTC")
     if starts_at > now() + FURTHEST:
         raise Invalid("starts_at", f"must lie within {FURTHEST.days} days")
     if ends_at <= starts_at:
-        raise Invalid("ends_at", f"must lie after the start, {news.in_words(starts_at)}")
+        raise Invalid("ends_at", f"must lie after the start, {time_in_words(starts_at)}")
     if ends_at <= now():
-        raise Invalid("ends_at", f"{news.in_words(ends_at)} has passed")
+        raise Invalid("ends_at", f"{time_in_words(ends_at)} has passed")
     if ends_at - starts_at > LONGEST:
         raise Invalid("ends_at", f"a window lasts {LONGEST.days} days at most")
 
@@ -76,7 +77,7 @@ def _add(window: MaintenanceWindow, machine_ids: Collection[str]) -> None:
 def plan(values: Json, machines: list[Chosen], actor: str) -> MaintenanceWindow:
     """`values` have `ends_at` or `duration_seconds`. Without a start it starts now."""
     values = _as_stored(values, starts_at=now())
-    default_name = f"{news.in_brief([machine.name for machine in machines])} at {news.in_words(values['starts_at'])}"
+    default_name = f"{news.in_brief([machine.name for machine in machines])} at {time_in_words(values['starts_at'])}"
     window = MaintenanceWindow(**{"name": default_name, "message": None} | values)
     _require_sound_times(window.starts_at, window.ends_at, is_start_new=True)
     _require_time_to_drain(window)

@@ -10,6 +10,7 @@ from ..clusters.models import Cluster, Member, NodeGroup
 from ..clusters.outages import RETURNING, Outage
 from ..core.database import Condition, Query, db, now, tuples
 from ..core.guarding import guarded
+from ..core.wording import time_in_words
 from ..events.kinds import Kind
 from ..events.recording import record
 from ..fleet.lifecycle import Purpose, WindowStage
@@ -40,7 +41,7 @@ def _warn_of_ends() -> None:
     is_ending_soon = (MaintenanceWindow.state == ACTIVE) & (MaintenanceWindow.ends_at <= now() + _ENDS_SOON)
     for window in MaintenanceWindow.select().where(is_ending_soon):
         summary = (
-            f"The maintenance window {window.name} ends at {news.in_words(window.ends_at)}, and its machines are"
+            f"The maintenance window {window.name} ends at {time_in_words(window.ends_at)}, and its machines are"
             " then powered on. Extend it if the work is not done."
         )
         record(Kind.WINDOW_ENDING, summary, details={"window_id": window.id}, once=f"{window.id}:{window.ends_at}")

@@ -9,10 +9,10 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.name_ranges import f
 
 from ..clusters.outages import DRAINING, Outage
 from ..core.database import now, tuples
+from ..core.wording import time_in_words
 from ..events.kinds import Kind
 from ..events.recording import News, record_all
 from ..fleet.windows.models import ACTIVE, ENDING, MaintenanceWindow, WindowMachine
-from .news import in_words
 
 _TO_DRAIN = timedelta(minutes=10)  # beyond the window's own time for that
 _TO_RETURN = timedelta(hours=1)
@@ -41,7 +41,7 @@ def _names(window: MaintenanceWindow, *conditions: object) -> str:
 def _of_an_open_window(window: MaintenanceWindow) -> Iterator[Trouble]:
     is_late = (Outage.state == DRAINING) & (Outage.created_at < now() - _TO_DRAIN)
     if now() > window.drains_until + _TO_DRAIN and (names := _names(window, is_late)):
-        what = f"The drain of {names} has not finished, though it was due at {in_words(window.drains_until)}."
+        what = f"The drain of {names} has not finished, though it was due at {time_in_words(window.drains_until)}."
         yield Trouble(Cause.NOT_DRAINED, window, what, window.drains_until)
     if names := _names(window, Outage.firmware_failure.is_null(False)):
         yield Trouble(Cause.NOT_UPDATED, window, f"The firmware of {names} was not updated.", None)
@@ -52,9 +52,8 @@ def find() -> Iterator[Trouble]:
         if window.state == ACTIVE:
             yield from _of_an_open_window(window)
         elif now() > window.ends_at + _TO_RETURN:
-            what = (
-                f"Not all is back of {_names(window) or 'its machines'}, though it ended at {in_words(window.ends_at)}."
-            )
+            ended_at = time_in_words(window.ends_at)
+            what = f"Not all is back of {_names(window) or 'its machines'}, though it ended at {ended_at}."
             yield Trouble(Cause.NOT_BACK, window, what, window.ends_at)
 
 

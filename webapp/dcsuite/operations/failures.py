@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.reports import Cause
 
 from ..core.errors import DcsError
+from ..core.wording import first_few
 
 __all__ = ["CANCELLED", "Cause", "Failure", "NodesFailed", "Stop", "own_failures", "summary"]
 
@@ -34,10 +35,7 @@ def own_failures(failures: Sequence[Failure]) -> list[Failure]:
 
 
 def summary(failures: Sequence[Failure]) -> str:
-    named = [f"{failure.node}: {failure.text}" for failure in failures[:_MAX_NAMED]]
-    if len(failures) > _MAX_NAMED:
-        named.append(f"and {len(failures) - _MAX_NAMED} more")
-    return "; ".join(named)
+    return "; ".join(first_few([f"{failure.node}: {failure.text}" for failure in failures], _MAX_NAMED))
 
 
 class NodesFailed(DcsError):

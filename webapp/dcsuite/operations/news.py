@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..core.database import now
+from ..core.wording import first_few
 from ..events.kinds import Kind
 from ..events.recording import News, record_all
 from .failures import CANCELLED, Cause
@@ -64,9 +65,7 @@ def _for_the_operators(operation: Operation, subject: Subject | None) -> News | 
     causes = {one["node"]: one["code"] for one in operation.failures if one["code"] not in _NOT_THE_OPERATORS}
     if not (operation.tenant_id and causes):
         return None
-    named = [f"{name} ({cause})" for name, cause in list(causes.items())[:_MAX_NAMED]]
-    if len(causes) > _MAX_NAMED:
-        named.append(f"and {len(causes) - _MAX_NAMED} more")
+    named = first_few([f"{name} ({cause})" for name, cause in causes.items()], _MAX_NAMED)
     return News(
         _kind_of(operation),
         f"A tenant's operation {operation.kind} failed on {', '.join(named)}.",

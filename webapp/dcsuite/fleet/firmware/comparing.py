@@ -8,6 +8,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import bios, fir
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.firmware import Component
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.system import Host
 
+from ...core.wording import first_few
 from .models import Firmware, FirmwareBaseline
 
 
@@ -40,8 +41,7 @@ class Difference:
 
 
 def in_words(differences: list[Difference], most: int = 5) -> str:
-    more = f"; and {len(differences) - most} more" if len(differences) > most else ""
-    return "; ".join(map(str, differences[:most])) + more
+    return "; ".join(first_few([str(difference) for difference in differences], most))
 
 
 def read(host: Host, baseline: FirmwareBaseline) -> Reading:
