@@ -2,10 +2,11 @@
 
 import json
 import re
+from contextlib import ExitStack
 
 import pytest
 
-from dcsuite.api import create_app
+from dcsuite.api import create_app, guard
 from dcsuite_lab.client import Client, browser
 from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
@@ -45,7 +46,12 @@ TENANTS += r"|POST /v1/(clusters|volumes|grants|webhooks)|GET /v1/obs/(metrics|l
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, certificates):
-    with simulated_site(tmp_path_factory.mktemp("site"), certificates) as opened, pytest.MonkeyPatch.context() as patch:
+    with ExitStack() as stack:
+        # A fast host walks the routes faster than either limit allows. The limits have tests of their own.
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        patch.setattr(guard, "REFUSALS_PER_MINUTE", 10**6)
+        directory = tmp_path_factory.mktemp("site")
+        opened = stack.enter_context(simulated_site(directory, certificates, requests_per_minute=10**6))
         replace_playbooks(opened, patch)
         opened.ids = populate(opened)
         rival = opened.api.post("/v1/orgs", {"name": "rival"})["id"]

@@ -8,6 +8,7 @@ import pytest
 from cryptography.fernet import Fernet, InvalidToken
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import keys
+from dcsuite.api import create_app, guard
 from dcsuite.clusters.changing import ssh_keys
 from dcsuite.clusters.models import Cluster
 from dcsuite.core import secrets
@@ -186,6 +187,16 @@ def test_one_callers_flood_is_refused_and_holds_up_no_other(site):
     refused = next(reply for _ in range(5000) if not (reply := flooder.send("GET", "/v1/whoami")).ok)
     assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
     assert site.api.get("/v1/clusters") == []
+
+
+def test_guessing_tokens_is_slowed_down_and_holds_up_nobody_who_has_one(site, monkeypatch):
+    monkeypatch.setattr(guard, "REFUSALS_PER_MINUTE", 1)
+    client = create_app().test_client()
+
+    def status_with(token):
+        return client.get("/v1/whoami", headers={"Authorization": f"Bearer {token}"}).status_code
+
+    assert [status_with(token) for token in ("dcs_guess", "dcs_guess", site.api.token)] == [401, 429, 200]
 
 
 def test_a_tenant_is_not_told_the_address_of_a_bmc_that_fails(site):
