@@ -88,6 +88,12 @@ class Settings:
     rack_power_on_interval_seconds: int = 2
     """The least time between power-ons in one rack."""
 
+    # Ironic
+    ironic_cloud: str = ""
+    """The entry of a `clouds.yaml` that leads to Ironic. Profiles can then have the driver `ironic`."""
+    ironic_clouds_file: str = ""
+    """That file. By default it is sought where OpenStack's own clients seek it."""
+
     # Clusters
     cluster_user: str = "cluster"
     """The login user of new clusters."""
