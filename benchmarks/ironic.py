@@ -6,76 +6,25 @@ Ironic runs without authentication, and we with it.
 
 import os
 import statistics
-import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-import requests
-
 from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attempts
 from dcsuite.core.database import db
 from dcsuite.fleet.models import Erasure, Machine, Node
-from dcsuite_lab import processes
 from dcsuite_lab.client import Client
 from dcsuite_lab.hardware import Spec
+from dcsuite_lab.ironic import REDFISH, WITHOUT_AUTHENTICATION, Ironic, install
 from dcsuite_lab.redfish.trees import SYSTEM
 
 from .kit import LOGIN, control_plane, farm, finish, import_machines, judge, main, timed
 
-PEER = "ironic==39.0.0"
-PEER_DIR = Path(".lab/ironic").resolve()
-URL = "http://127.0.0.1:6385"
 CLIENTS = 4
-CONFIG = """[DEFAULT]
-auth_strategy = noauth
-rpc_transport = none
-my_ip = 127.0.0.1
-state_path = {directory}
-enabled_hardware_types = redfish
-enabled_boot_interfaces = redfish-virtual-media
-enabled_deploy_interfaces = direct
-enabled_network_interfaces = noop
-enabled_management_interfaces = redfish
-enabled_power_interfaces = redfish
-[api]
-host_ip = 127.0.0.1
-[database]
-connection = sqlite:///{directory}/ironic.db
-[dhcp]
-dhcp_provider = none
-[conductor]
-sync_power_state_interval = 0
-"""
-
-
-def ask(method: str, path: str, body: Any = None) -> Any:
-    reply = requests.request(method, URL + path, json=body, headers={"X-OpenStack-Ironic-API-Version": "latest"})
-    if not reply.ok:
-        sys.exit(f"Ironic refused {method} {path}: {reply.text}")
-    return reply.content and reply.json()
-
-
-@contextmanager
-def ironic(directory: Path) -> Iterator[None]:
-    (config := directory / "ironic.conf").write_text(CONFIG.format(directory=directory))
-    schema = [f"{PEER_DIR}/bin/ironic-dbsync", "--config-file", str(config), "create_schema"]
-    subprocess.run(schema, check=True, capture_output=True)
-    server = processes.start([f"{PEER_DIR}/bin/ironic", "--config-file", str(config)], log := directory / "ironic.log")
-    try:
-        for _ in attempts(120):
-            with suppress(requests.ConnectionError):
-                if ask("GET", "/v1/drivers")["drivers"]:
-                    break
-        else:
-            sys.exit(f"Ironic did not start: {log.read_text()[-3000:]}")
-        yield
-    finally:
-        processes.stop(server)
+SETTINGS = REDFISH, WITHOUT_AUTHENTICATION, {"conductor": {"sync_power_state_interval": 0}}
 
 
 def in_parallel(call: Callable[[Any], Any], items: list[Any]) -> float:
@@ -90,11 +39,11 @@ def compare(ours: float, theirs: float, target: int) -> bool:
     )
 
 
-def register(api: Client, rows: list[dict[str, str]], ca_path: Path) -> bool:
+def register(api: Client, ironic: Ironic, rows: list[dict[str, str]], ca_path: Path) -> bool:
     def enrol(row: dict[str, str]) -> None:
         access = {"address": row["bmc_address"], "username": "admin", "password": "secret", "system_id": SYSTEM}
         info = {f"redfish_{name}": value for name, value in (access | {"verify_ca": str(ca_path)}).items()}
-        ask("POST", "/v1/nodes", {"name": row["name"], "driver": "redfish", "driver_info": info})
+        ironic.ask("POST", "/v1/nodes", {"name": row["name"], "driver": "redfish", "driver_info": info})
 
     print(f"Registering {len(rows):,} machines; Ironic takes a call for each, from {CLIENTS} clients:")
     theirs = in_parallel(enrol, rows)
@@ -105,12 +54,15 @@ def register(api: Client, rows: list[dict[str, str]], ca_path: Path) -> bool:
     return compare(timed(lambda: import_machines(api, rows)), theirs, 10)
 
 
-def list_all(api: Client) -> bool:
+def list_all(api: Client, ironic: Ironic) -> bool:
     with db.atomic():
         for machine in Machine.select():
             Node.create(machine=machine, state="AVAILABLE", disks="clean")
             Erasure.create(machine=machine, operation_id="0", disks=[{"serial": "D0", "result": "erased"}])
-    lists = lambda: api.get("/v1/nodes?per_page=1000"), lambda: ask("GET", "/v1/nodes/detail?limit=1000")["nodes"]
+    lists = (
+        lambda: api.get("/v1/nodes?per_page=1000"),
+        lambda: ironic.ask("GET", "/v1/nodes/detail?limit=1000")["nodes"],
+    )
     shown = [get() for get in lists]
     if list(map(len, shown)) != [1000, 1000]:
         sys.exit("a list does not have 1,000 nodes")
@@ -119,14 +71,15 @@ def list_all(api: Client) -> bool:
     return compare(ours, theirs, 5)
 
 
-def power_on(api: Client, names: list[str], bmcs: Connection) -> bool:
+def power_on(api: Client, ironic: Ironic, names: list[str], bmcs: Connection) -> bool:
     def ours() -> None:
         finish(api, api.post("/v1/machines/power", {"machines": names, "action": "start"})["operation_id"])
 
     def theirs() -> None:
-        in_parallel(lambda name: ask("PUT", f"/v1/nodes/{name}/states/power", {"target": "power on"}), names)
+        in_parallel(lambda name: ironic.ask("PUT", f"/v1/nodes/{name}/states/power", {"target": "power on"}), names)
         for _ in attempts(900, 0.5):
-            nodes = ask("GET", f"/v1/nodes?fields=power_state,last_error&limit={len(names)}&sort_key=name")["nodes"]
+            query = f"fields=power_state,last_error&limit={len(names)}&sort_key=name"
+            nodes = ironic.ask("GET", f"/v1/nodes?{query}")["nodes"]
             errors = {node["last_error"] for node in nodes} - {None}
             if errors:
                 sys.exit(f"Ironic failed: {errors}")
@@ -145,21 +98,23 @@ def power_on(api: Client, names: list[str], bmcs: Connection) -> bool:
 
 
 def measure(directory: Path) -> bool:
-    with farm(directory, 1000, 0.1) as (addresses, bmcs), control_plane(directory) as (api, _), ironic(directory):
+    with (
+        farm(directory, 1000, 0.1) as (addresses, bmcs),
+        control_plane(directory) as (api, _),
+        Ironic(directory, *SETTINGS) as ironic,
+    ):
         rows = [
             {"name": f"m{n:03}", "profile": "gpu", "mac": Spec("", n).mac(0), "bmc_address": f"https://{address}"}
             | LOGIN
             for n, address in enumerate(addresses)
         ]
-        met = [register(api, rows, directory / "ca.pem"), list_all(api)]
-        return all([*met, power_on(api, [row["name"] for row in rows[:100]], bmcs)])
+        met = [register(api, ironic, rows, directory / "ca.pem"), list_all(api, ironic)]
+        return all([*met, power_on(api, ironic, [row["name"] for row in rows[:100]], bmcs)])
 
 
 if __name__ == "__main__":
-    if not (PEER_DIR / "bin/ironic").exists():
-        subprocess.run([sys.executable, "-m", "venv", PEER_DIR], check=True)
-        subprocess.run([PEER_DIR / "bin/pip", "install", "--quiet", PEER], check=True)
     if "--inside" not in sys.argv:
+        install()  # while PyPI can be reached
         inside = ["sh", "-ec", 'ip link set lo up; exec "$@" --inside', "sh", *sys.orig_argv]
         os.execvpe("unshare", ["unshare", "--map-root-user", "--net", *inside], os.environ | {"no_proxy": "*"})
     main(measure)
