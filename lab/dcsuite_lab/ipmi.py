@@ -10,6 +10,7 @@ from pyghmi.ipmi.command import boot_devices
 
 from .hardware import Chassis, Spec
 from .ipmi_sel import SystemEventLog
+from .readings import INLET_CELSIUS, watts_drawn
 from .redfish.service import Service
 from .serial_port import SerialPort
 
@@ -19,6 +20,10 @@ _APPLICATION = 0x06
 _GET_USER_ACCESS = 0x44
 _GET_USER_NAME = 0x46
 _SET_USER_PASSWORD = 0x47
+_GET_POWER_READING = (0x2C, 0x02)
+_GET_TEMPERATURES = (0x2C, 0x10)
+_DCMI = 0xDC
+_MEASURING = 0x40
 _USER_SLOTS = 4
 _OWN_SLOT = 2  # the first has no name
 _INVALID_DATA = 0xCC
@@ -60,6 +65,11 @@ class IpmiBmc(Bmc):
             session.send_ipmi_response(data=list(name.ljust(16, b"\0")))
         elif command == _SET_USER_PASSWORD:
             self._set_password(data, session)
+        elif (request["netfn"], request["command"]) == _GET_POWER_READING:
+            watts = watts_drawn(self.chassis).to_bytes(2, "little")  # now, and as the least, the most and the mean
+            session.send_ipmi_response(data=[_DCMI, *watts * 4, *bytes(8), _MEASURING])
+        elif (request["netfn"], request["command"]) == _GET_TEMPERATURES:
+            session.send_ipmi_response(data=[_DCMI, 1, 1, INLET_CELSIUS, 1])
         elif not self.sel.answer(request, session):
             super().handle_raw_request(request, session)
 

@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import baselines
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import Access, BmcError
+from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.connection import connect
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.subsets import SUBSETS
 from support.bmc import IMAGE, Driver
 from support.captures import capture
@@ -109,3 +110,26 @@ def test_the_dgx_takes_a_boot_url(real):
     assert real.methods() == ["http_uri", "network"]
     real.boot("network", url=IMAGE)
     assert real.service.boot_holder["Boot"]["HttpBootUri"] == IMAGE
+
+
+@pytest.mark.parametrize(
+    ("name", "watts", "celsius"),
+    [
+        ("dell-r750", 614, 25),
+        ("dmtf-rackmount1", 344, 25),
+        ("hpe-cray-ex235a", None, None),  # nothing says which chassis is this node's
+        ("hpe-xl675d", 894, 15),
+        ("lenovo-sr670v2", 708, 19),
+        ("nvidia-bluefield3", None, None),
+        ("nvidia-dgx-h100", 1950, 22),
+        ("nvidia-gb200", 1073.190183, 27.312),
+        ("supermicro-gb300", 1349.263802, 24.437),
+        ("supermicro-sys-821ge", 2161, 21),
+        ("supermicro-x10", None, None),
+    ],
+)
+def test_the_meters_are_those_of_the_whole_machine(real, watts, celsius):
+    with connect(real.access) as bmc:
+        real.service.requests.clear()
+        assert bmc.meters() == {"power_watts": watts, "inlet_celsius": celsius}
+        assert len(real.service.requests) <= 16

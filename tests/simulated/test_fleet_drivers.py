@@ -89,7 +89,7 @@ def test_a_nodes_time_in_a_cluster(fleet, site):
         fleet.intend_power(HOLDER, [good], power)
         assert not fleet.observe(HOLDER)[good].is_stopped
         assert in_a_step(site, lambda context, power=power: fleet.power(context, HOLDER, [good], power)) == []
-        assert (fleet.read_power(HOLDER)[good], fleet.observe(HOLDER)[good].is_stopped) == (power, power == OFF)
+        assert (fleet.read_power(HOLDER)[good].state, fleet.observe(HOLDER)[good].is_stopped) == (power, power == OFF)
 
     def release(context):
         fleet.release(HOLDER, context=context)

@@ -10,6 +10,7 @@ from . import boot, dell, inventory, media, power
 from .access import Access, BmcError, Json, origin
 from .health_cause import health_cause
 from .ipmi import Ipmi
+from .meters import meters
 from .session import BUSY_SECONDS, Session
 from .subsets import SUBSETS
 from .system import Host, find_host
@@ -25,6 +26,9 @@ class Redfish:
 
     def status(self) -> Json:
         return inventory.status(self.host)
+
+    def meters(self) -> Json:
+        return meters(self.host)
 
     def identity(self) -> Json:
         return inventory.identity(self.host)

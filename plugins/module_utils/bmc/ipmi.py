@@ -14,7 +14,7 @@ from ..commands import run
 from ..errors import MetalError
 from ..waiting import attempts
 from .access import Access, BmcError, Json, LoginRefused, LostReply, StillBusy, Unreachable, origin
-from .inventory import text
+from .inventory import positive, text
 from .session import BUSY_SECONDS, MAX_HANDSHAKES, MAX_LOST_REPLIES
 from .settling import POWER_SECONDS, SETTING_SECONDS, send_until_taken
 
@@ -22,6 +22,11 @@ _DEVICES = {"network": 0x04, "disk": 0x08, "cd": 0x14}
 _VALID = 0x80
 _LASTING = 0x40
 _UEFI = 0x20
+
+_GET_POWER_READING = ("0x2c", "0x02", "0xdc", "0x01", "0x00", "0x00")
+_GET_INLET_TEMPERATURE = ("0x2c", "0x10", "0xdc", "0x01", "0x40", "0x01", "0x00")
+_MEASURING = 0x40
+_BELOW_ZERO = 0x80
 
 _WRONG_CREDENTIALS = re.compile(
     r"(?i)RAKP \d HMAC|unauthorized (name|role)|invalid (role|name length|integrity check)|insufficient privilege"
@@ -134,6 +139,15 @@ class Ipmi:
             raise
         except BmcError:
             return ""
+
+    def meters(self) -> Json:
+        """Read the power draw and the inlet's temperature through DCMI, which not every BMC has."""
+        power = bytes.fromhex(self.optional("raw", *_GET_POWER_READING))
+        is_measuring = len(power) >= 18 and power[17] & _MEASURING
+        watts = int.from_bytes(power[1:3], "little") if is_measuring else None
+        inlet = bytes.fromhex(self.optional("raw", *_GET_INLET_TEMPERATURE))
+        celsius = inlet[3] if len(inlet) >= 5 and not inlet[3] & _BELOW_ZERO else None
+        return {"power_watts": positive(watts), "inlet_celsius": positive(celsius)}
 
     def list_sel(self, most: int) -> str:
         """Return the newest entries of the system event log, a line each, or nothing if the BMC keeps none."""

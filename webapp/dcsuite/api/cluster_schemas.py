@@ -204,7 +204,15 @@ class PowerSchema(Schema):
     name = fields.String(attribute="member.name")
     hostname = fields.String(attribute="member.hostname")
     intended_power_state = choice_shown(("On", "Off"), attribute="member.node.intended_power")
-    power_state = fields.String(allow_none=True, metadata={"description": "Null if its BMC does not answer."})
+    power_state = fields.String(
+        attribute="reading.state", allow_none=True, metadata={"description": "Null if its BMC does not answer."}
+    )
+    power_watts = fields.Float(
+        attribute="reading.watts", allow_none=True, metadata={"description": "The whole machine's draw, if known."}
+    )
+    inlet_celsius = fields.Float(
+        attribute="reading.inlet_celsius", allow_none=True, metadata={"description": "Of its intake air, if known."}
+    )
 
 
 def version_of(summary: Summary) -> str:

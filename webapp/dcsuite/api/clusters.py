@@ -171,7 +171,7 @@ def replace_ssh_keys(body: Body, cluster_id: str) -> Any:
 @routes.on("GET", "/<cluster_id>/power", "cluster:read")
 @routes.whole_list(schemas.PowerSchema)
 def get_power(cluster_id: str) -> Any:
-    """Read each node's power from its BMC"""
+    """Read each node's power, power draw and temperature from its BMC"""
     return power.read_live_power(find_cluster(cluster_id))
 
 

@@ -305,9 +305,9 @@ def faults(cluster: str) -> Any:
 
 @cluster.command()
 @named
-@shows(table("hostname name power_state intended_power_state"))
+@shows(table("hostname name power_state intended_power_state power_watts inlet_celsius"))
 def power(cluster: str) -> Any:
-    """Read each node's power from its BMC."""
+    """Read each node's power, power draw and temperature from its BMC."""
     return api().get(in_cluster(cluster, "power"))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import Access, LoginRefused
@@ -146,7 +147,15 @@ def _health_cause(machine: Machine, bmc: Bmc) -> str | None:
         return None
 
 
-def _poll(machine: Machine, way_in: Access) -> Json:
+def _meters(bmc: Bmc) -> Json:
+    """A BMC that fails to show them has still told its power."""
+    try:
+        return bmc.meters()
+    except MetalError:
+        return {}
+
+
+def _poll(machine: Machine, way_in: Access, with_meters: bool) -> Json:
     """Read the status, from the second time on in one request with Basic authentication, which some sites turn off."""
     if machine.bmc_refused_at and now() < machine.bmc_refused_at + REFUSAL_PAUSE:
         raise MetalError(machine.bmc_error or "its BMC refused the credentials")
@@ -154,15 +163,15 @@ def _poll(machine: Machine, way_in: Access) -> Json:
     seconds = site.settings.sweep_timeout_seconds
     try:
         with connect(way_in, seconds, seconds, tries_basic, machine.bmc_system_uri) as bmc:
-            status = bmc.status()
+            status = bmc.status() | (_meters(bmc) if with_meters else {})
             return status | {"health_cause": _health_cause(machine, bmc) if status["health"] == "Critical" else None}
     except LoginRefused:
         if not tries_basic:
             raise
     _sessions_only.add(machine.id)
-    return _poll(machine, way_in)
+    return _poll(machine, way_in, with_meters)
 
 
-def statuses(machines: list[Machine]) -> list[Json | MetalError]:
+def statuses(machines: list[Machine], with_meters: bool = False) -> list[Json | MetalError]:
     """Return each machine's power, health and time of its last start, as cheaply as its BMC allows."""
-    return visit(machines, _poll)
+    return visit(machines, partial(_poll, with_meters=with_meters))

@@ -111,6 +111,15 @@ class HeldNode:
 
 
 @dataclass(frozen=True)
+class PowerReading:
+    """What a node's BMC says now. Each value is None if it is unknown."""
+
+    state: str | None = None
+    watts: float | None = None
+    inlet_celsius: float | None = None
+
+
+@dataclass(frozen=True)
 class Absence:
     """A time in which a maintenance window keeps a machine."""
 
@@ -259,8 +268,8 @@ class FleetDriver(Protocol):
     def observe_each(self, holders: Collection[str]) -> dict[str, dict[str, HeldNode]]:
         """Return what `observe` would, for each of these holders."""
 
-    def read_power(self, holder: str) -> dict[str, str | None]:
-        """Ask the BMCs now. It is None where one does not answer, or is in maintenance."""
+    def read_power(self, holder: str, with_meters: bool = False) -> dict[str, PowerReading]:
+        """Ask the BMCs now. A node is left out if its BMC does not answer, or if it is in maintenance."""
 
     def host_variables(self, holder: str, names: Collection[str]) -> dict[str, Json]:
         """Return the playbooks' variables for each node. They hold no BMC credentials."""

@@ -15,7 +15,7 @@ from ..operations.failures import Cause, Failure, Stop
 from ..operations.redaction import without_bmc_address
 from ..operations.workflows import Context
 from . import bmcs, sanitizing
-from .driver import OFF, ON, Order
+from .driver import OFF, ON, Order, PowerReading
 from .firmware import in_clusters
 from .isolation import bindings
 from .isolation.cabling import Cablings, wired_machines
@@ -202,12 +202,13 @@ class NativeFleet(Pool):
     def await_release(self, context: Context, holder: str) -> dict[str, str]:
         return sanitizing.await_sanitizing(context, holder)
 
-    def read_power(self, holder: str) -> dict[str, str | None]:
+    def read_power(self, holder: str, with_meters: bool = False) -> dict[str, PowerReading]:
         machines = [machine for machine in self.held_machines(holder) if not machine.maintenance]
-        states: dict[str, str | None] = {}
-        for machine, status in zip(machines, bmcs.statuses(machines), strict=True):
-            states[machine.name] = None if isinstance(status, MetalError) else status["power_state"]
-        return states
+        return {
+            machine.name: PowerReading(status["power_state"], status.get("power_watts"), status.get("inlet_celsius"))
+            for machine, status in zip(machines, bmcs.statuses(machines, with_meters), strict=True)
+            if not isinstance(status, MetalError)
+        }
 
     def report_fault(self, holder: str, name: str, why: str) -> None:
         with changing_held(holder, *FOR_A_CLUSTER, names=[name]) as standings:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...core import site, typed_json
 from ...core.sharing import Shared
-from ...fleet.driver import OFF, ON
+from ...fleet.driver import OFF, ON, PowerReading
 from ...fleet.drivers import fleet
 from ...operations.failures import Cause, Failure, NodesFailed
 from ...operations.lanes import Lane
@@ -28,7 +28,7 @@ from .resizing import seconds_left_to_drain
 @dataclass(frozen=True)
 class LivePower:
     member: Member
-    power_state: str | None
+    reading: PowerReading
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class _State:
     causes: dict[str, str] | None = None  # for each node that the result lists as failed
 
 
-_readings: Shared[dict[str, str | None]] = Shared()
+_readings: Shared[dict[str, PowerReading]] = Shared()
 
 
 def _all_but_those_in_a_window(cluster: Cluster, action: str) -> list[Member]:
@@ -66,8 +66,8 @@ def request_power(
 
 
 def read_live_power(cluster: Cluster) -> list[LivePower]:
-    states = _readings.ask(cluster.id, lambda: fleet().read_power(cluster.id))
-    return [LivePower(member, states.get(member.name)) for member in cluster.members()]
+    readings = _readings.ask(cluster.id, lambda: fleet().read_power(cluster.id, with_meters=True))
+    return [LivePower(member, readings.get(member.name, PowerReading())) for member in cluster.members()]
 
 
 def _failed_names(context: Context) -> set[str]:
@@ -182,7 +182,7 @@ def _accept_power_as_found(context: Context) -> None:
     if not context.operation.cancel_requested:
         return
     holder = context.operation.subject
-    states = fleet().read_power(holder)
+    states = {name: reading.state for name, reading in fleet().read_power(holder).items()}
     for power in (ON, OFF):
         fleet().intend_power(
             holder, [name for name in context.arguments(Arguments).nodes if states.get(name) == power], power
