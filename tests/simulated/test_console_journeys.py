@@ -1,12 +1,15 @@
 """The console in Chromium. What a journey did is read from the API."""
 
+import csv
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
-from dcsuite.core.database import BATCH, db
-from dcsuite.fleet.models import Machine, Node, Profile
+from dcsuite.core.database import BATCH, db, now
+from dcsuite.fleet.models import Allocation, Machine, Node, Profile
+from dcsuite.operations.models import LogLine
 from dcsuite_lab.client import Client
 from support.browser import chromium, fill_in, picture, press, visit
 from support.console import PAGES, console_site
@@ -178,6 +181,59 @@ def test_metrics_are_drawn_with_their_gaps(site, page):
     assert [path.get_attribute("d").count("M") for path in paths] == [2, 2]
 
 
+def test_logs_are_shown_for_a_time_and_stand_still_while_paused(site, page):
+    def write(text, minutes_ago=0):
+        LogLine.create(operation=site.ids["operation_id"], text=text, time=now() - timedelta(minutes=minutes_ago))
+
+    log = page.get_by_role("log")
+    write("of long ago", minutes_ago=200)
+    write("of late")
+    page.clock.install()
+    page.goto(f"clusters/{site.ids['cluster_id']}/logs?contains=of+l")
+    expect(log).to_contain_text("of long ago")
+    page.get_by_label("Time").select_option(label="1 hour")
+    press(page, "Search")
+    expect(log).not_to_contain_text("of long ago")
+    page.wait_for_load_state()
+
+    fetched = []
+    page.on("request", fetched.append)
+    press(page, "Pause")
+    write("of later still")
+    page.clock.run_for(60_000)
+    picture(page, "logs")
+    assert "fetch" not in [request.resource_type for request in fetched]
+    press(page, "Resume")
+    expect(log).to_contain_text("of later still")
+
+    page.get_by_label("Until (UTC)").fill(f"{now() - timedelta(minutes=190):%Y-%m-%dT%H:%M}")
+    press(page, "Search")
+    expect(log).to_contain_text("of long ago")
+    expect(log).not_to_contain_text("of late")
+
+
+def test_costs_are_shown_for_a_range_of_days_across_a_new_year(site, page):
+    held = Allocation.get(holder=site.ids["cluster_id"])
+    times = {"allocated_at": datetime(2024, 12, 30, tzinfo=UTC), "released_at": datetime(2025, 1, 3, tzinfo=UTC)}
+    same = {name: getattr(held, name) for name in ("machine", "holder", "tenant", "profile")}
+    Allocation.create(generation=-1, gpu_count=1, **same, **times)
+    page.goto("costs")
+    page.get_by_label("Or from").fill("2024-12-31")
+    page.get_by_label("Up to and including").fill("2025-01-01")
+    press(page, "Show")
+    expect(page.locator(".tiles")).to_contain_text(re.compile(r"Node hours\s*48\b"))
+    expect(page.get_by_role("button", name="Close month")).to_have_count(0)
+    picture(page, "costs-of-a-range")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").click()
+    (line,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert float(line["node_hours"]) == 48
+    page.expected.append(400)
+    page.get_by_label("Up to and including").fill("2024-12-01")
+    press(page, "Show")
+    expect(page.get_by_role("main")).to_contain_text("last day must not be before the first")
+
+
 def test_an_operator_takes_machines_in_and_promotes_an_image(site, page, tmp_path):
     page.goto("profiles")
     fill_in(page, "Add profile", {"name": "l40s", "image": "next", "gpu_count": 4})
@@ -271,3 +327,11 @@ def test_one_quarantined_node_is_found_among_five_thousand(site, page):
     expect(row(page, "n4321")).to_contain_text("fallen off the bus")
     page.locator(".map a[title^=n4321]").click()
     expect(heading(page)).to_have_text("n4321 Quarantine")
+
+
+def test_a_bad_time_in_a_filter_gets_no_5xx(site, page):
+    logs = f"clusters/{site.ids['cluster_id']}/logs"
+    for value in ("-1", "9" * 30, "%00", "0001-01-01", "9999-12-31"):
+        assert page.request.get(f"{logs}?minutes={value}").status == 200
+        for target in (f"{logs}?until", "costs?first_day", "costs?last_day"):
+            assert page.request.get(f"{target}={value}").status == 400

@@ -8,12 +8,14 @@ from flask import Blueprint, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from .gateway import Json, every, get, page
+from .moments import moment_asked
 from .overview import log_end
 from .prices import with_prices
 from .sessions import may
 
 pages = Blueprint("clusters", __name__, url_prefix="/clusters")
 METRICS = ("gpu_utilization", "gpu_memory_used", "gpu_temperature", "cpu_utilization", "memory_available", "slurm_jobs")
+_LONGEST_LOG_MINUTES = 30 * 24 * 60
 
 
 @pages.get("")
@@ -140,7 +142,12 @@ def metrics(key: str) -> str:
 
 @pages.get("/<key>/logs")
 def logs(key: str) -> str:
-    return _tab("logs", key, lambda _: get("obs", "logs", cluster_id=key, contains=request.args.get("contains")))
+    """The window is some minutes long, or as long as the source likes, and ends now unless an end is given."""
+    minutes = min(max(request.args.get("minutes", 0, type=int), 0), _LONGEST_LOG_MINUTES)
+    end = moment_asked("until") or datetime.now(UTC)
+    start = (end - timedelta(minutes=minutes)).isoformat() if minutes else None
+    asked = {"cluster_id": key, "contains": request.args.get("contains"), "start": start, "end": end.isoformat()}
+    return _tab("logs", key, lambda _: get("obs", "logs", **asked) | {"minutes": minutes})
 
 
 @pages.get("/<key>/settings")

@@ -1,11 +1,12 @@
 """Costs and rates."""
 
 from collections import Counter, defaultdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, abort, render_template, request
 
 from .gateway import Json, every, get, page
+from .moments import moment_asked
 from .sessions import may
 
 pages = Blueprint("costs", __name__)
@@ -33,23 +34,40 @@ def _dearest(rows: list[Json], level: str) -> dict[str, dict[str, float]]:
     return {code: dict(sorted(names.items(), key=lambda pair: -pair[1])[:8]) for code, names in sums.items()}
 
 
+def _chosen_days() -> Json | None:
+    """Return the start and end of the range that was asked for. Its last day belongs to it, and is today by default."""
+    first = moment_asked("first_day")
+    last = moment_asked("last_day")
+    if not first:
+        return abort(400, "a range needs its first day") if last else None
+    if last and last < first:
+        abort(400, "the last day must not be before the first")
+    return {"start": first.isoformat(), "end": (last + timedelta(days=1)).isoformat() if last else None}
+
+
+def _gpu_hours_by_day(period: Json) -> dict[str, float]:
+    days = get("obs", "usage", **period) if may("telemetry:read") else []
+    is_in_one_year = len({day["day"][:4] for day in days}) == 1
+    return {day["day"][5:] if is_in_one_year else day["day"]: float(day["gpu_hours"]) for day in days}
+
+
 @pages.get("/costs")
 def index() -> str:
     month = request.args.get("month") or f"{datetime.now(UTC):%Y-%m}"
     level = request.args.get("group_by") or "cluster"
-    report = get("billing", "costs", month=month, group_by=level)
+    period = _chosen_days() or {"month": month}
+    report = get("billing", "costs", group_by=level, **period)
     return render_template(
         "costs.html",
         month=month,
+        period=period,
         level=level,
         report=report,
         dearest=_dearest(report["rows"], level),
-        days={day["day"][5:]: float(day["gpu_hours"]) for day in get("obs", "usage", month=month)}
-        if may("telemetry:read")
-        else {},
+        days=_gpu_hours_by_day(period),
         rates=every("billing", "rates"),
         organization_rates=every("billing", "organization-rates"),
-        credits=page("billing", "credits", month=month),
+        credits=page("billing", "credits", **period),
         has_ended=datetime.fromisoformat(report["end"]) <= datetime.now(UTC),
         organizations=every("orgs") if may("billing:write", {}) and may("tenancy:read") else [],
         storage_rates=every("billing", "storage-rates"),

@@ -25,6 +25,12 @@ const BUTTONS = {
       toast("It is selected. Press Ctrl-C to copy it.");
     }
   },
+  pause(button) {
+    const pauses = button.dataset.pause === "off";
+    button.dataset.pause = pauses ? "on" : "off";
+    button.textContent = pauses ? "Resume" : "Pause";
+    if (!pauses) refresh();
+  },
   themeSwitch() {
     const root = document.documentElement;
     const isDark = (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";

@@ -22,7 +22,7 @@ function match(shown, wanted) {
 const logs = () => [...document.querySelectorAll(".log[role=log]")];
 const isScrolledBack = (log) => log.scrollHeight - log.scrollTop > log.clientHeight + 24;
 const toEnd = (log) => (log.scrollTop = log.scrollHeight);
-const isInUse = () => document.querySelector("dialog[open]");
+const isInUse = () => document.querySelector("dialog[open], [data-pause=on]");
 let latest = 0;
 
 export async function refresh() {
