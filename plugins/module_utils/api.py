@@ -50,6 +50,7 @@ def path(*parts: object) -> str:
 
 class Api:
     def __init__(self, url: str, token: str | None, ca_path: str | None = None, validate_certs: bool = True) -> None:
+        self.timeout_seconds = 120.0
         self.url = url.strip().rstrip("/")
         if urlsplit(self.url).scheme not in ("http", "https"):
             raise MetalError(f"the control plane's URL must start with https:// or http://, and is {url!r}")
@@ -71,7 +72,7 @@ class Api:
                     self.url + target + f"?{asked}" * bool(asked),
                     data=body if is_raw else json.dumps(body).encode(),
                     headers=self._headers | headers,
-                    timeout=120,
+                    timeout=self.timeout_seconds,
                     follow_redirects="none",  # the token goes to this address only
                     use_netrc=False,
                     context=self._tls,

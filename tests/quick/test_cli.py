@@ -6,6 +6,7 @@ import re
 import stat
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pexpect
@@ -307,3 +308,13 @@ def test_ssh_gets_the_nodes_address_and_key_and_gives_its_exit_code(dcs, site, r
     site.do(f"{site.cluster(site.pool(1)[0], 1, name='notebook')}/stacks", {"name": "jupyterlab"})
     dcs("cluster forward notebook --local-port 9999", 42, PATH=f"{tmp_path}:{os.environ['PATH']}")
     assert {"-N", "127.0.0.1:9999:127.0.0.1:8888"} <= set((tmp_path / "arguments").read_text().splitlines())
+
+
+def test_the_version_is_told_with_the_servers_and_needs_no_token(dcs, site):
+    own = f"dcs, version {version('dcsuite')}\n"
+    assert site.api.get("/healthz") == {"status": "ok", "version": version("dcsuite")}
+    assert dcs("--version", DCS_TOKEN=None).stdout == f"{own}server {site.api.url}, version {version('dcsuite')}\n"
+    assert dcs("--version", DCS_URL=None).output == own
+    away = dcs("--version", DCS_URL=f"http://127.0.0.1:{free_port()}")
+    assert away.stdout == own
+    assert "does not answer" in away.stderr

@@ -112,8 +112,23 @@ class Lazy(click.Group):
             return super().invoke(ctx)
 
 
+def _show_versions(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
+    if is_asked and not context.resilient_parsing:
+        from .version import show_versions
+
+        show_versions()
+        context.exit()
+
+
 @click.group("dcs", cls=Lazy, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="dcsuite")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_versions,
+    help="Show this command's version and the server's.",
+)
 def main() -> None:
     """DC Suite turns bare-metal GPU servers into a self-service cluster cloud.
 

@@ -47,9 +47,18 @@ def connect(url: str, token: str | None) -> Api:
     return Api(url, token, ca_path)
 
 
+def _url_in_the_environment() -> str:
+    return os.environ.get("DCS_URL", "").strip().rstrip("/")
+
+
+def known_url() -> str:
+    """Return the control plane's address, or an empty one if none is set or stored."""
+    return _url_in_the_environment() or stored().get("url", "")
+
+
 def api() -> Api:
     """The environment wins. The stored token goes only to the address that gave it."""
-    url = os.environ.get("DCS_URL", "").strip().rstrip("/")
+    url = _url_in_the_environment()
     token = os.environ.get("DCS_TOKEN")
     login = {} if url and token else stored()
     url = url or login.get("url", "")
