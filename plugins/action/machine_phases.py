@@ -15,7 +15,6 @@ _VARIABLE_FILES = (
     "service_boot/defaults/main.yml",
     "sanitize/defaults/main.yml",
     "imaging/defaults/main.yml",
-    "imaging/vars/main.yml",
 )
 
 
@@ -38,7 +37,6 @@ class ActionModule(HostsAction):
         host_public_keys: dict[str, str] = {}
 
         def travel(host: Host) -> None:
-            host.define(ansible_search_path=[*host.value("ansible_search_path"), str(_ROLES / "imaging")])
             journey = machine.run(host, args["phases"], args["on_failure"])
             host_public_keys[host.name] = journey.bookmark.host_public_key
 

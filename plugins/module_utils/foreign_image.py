@@ -13,6 +13,7 @@ from pathlib import Path
 from . import partitions
 from .commands import run
 from .errors import MetalError
+from .identity import CONFIG_DRIVE_UNIT, TAKES_CONFIG_DRIVE
 
 MAX_BYTES = 256 << 30
 CHUNK = 1 << 20
@@ -109,7 +110,8 @@ def import_image(url: str, sha256: str, dest: Path) -> list[str]:
         run("zstd", "-q", "-3", "-T0", "--no-check", str(disk), "-o", str(packed), timeout_seconds=SECONDS)
         with packed.open("rb") as file:
             manifest = {"file": packed.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
-        (out / "manifest.json").write_text(json.dumps(manifest | {"size_bytes": packed.stat().st_size}))
+        found = {"size_bytes": packed.stat().st_size, TAKES_CONFIG_DRIVE: _has(root, CONFIG_DRIVE_UNIT)}
+        (out / "manifest.json").write_text(json.dumps(manifest | found))
         run("chmod", "-R", "a+rX", str(out))
         run("sync", "-f", str(out), timeout_seconds=SECONDS)
         out.rename(dest)

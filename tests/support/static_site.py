@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 import threading
 import time
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from werkzeug.serving import make_server
 
+from ansible_collections.dcsuite.metal.plugins.module_utils.identity import Identity
 from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attempts
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.state_directory import stored_ssh_key
 from dcsuite import media
@@ -120,19 +120,25 @@ class StaticSite:
 
     def start_installed(self):
         """Start all machines as if they had been provisioned, with no service image, and wait for their logins."""
-        playbook = self.directory / "identity/playbook.yml"
-        playbook.parent.mkdir()
-        playbook.with_name("templates").symlink_to(ROOT / "roles/imaging/templates")
-        shutil.copyfile(Path(__file__).with_name("identity.yml"), playbook)
-        self.play(playbook, collection_dir=str(ROOT), identity_dir=str(playbook.parent))
         for name in self.hosts:
             machine = self.rack.machines[name]
-            files = json.loads(playbook.with_name(f"{name}.json").read_text())
+            identity = self._identity(name)
+            files = identity.files() + identity.files_until_first_boot()
             install(Path((self.variables | self.hosts[name])["node_image_dir"]), machine.vm.disk_path(), files)
             machine.vm.power_on(None)
         for name in self.hosts:
             login = self.login(name, as_root=True)
             assert any(login.attempt("true").returncode == 0 for _ in attempts(600, longest_pause=2)), name
+
+    def _identity(self, name):
+        """As the playbook provision would make it."""
+        given = self.variables | self.hosts[name]
+        keys = self.directory / "state/clusters/static"
+        host_key = stored_ssh_key(keys / "hosts" / name)
+        network = {key: given.get(f"machine_{key}") for key in ("mac", "address", "gateway")}
+        network["bond_pci_addresses"] = given["machine_profile"].get("fabric", {}).get("bond_pci_addresses")
+        admin_key = stored_ssh_key(keys / "admin")["public"]
+        return Identity(given.get("node_hostname", name), host_key["private"], host_key["public"], admin_key, network)
 
     def login(self, name, as_root=False):
         host_key = stored_ssh_key(self.directory / f"state/clusters/static/hosts/{name}")["public"]

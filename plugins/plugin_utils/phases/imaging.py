@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...module_utils.errors import MetalError
+from ...module_utils.identity import FIRST_BOOT_FILE, Identity
 from .. import media_slots
 from ..hosts.failure import HostFailure
 from ..hosts.host import Host, Json
@@ -47,9 +48,15 @@ def _offered_image(host: Host) -> Iterator[str]:
         media_slots.remove(directory, slot.name)
 
 
-def _identity_files(host: Host) -> list[Json]:
-    host.work_out_once("imaging_network", "imaging_hostname", "imaging_host_key", "__imaging_has_bond")
-    return list(host.value("__imaging_identity"))
+def _identity(host: Host) -> Identity:
+    host_key = host.value("imaging_host_key")
+    return Identity(
+        hostname=host.value("imaging_hostname"),
+        host_private_key=host_key["private"],
+        host_public_key=host_key["public"],
+        admin_public_key=host.value("imaging_admin_public_key"),
+        network=host.value("imaging_network"),
+    )
 
 
 def write_image(journey: Journey) -> None:
@@ -66,7 +73,8 @@ def write_image(journey: Journey) -> None:
             root_size_gib=host.value("imaging_root_size_gib"),
         )
     host.begin("Write name, keys and network settings to the disk")
-    files = _identity_files(host) + host.value("__imaging_until_first_boot")
+    identity = _identity(host)
+    files = identity.files() + identity.files_until_first_boot()
     host.run_module("node_config", name="identity", root_device=written["root_device"], files=files)
 
 
@@ -152,7 +160,7 @@ def start_staged_system(journey: Journey) -> None:
 def is_staged_system_untouched(journey: Journey) -> bool:
     host = journey.host
     host.log_in(Login(_staged_key(journey, "admin")["file"], _staged_key(journey, "host")["public"]))
-    is_first_boot = f"tr -d - </proc/sys/kernel/random/boot_id | grep -qxf {host.value('__imaging_first_boot_file')}"
+    is_first_boot = f"tr -d - </proc/sys/kernel/random/boot_id | grep -qxf {FIRST_BOOT_FILE}"
     command = f"{is_first_boot} && echo {_FIRST_BOOT} || echo it has been booted since it was staged"
     try:
         answer = journey.await_system("the staged system", command)
@@ -178,7 +186,7 @@ def await_staged_system(journey: Journey) -> None:
     cabling.require_unmoved_cables(journey)
     host.begin("Give the staged system its name and keys")
     commands = [["hostname", "--file", "/etc/hostname"], ["systemctl", "restart", "ssh.service"]]
-    host.run_module("node_config", name="identity", files=_identity_files(host), commands=commands)
+    host.run_module("node_config", name="identity", files=_identity(host).files(), commands=commands)
     record_provisioning(journey)
     raise Arrived
 
