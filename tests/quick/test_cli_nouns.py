@@ -36,6 +36,7 @@ WITHOUT_A_COMMAND = {
     r"GET /(healthz|readyz|metrics|v1/obs/targets)": "for load balancers and Prometheus",
     r"\w+ /auth/.*": "signing in, which test_cli.py tries",
     r"\w+ /v1/device-codes/.*": "approving is the console's side of signing in",
+    r"POST /v1/clusters/{\w+}/ports/{\w+}/sign-in": "the console's side of opening a port in a browser",
     r"GET /v1/inventory": "for the fleet inventory plugin",
     r"GET /v1/clusters/{\w+}/operations/{\w+}": "`operation show` needs no cluster",
     r"GET /v1/operations/{\w+}/log/follow": "`operation log --follow` polls, which outlasts a restart",

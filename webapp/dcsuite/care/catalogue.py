@@ -12,6 +12,7 @@ _WITH_TABLES = (
     "clusters.capacity.models",
     "clusters.credits",
     "clusters.outages",
+    "clusters.ports.models",
     "events.models",
     "fleet.bmc_security.models",
     "fleet.consoles.models",
