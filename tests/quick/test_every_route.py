@@ -25,7 +25,7 @@ RUN_AN_ORGANIZATION = r".* /v1/(grants|users|service-accounts|audit|billing|role
 READING = r"GET (?!.*/init-script)"  # which may hold secrets
 SEE_A_TENANT = rf"(?={READING})({CATALOGUE}|{USE}|{RUN_AN_ORGANIZATION})"
 WORK_ON_A_CLUSTER = rf"(?={READING})GET /v1/(clusters|volumes|inventory|operations|checks|mounts|obs/(?!targets)).*"
-WORK_ON_A_CLUSTER += rf"|.*/jobs.*|GET /v1/tenants|{TOLD}"
+WORK_ON_A_CLUSTER += rf"|.*/jobs.*|.*/sign-in|GET /v1/tenants|{TOLD}"
 ROLES = {
     "installation_admin": ".*",
     "fleet_operator": FLEET,
@@ -74,6 +74,8 @@ def routes(site):
 def ask(site, client, route):
     method, path = route.split()
     names = {"name": "gpu" if "profiles" in path else "base" if "images" in path else "monitoring", "key_id": "x"}
+    if "/ports" in path:
+        names["name"] = site.ids["stack"]
     bodies = BODIES | {
         "grants": {"role": "read_only", "group": "g", "tenant_id": site.tenant["id"]},
         "webhooks": BODIES["webhooks"] | {"tenant_id": site.tenant["id"]},

@@ -92,6 +92,8 @@ BODIES = {
     "power": {"action": "start"},
     "ssh-keys": {"ssh_keys": [KEY]},
     "stacks": {"name": "ray"},
+    "ports": {"name": "new", "port": 6006},
+    "sign-in": {"challenge": "0" * 64},
     "jobs": {"script": "id"},
     "orgs": {"name": "new"},
     "tenants": {"name": "new"},

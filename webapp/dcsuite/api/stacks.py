@@ -8,23 +8,31 @@ from marshmallow import Schema, fields, pre_dump
 from ..clusters.lifecycle import APPLYING, FAILED, STACK
 from ..clusters.models import Stack
 from ..clusters.software import stacks
+from ..core.wording import first_few
 from ..identity.models import INSTALLATION
 from ..templates import applying, archives, catalogue
 from ..templates.catalogue import Template
 from ..templates.manifest import ListingSchema, ManifestSchema, PortSchema
 from .cluster_schemas import ClusterAcceptedSchema
 from .clusters import find_cluster
-from .fields import slug, state_of
+from .fields import several, slug, state_of
 from .guard import caller, note, note_changes, permit
-from .routing import Routes, uploaded
+from .routing import PageSchema, Routes, uploaded
 
 routes = Routes("stacks", __name__, url_prefix="/v1")
 Body = dict[str, Any]
 ZIP = {"schema": {"type": "string", "format": "binary"}}
+MAX_CHOSEN_NODES = 1000
+_NOTED_NODES = 20
 
 
 class TemplateSchema(ManifestSchema):
     scope = fields.String(metadata={"description": "built_in, global or private."})
+
+
+class TemplateFilterSchema(PageSchema):
+    search = fields.String(load_default="", metadata={"description": "Words of its name, title or description."})
+    category = fields.String(load_default=None)
 
 
 class UploadOptionsSchema(Schema):
@@ -34,6 +42,12 @@ class UploadOptionsSchema(Schema):
 class ApplySchema(Schema):
     name = fields.String(required=True)
     inputs = fields.Dict(load_default=dict, metadata={"description": "Those left out stay as they were."})
+    nodes = several(
+        fields.String(),
+        MAX_CHOSEN_NODES,
+        load_default=None,
+        metadata={"description": "Only these nodes, by host name. Empty is all; left out, they stay as they were."},
+    )
 
 
 class RemoveSchema(Schema):
@@ -50,6 +64,7 @@ class StackSchema(Schema):
     state = state_of(STACK)
     reason = fields.String(allow_none=True)
     inputs = fields.Dict(metadata={"description": "Without the secret ones."})
+    nodes = fields.List(fields.String(), allow_none=True, metadata={"description": "Those chosen, or null for all."})
     ports = fields.Dict(fields.String(), fields.Nested(PortSchema), attribute="manifest.ports")
     outputs = fields.Function(
         _outputs, metadata={"type": ["object", "null"], "description": "Null unless you may use it."}
@@ -77,10 +92,10 @@ def _own(name: str) -> Template:
 
 
 @routes.on("GET", "/stacks", "template:read")
-@routes.listing(TemplateSchema)
-def list_templates() -> Any:
+@routes.listing(TemplateSchema, TemplateFilterSchema)
+def list_templates(search: str, category: str | None) -> Any:
     """List the templates that you can apply"""
-    return list(map(_shown, catalogue.visible(caller().user)))
+    return list(map(_shown, catalogue.search(caller().user, search, category)))
 
 
 @routes.on("POST", "/stacks", "template:write", UploadOptionsSchema, upload_bytes=archives.LARGEST_BYTES)
@@ -146,9 +161,12 @@ def apply_template(body: Body, cluster_id: str) -> Any:
     template = catalogue.find(caller().user, body["name"], "name")
     note(name=template.name)
     earlier = stacks.of(cluster).where(Stack.name == template.name).first()
-    operation = applying.request_applying(cluster, template, body["inputs"])
+    operation = applying.request_applying(cluster, template, body["inputs"], body["nodes"])
+    stack = applying.find(cluster, template.name)
+    if stack.nodes:
+        note(nodes=first_few(stack.nodes, _NOTED_NODES))
     if earlier:
-        note_changes(earlier.inputs, applying.find(cluster, template.name).inputs)
+        note_changes(earlier.inputs, stack.inputs)
     return {"cluster": cluster, "operation_id": operation.id}
 
 

@@ -12,7 +12,7 @@ import click
 from .kit import inputs
 from .kit.connection import Json, api, path
 from .kit.exits import Failure
-from .kit.names import CLUSTER, STACK, TEMPLATE, in_cluster
+from .kit.names import CLUSTER, MEMBER, STACK, TEMPLATE, in_cluster
 from .kit.output import say, shows, table
 from .kit.slow import Request, slow
 
@@ -63,10 +63,12 @@ def new(directory: Path) -> None:
 
 
 @template.command("list")
+@click.option("--search", help="Words of its name, title or description.")
+@click.option("--category")
 @shows(table("name scope category title"))
-def list_() -> Any:
+def list_(**wanted: str | None) -> Any:
     """List the templates that you can apply."""
-    return api().every(path("stacks"))
+    return api().every(path("stacks"), **wanted)
 
 
 @template.command()
@@ -127,7 +129,7 @@ def delete(template: str, yes: bool) -> None:
 
 @template.command()
 @of_cluster
-@shows(table("name state inputs outputs reason"))
+@shows(table("name state nodes inputs outputs reason"))
 def applied(cluster: str) -> Any:
     """List a cluster's templates, with their outputs."""
     return api().every(in_cluster(cluster, "stacks"))
@@ -141,13 +143,26 @@ def applied(cluster: str) -> Any:
     "--secret", "secrets", multiple=True, metavar="NAME", help="Take it from DCS_INPUT_<NAME>, or ask for it."
 )
 @click.option("--inputs", "file", type=inputs.MappingFile(), help="As YAML or JSON; - is stdin. Options win.")
+@click.option("--node", "nodes", type=MEMBER, multiple=True, help="Only on this node. Repeatable.")
+@click.option("--all-nodes", is_flag=True, help="On every node, if it was on chosen ones so far.")
 @slow(view=_where_to_look)
-def apply(cluster: str, template: str, pairs: tuple[str, ...], secrets: tuple[str, ...], file: Json | None) -> Request:
-    """Apply a template to a cluster, or apply it again. Inputs left out stay as they were."""
+def apply(
+    cluster: str,
+    template: str,
+    pairs: tuple[str, ...],
+    secrets: tuple[str, ...],
+    file: Json | None,
+    nodes: tuple[str, ...],
+    all_nodes: bool,
+) -> Request:
+    """Apply a template to a cluster, or apply it again. Inputs and nodes left out stay as they were."""
+    if nodes and all_nodes:
+        raise click.UsageError("give only one of --node and --all-nodes")
     target = in_cluster(cluster, "stacks")
     given = (file or {}) | inputs.template_inputs(template, pairs, "--input")
     given |= {name: inputs.secret(f"input {name}", f"DCS_INPUT_{name.upper()}") for name in secrets}
-    return Request("POST", target, {"name": template, "inputs": given})
+    chosen = {"nodes": list(nodes)} if nodes or all_nodes else {}
+    return Request("POST", target, {"name": template, "inputs": given} | chosen)
 
 
 @template.command()

@@ -7,7 +7,7 @@ Who owns what:
 - The fleet owns the machines. This package reaches it only through `fleet.driver`, and knows a node as a `HeldNode`.
 
 `requests` and `lifetime` create and delete a cluster. The packages `forming`, `changing`, `software`, `volumes`,
-`logins`, `health` and `jobs` have the rest.
+`logins`, `ports`, `health` and `jobs` have the rest.
 
 What must stay true:
 - One operation at a time changes a cluster. Only a delete goes ahead, and it releases the nodes as it is accepted.

@@ -14,7 +14,7 @@ from ..fleet.drivers import fleet
 from ..identity.models import INSTALLATION, Scope, Tenant, User
 from ..images.models import Image
 from ..operations.workflows import Context
-from .lifecycle import APPLYING, IN_USE, PENDING, RESERVED
+from .lifecycle import APPLYING, IN_USE, JOINING, LEAVING, PENDING, RESERVED
 from .plan import Role
 
 
@@ -97,6 +97,14 @@ class Cluster(Record):
         if head.is_reimaging:
             raise Conflict("the cluster's head node is being re-imaged, or that has failed on it")
         return head
+
+    def successors(self) -> dict[str, str]:
+        """Return, by the host name of each member that is being replaced, the other host name of its spare."""
+        rows = self.member_rows().order_by(Member.id)
+        leaving = [member.hostname for member in rows.where(Member.state == LEAVING)]
+        joining = [member.hostname for member in rows.where(Member.state == JOINING)]
+        given_up = [hostname for hostname in leaving if hostname not in joining]
+        return dict(zip(given_up, (hostname for hostname in joining if hostname not in leaving), strict=False))
 
     def member(self, key: str, refusal: Callable[[str], Exception] = NotFound) -> "Member":
         """Find a member by its machine's id or name, or else by its host name."""
@@ -229,6 +237,7 @@ class Stack(Record):
     manifest = peewee.JSONField()
     archive = peewee.BlobField(null=True)  # none for a built-in one, which follows upgrades
     inputs = peewee.JSONField()
+    nodes = peewee.JSONField(null=True)  # the host names of those that were chosen for it, or none for all
     state = peewee.TextField(default=APPLYING)
     reason = peewee.TextField(null=True)
     is_active = peewee.BooleanField(default=False)  # it was applied once, so it follows the cluster

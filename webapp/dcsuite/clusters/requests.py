@@ -26,6 +26,7 @@ from .forming import membership
 from .lifecycle import CLUSTER, DELETED, DELETING, FAILED, IN_USE, NEW, PENDING
 from .logins.people import subject as logins_subject
 from .models import Cluster, Member, NodeGroup
+from .ports import publishing
 from .software.inventory import keep_init_script
 from .volumes import own, placing
 
@@ -204,6 +205,7 @@ def delete(cluster: Cluster, fate: own.Fate = own.Fate.RECOVERABLE) -> Operation
         request_cancel(operation)
     CLUSTER.move(cluster, DELETING)
     ends.forget(cluster)
+    publishing.remove_all(cluster)
     deletion = lifetime.Deletion(lifetime.listed(cluster.member_rows()), own.let_go(cluster, fate))
     operation = start(lifetime.DELETE, cluster, deletion)
     membership.release_all(cluster, lifetime.DELETE.begin_step(operation, lifetime.ERASE))

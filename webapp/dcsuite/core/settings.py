@@ -186,6 +186,18 @@ class Settings:
     template_timeout_seconds: int = 3600
     """For applying or removing one template."""
 
+    # Published ports
+    ports_domain: str = ""
+    """Ports are published as `https://NAME-CLUSTER.DOMAIN`. It must be another registered domain than that of `url`."""
+    ports_https_port: int = 443
+    """Where browsers reach the proxy."""
+    ports_socket_dir: str = "/run/dcsuite-ports"
+    """Holds the sockets through which the proxy reaches the gate and the nodes. Only those two may enter it."""
+    ports_certificates_per_week: int = 10
+    """With ACME, how many new host names of one organization get a certificate within seven days."""
+    ports_ca_path: str = ""
+    """Verifies the proxy for `dcs doctor`, beside the host's CAs."""
+
     # Telemetry
     prometheus_url: str = field(default="", repr=False)
     """With Mimir, it ends in `/prometheus`. It may hold a user and password."""
@@ -280,6 +292,11 @@ class Settings:
         names = ("provisioning_vlan_id", "parking_vlan_id", "gateway_macs", "closed_networks")
         given = {name: getattr(self, name) or None for name in names}
         return given | {"open_addresses": self._own_addresses + self.open_addresses} if self.isolates_ethernet else {}
+
+    def url_of_port(self, label: str) -> str:
+        """Return the origin of the published port whose host name starts with this label."""
+        origin = f"https://{label}.{self.ports_domain}"
+        return origin if self.ports_https_port == 443 else f"{origin}:{self.ports_https_port}"
 
     def __post_init__(self) -> None:
         settings_rules.check(self)

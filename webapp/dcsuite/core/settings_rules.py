@@ -21,6 +21,10 @@ _CHOICES = {
     "log_format": ("json", "text"),
     "log_level": ("info", "warning"),
 }
+_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_SHARED_SUFFIX = r"(ac|co|com|edu|gov|net|org)\.[a-z]{2}"  # under which a country's registry gives out names
+_LONGEST_PORTS_DOMAIN = 189  # a name has 253 characters at most, and a port's label comes in front
+_LONGEST_SOCKET_DIR_BYTES = 80  # a socket's path has 107 at most
 
 
 def is_loopback(url: str) -> bool:
@@ -105,6 +109,30 @@ def _check_webhooks(settings: "Settings") -> None:
         raise Invalid("webhook_networks", f"must list addresses or networks ({error})") from None
 
 
+def _site_of(host: str) -> str:
+    """Return the registered domain. Without the Public Suffix List it may be too short, which only refuses more."""
+    labels = host.rstrip(".").split(".")
+    return ".".join(labels[-3:] if re.fullmatch(_SHARED_SUFFIX, ".".join(labels[-2:])) else labels[-2:])
+
+
+def _check_ports(settings: "Settings") -> None:
+    domain = settings.ports_domain
+    if not domain:
+        return
+    is_a_name = re.fullmatch(rf"({_LABEL}\.)+(?![0-9]+$){_LABEL}", domain) and len(domain) <= _LONGEST_PORTS_DOMAIN
+    if not is_a_name or re.fullmatch(_SHARED_SUFFIX, domain):
+        raise Invalid("ports_domain", "must be a domain in lowercase, such as example-ports.net")
+    consoles_site = _site_of(str(urlsplit(settings.url).hostname))
+    if _site_of(domain) == consoles_site:
+        raise Invalid(
+            "ports_domain", f"tenants' pages could set the console's cookies; choose one outside {consoles_site}"
+        )
+    if settings.ports_https_port > 65535:
+        raise Invalid("ports_https_port", "must be from 1 to 65535")
+    if not re.fullmatch(rf"(?a)[\w./-]{{1,{_LONGEST_SOCKET_DIR_BYTES}}}", settings.ports_socket_dir):
+        raise Invalid("ports_socket_dir", f"may have up to {_LONGEST_SOCKET_DIR_BYTES} letters, digits and . / - _")
+
+
 def check(settings: "Settings") -> None:
     for name in ("url", "media_url", "oidc_issuer"):
         url = urlsplit(getattr(settings, name))
@@ -122,6 +150,7 @@ def check(settings: "Settings") -> None:
             raise Invalid(name, "must be an http or https URL, and needs s3_bucket")
     _check_telemetry(settings)
     _check_webhooks(settings)
+    _check_ports(settings)
     if settings.software_dir and (settings.software_url or not Path(settings.software_dir).is_dir()):
         raise Invalid("software_dir", "must be a directory, and is instead of software_url")
     if bool(settings.switch_attach_file) != bool(settings.switch_detach_file):

@@ -10,14 +10,21 @@ from . import oidc, people
 from .access import Caller, reach_of
 from .models import SERVICE_ISSUER, Token, User
 
+PREFIX = "dcs_"
+
 
 def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def issue(user: User, name: str, lifetime: timedelta) -> tuple[Token, str]:
-    secret = f"dcs_{secrets.token_urlsafe(32)}"
+    secret = f"{PREFIX}{secrets.token_urlsafe(32)}"
     return Token.create(user=user, name=name, digest=digest(secret), expires_at=now() + lifetime), secret
+
+
+def find(secret: str) -> Token | None:
+    found: Token | None = Token.get_or_none(digest=digest(secret))
+    return found
 
 
 def require_may_issue(caller: Caller, user: User) -> None:

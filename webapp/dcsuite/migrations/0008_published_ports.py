@@ -1,7 +1,75 @@
-"""Published ports get a table."""
+"""Published ports and their certificates get tables, and a template the nodes that were chosen for it."""
 
+import json
+import secrets
+from datetime import UTC, datetime
 from typing import Any
+
+import peewee as pw
+
+
+def _reference(table: str, on_delete: str = "", **options: Any) -> pw.TextField:
+    return pw.TextField(index=True, constraints=[pw.SQL(f'REFERENCES "{table}" ("id") {on_delete}')], **options)
+
+
+class Record(pw.Model):
+    id = pw.TextField(primary_key=True)
+    created_at = pw.DateTimeField(index=True)
+
+    class Meta:
+        legacy_table_names = False
+
+
+class PublishedPort(Record):
+    cluster_id = _reference("cluster")
+    name = pw.TextField()
+    port = pw.IntegerField()
+    node = pw.TextField(null=True)
+    interface = pw.TextField()
+    access = pw.TextField()
+    allowed_networks = pw.JSONField()
+    is_enabled = pw.BooleanField()
+    rewrite_host = pw.BooleanField()
+    stack_id = _reference("stack", "ON DELETE CASCADE", null=True)
+    template_port = pw.TextField(null=True)
+
+    class Meta:
+        indexes = ((("cluster_id", "name"), True),)
+
+
+class PortCertificate(Record):
+    label = pw.TextField(unique=True)
+    organization_id = _reference("organization")
+
+
+def _publish_the_templates_ports(db: Any) -> None:
+    applied = db.execute_sql(
+        'SELECT "stack"."id", "cluster_id", "stack"."name", "manifest" FROM "stack" '
+        'JOIN "cluster" ON "cluster"."id" = "cluster_id" '
+        """WHERE "cluster"."state" NOT IN ('DELETING', 'DELETED') AND "tenant_id" IS NOT NULL"""
+    )
+    for stack_id, cluster_id, template, manifest in applied.fetchall():
+        ports = (json.loads(manifest) if isinstance(manifest, str) else manifest)["ports"]
+        for number, key in enumerate(key for key in ("web", "dashboard") if key in ports):
+            row = PublishedPort.insert(
+                id=secrets.token_hex(8),
+                created_at=datetime.now(UTC).replace(tzinfo=None),
+                cluster_id=cluster_id,
+                name=f"{template[:30]}-{key}" if number else template,
+                port=ports[key]["port"],
+                interface="loopback",
+                access="users",
+                allowed_networks=[],
+                is_enabled=True,
+                rewrite_host=True,
+                stack_id=stack_id,
+                template_port=key,
+            )
+            row.on_conflict_ignore().execute()
 
 
 def up(migrator: Any, db: Any) -> None:
-    pass
+    migrator.migrate(migrator.add_column("stack", "nodes", pw.JSONField(null=True)))
+    db.bind([PublishedPort, PortCertificate])
+    db.create_tables([PublishedPort, PortCertificate])
+    _publish_the_templates_ports(db)

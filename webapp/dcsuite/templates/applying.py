@@ -8,10 +8,11 @@ from ..clusters import requests
 from ..clusters.health import condition
 from ..clusters.lifecycle import APPLIED, APPLYING, FAILED, REMOVING, STACK
 from ..clusters.models import Cluster, Stack, cluster_of
+from ..clusters.ports import publishing
 from ..clusters.software import configuring, stacks
 from ..clusters.software.scheduler import Drain, scheduler_of
 from ..core.database import db
-from ..core.errors import Conflict, DcsError, NotFound
+from ..core.errors import Conflict, DcsError, Invalid, NotFound
 from ..operations.failures import NodesFailed
 from ..operations.lanes import Lane
 from ..operations.models import Operation
@@ -59,8 +60,10 @@ def record(cluster: Cluster, template: Template, given: Json) -> Stack:
         "archive": template.packed() if template.id else None,
         "inputs": {name: value for name, value in inputs.items() if not specs[name]["secret"]},
     }
+    earlier_manifest = stack and stack.manifest
     stack = stack or Stack.create(cluster=cluster, name=template.name, **values)
     STACK.move(stack, APPLYING, reason=None, **values)
+    publishing.follow_template(cluster, stack, earlier_manifest)
     stacks.keep_confidential(stack, "inputs", {name: inputs[name] for name in inputs.keys() - stack.inputs})
     return stack
 
@@ -71,10 +74,32 @@ def choose_scheduler(cluster: Cluster, template: Template | None, given: Json) -
     cluster.change(slurm=stack.inputs if stack and stack.name == stacks.SLURM else None)
 
 
-def request_applying(cluster: Cluster, template: Template, given: Json) -> Operation:
+def _choose_nodes(cluster: Cluster, template: Template, keys: list[str] | None) -> list[str] | None:
+    """Return the host names, or none for all nodes. Without keys they stay as they were."""
+    earlier = stacks.of(cluster).where(Stack.name == template.name).first()
+    if keys is None:
+        chosen = set(earlier.nodes or ()) if earlier else set()
+    else:
+        chosen = {cluster.member(key, lambda text: Invalid("nodes", text)).hostname for key in keys}
+    if not chosen:
+        return None
+    if template.id is None and template.name in (stacks.SLURM, stacks.KUBERNETES):
+        raise Invalid("nodes", f"{template.name} is on all nodes, since DC Suite drains and checks them through it")
+    head = cluster.running_head().hostname
+    if (template.manifest["ports"] or template.manifest["outputs"]) and head not in chosen:
+        raise Invalid("nodes", f"must include the head node {head}, where {template.name} has its ports and outputs")
+    for member in stacks.chosen_among(cluster, earlier, cluster.members()) if earlier else ():
+        if member.hostname not in chosen:
+            raise Conflict(f"nodes: {member.hostname} would keep {template.name}; remove it, and then apply it anew")
+    return sorted(chosen)
+
+
+def request_applying(cluster: Cluster, template: Template, given: Json, node_keys: list[str] | None) -> Operation:
     requests.require_idle(cluster)
     cluster.running_head()
+    nodes = _choose_nodes(cluster, template, node_keys)
     stack = record(cluster, template, given)
+    stack.change(nodes=nodes)
     return requests.start(APPLY, cluster, _Arguments(stack.name, earlier_slurm=cluster.slurm))
 
 
@@ -89,7 +114,7 @@ def request_removal(cluster: Cluster, name: str, force: bool) -> Operation:
     stack = find(cluster, name)
     requests.require_idle(cluster)
     cluster.running_head()
-    stopped = [member for member in cluster.members() if member.is_stopped]
+    stopped = [member for member in stacks.chosen_among(cluster, stack, cluster.members()) if member.is_stopped]
     if stopped and not force:
         raise Conflict(f"{stopped[0]} is stopped, and would keep {name}; start it first")
     STACK.move(stack, REMOVING, reason=None)

@@ -53,6 +53,17 @@ def visible(user: User) -> list[Template]:
     return sorted({one.name: one for one in (*_built_in(), *stored)}.values(), key=lambda one: one.name)
 
 
+def search(user: User, words: str, category: str | None) -> list[Template]:
+    """Return those of the category that have each of the words in how they are listed. Case does not matter."""
+    found = []
+    for one in visible(user):
+        text = " ".join(one.manifest[key] for key in ("name", "title", "description", "category")).casefold()
+        is_in_category = not category or category.casefold() == one.manifest["category"].casefold()
+        if is_in_category and all(word in text for word in words.casefold().split()):
+            found.append(one)
+    return found
+
+
 def find(user: User, name: str, field: str | None = None) -> Template:
     found = next((one for one in visible(user) if one.name == name), None)
     if found:

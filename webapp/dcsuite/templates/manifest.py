@@ -76,6 +76,7 @@ class InputSchema(DescribedSchema):
 
 class PortSchema(DescribedSchema):
     port = fields.Integer(required=True, strict=True, validate=validate.Range(1, 65535))
+    web = fields.Boolean(metadata={"description": "Whether to publish it. By default if it is web or dashboard."})
 
 
 class ListingSchema(Schema):

@@ -17,6 +17,7 @@ from ..health import condition, news
 from ..lifecycle import IN_USE, JOINING, LEAVING
 from ..lifetime import preview_plan
 from ..models import Cluster, Member, NodeGroup, cluster_of
+from ..ports import publishing
 from ..software import stacks
 from . import renewing, resizing, succession
 
@@ -97,7 +98,11 @@ def start_due_repairs() -> None:
 def exchange_nodes(context: Context) -> None:
     """Release the nodes that leave, and hand their spares over."""
     with db.atomic():
-        cluster = resizing.release_leavers(context)
+        cluster = cluster_of(context)
+        successors = cluster.successors()
+        publishing.follow_successors(cluster, successors)
+        stacks.follow_successors(cluster, successors)
+        resizing.release_leavers(context)
         added = {member.name: member.hostname for member in cluster.member_rows().where(Member.state == JOINING)}
         context.operation.add_to_result("added", added)
         steps.hand_over(context)

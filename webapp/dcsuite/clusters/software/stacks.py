@@ -29,6 +29,7 @@ from .inventory import cluster_run
 Json = dict[str, Any]
 Confidential = Literal["inputs", "outputs"]
 SLURM = "slurm"
+KUBERNETES = "kubernetes"
 ROLES = Path(bundles.__file__).parents[2] / "roles"
 
 
@@ -40,9 +41,7 @@ def of(cluster: Cluster) -> Query:
 
 def kubernetes_of(cluster: Cluster) -> Stack | None:
     """Return the built-in Kubernetes, if the cluster has it."""
-    found: Stack | None = (
-        of(cluster).where(Stack.name == "kubernetes", Stack.archive.is_null(), Stack.is_active).first()
-    )
+    found: Stack | None = of(cluster).where(Stack.name == KUBERNETES, Stack.archive.is_null(), Stack.is_active).first()
     return found
 
 
@@ -59,6 +58,20 @@ def forget(stack: Stack) -> None:
     with db.atomic():
         secrets.forget(stack.id)
         stack.delete_instance()
+
+
+def follow_successors(cluster: Cluster, successors: dict[str, str]) -> None:
+    for stack in of(cluster):
+        if stack.nodes:
+            stack.change(nodes=sorted({successors.get(hostname, hostname) for hostname in stack.nodes}))
+
+
+def chosen_among(cluster: Cluster, stack: Stack, members: list[Member]) -> list[Member]:
+    """Return those that the template is for. A spare is, if it takes the place of one."""
+    if not stack.nodes:
+        return members
+    spares = [new for old, new in cluster.successors().items() if old in stack.nodes]
+    return [member for member in members if member.hostname in (*stack.nodes, *spares)]
 
 
 def _describe(cluster: Cluster, member: Member) -> Json:
@@ -95,8 +108,13 @@ def run(
     context.keep_state(replace(context.state(Progress), has_run_templates=True))
     settings = site.settings
     running, absent = running_and_absent(context, cluster, silent)
-    members = sorted(running + absent, key=lambda member: (not member.is_head, member.id))
     head = running[0] if running and running[0].is_head else cluster.running_head()
+    running = chosen_among(cluster, stack, running)
+    absent = chosen_among(cluster, stack, absent)
+    if stack.nodes and not running:
+        stack.change(is_behind=bool(absent))
+        return None
+    members = sorted(running + absent, key=lambda member: (not member.is_head, member.id))
     secret_inputs = confidential(stack, "inputs")
     variables = {
         "template_inputs": stack.inputs | secret_inputs,
@@ -171,8 +189,8 @@ def apply_again(context: Context, only_those_behind: bool = False) -> None:
 
 def drain(context: Context, cluster: Cluster, members: list[Member], seconds: float) -> None:
     """Let templates with a task file of that name move their work away. The nodes leave whatever comes of it."""
-    leaving = [member.hostname for member in members]
     for stack in _active(cluster):
+        leaving = [member.hostname for member in chosen_among(cluster, stack, members)]
         if stack.manifest["drains"] and leaving:
             run(context, cluster, stack, "drain", template_leaving=leaving, template_drain_seconds=int(seconds))
 
