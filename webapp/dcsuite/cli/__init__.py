@@ -28,6 +28,7 @@ SECTIONS = {
         "snapshot": ("volume", "What a volume held at one time."),
         "reservation": ("reservation", "Nodes that are promised to a tenant for a time."),
         "template": ("template", "Packaged software for clusters."),
+        "port": ("port", "HTTPS addresses for web servers on clusters."),
         "operation": ("operation", "Work that takes time, with its steps and log."),
         "event": ("event", "What has happened: faults, repairs, windows and expiries."),
         "webhook": ("webhook", "Where events are sent: signed requests, chat and mail."),
