@@ -10,7 +10,7 @@ from ..core.database import db, now
 from ..fleet.profiles import profile_named
 from ..identity.models import Tenant
 from . import capacity_schemas as schemas
-from . import versions
+from . import receipts, versions
 from .capacity_schemas import as_noted
 from .guard import caller, note, note_changes, permit
 from .routing import Routes, having, require_known
@@ -67,15 +67,23 @@ def list_reservations(ended: bool, state: str | None, **equal: str) -> Any:
 
 @routes.on("POST", "", WRITE, OptionsSchema)
 @routes.arguments(schemas.ReservationRequestSchema)
+@routes.arguments(receipts.KeySchema, location="headers")
 @routes.response(201, schemas.ReservationSchema)
 @routes.alt_response(200, schema=schemas.ReservationSchema, description="A dry run", success=True)
-def make_reservation(options: Body, body: Body) -> Any:
+def make_reservation(options: Body, body: Body, headers: Body) -> Any:
     """Promise nodes to a tenant. If that cannot be kept, the refusal says what could be had"""
     tenant = caller().tenant(body.get("tenant"), WRITE)
     permit(tenant.scope)
     note(**as_noted(body))
+    key = None if options["dry_run"] else headers.get("key")
     with _transaction(options):
-        return reservations.make(tenant, body), 200 if options["dry_run"] else 201
+        receipt = receipts.earlier(key) if key else None
+        if receipt:
+            return _find(receipt.answer["id"]), 201
+        reservation = reservations.make(tenant, body)
+        if key:
+            receipts.keep(key, {"id": reservation.id})
+        return reservation, 200 if options["dry_run"] else 201
 
 
 @routes.on("GET", "/<reservation_id>", READ)
