@@ -19,6 +19,7 @@ SECTIONS = {
         "token": ("identity", "Your API tokens."),
         "ssh-key": ("identity", "The keys with which you log in to clusters."),
         "completion": ("completion", "Print a shell's completion script."),
+        "tofu": ("tofu", "The provider for OpenTofu and Terraform."),
     },
     "Clusters": {
         "problems": ("problems", "List all that is broken, with what to do next."),
