@@ -66,18 +66,18 @@ golden)
     --customize-hook='bash "$1/.build/finish.sh" "$1"' \
     --customize-hook='download /.build/packages out/packages.txt' --customize-hook='rm -r "$1/.build"'
   as_root bash -c "$(<input/assemble.sh)" <root.tar >out/disk.raw.zst
-  main=disk.raw.zst
+  main=disk.raw.zst abilities=', "takes_config_drive": true'
   ;;
 service)
   bootstrap /dev/null --variant=extract --format=null \
     --extract-hook='mkdir "$1/.build"' --extract-hook='sync-in input /.build' \
     --extract-hook='bash "$1/.build/finish.sh" "$1"' --extract-hook='sync-out /.build/out out'
-  main=iso/initrd
+  main=iso/initrd abilities=''
   ;;
 esac
 
-printf '{"file": "%s", "sha256": "%s", "size_bytes": %s}\n' \
-  "$main" "$(sha256sum <"out/$main" | cut -c1-64)" "$(stat -c %s "out/$main")" >out/manifest.json
+printf '{"file": "%s", "sha256": "%s", "size_bytes": %s%s}\n' \
+  "$main" "$(sha256sum <"out/$main" | cut -c1-64)" "$(stat -c %s "out/$main")" "$abilities" >out/manifest.json
 chmod -R u+w,a+rX out
 sync -f out
 mv -T out "$dest"

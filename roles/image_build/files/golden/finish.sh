@@ -12,6 +12,10 @@ systemctl -q --root="$root" disable systemd-networkd-wait-online.service
 # Files in a /tmp that is held in memory would take what Slurm has promised to jobs.
 systemctl -q --root="$root" mask tmp.mount
 
+install -D -m 644 "$build/take_identity.py" "$root/usr/local/lib/dcsuite/take_identity.py"
+install -m 644 "$build/dcsuite-identity.service" "$root/etc/systemd/system/"
+systemctl -q --root="$root" enable dcsuite-identity.service
+
 echo LANG=C.UTF-8 >"$root/etc/default/locale"
 uuid=$(</proc/sys/kernel/random/uuid)
 echo "UUID=$uuid / ext4 defaults,errors=remount-ro 0 1" >"$root/etc/fstab"
