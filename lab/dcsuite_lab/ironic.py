@@ -1,9 +1,10 @@
 """A real standalone Ironic from PyPI, on SQLite and on loopback."""
 
 import configparser
-import fcntl
 import json
+import os
 import secrets
+import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attem
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.state_directory import write_private
 
 from . import processes
+from .cache import made_once
 from .client import LabError, browser
 from .ports import free_port
 
@@ -25,7 +27,6 @@ from .ports import free_port
 Settings = Mapping[str, Mapping[str, object]]
 
 VERSION = "39.0.0"
-CACHE = Path(__file__).resolve().parents[2] / ".lab/cache"
 CLOUD = "lab"  # its name in clouds.yaml
 USERNAME = "dcsuite"
 
@@ -51,17 +52,14 @@ WITHOUT_CLEANING: Settings = {"conductor": {"automated_clean": False}}
 WITHOUT_AUTHENTICATION: Settings = {"DEFAULT": {"auth_strategy": "noauth"}}
 
 
+def _make_environment(venv: Path) -> None:
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([venv / "bin/pip", "install", "--quiet", f"ironic=={VERSION}"], check=True)
+
+
 def install() -> Path:
     """Install Ironic into an environment of its own, unless that is done, and return the directory of its programs."""
-    CACHE.mkdir(parents=True, exist_ok=True)
-    venv = CACHE.resolve() / f"ironic-{VERSION}"
-    with (CACHE / f"{venv.name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (venv / "installed").exists():
-            subprocess.run([sys.executable, "-m", "venv", "--clear", venv], check=True)
-            subprocess.run([venv / "bin/pip", "install", "--quiet", f"ironic=={VERSION}"], check=True)
-            (venv / "installed").touch()
-    return venv / "bin"
+    return made_once(f"ironic-{VERSION}", _make_environment) / "bin"
 
 
 class Ironic:
@@ -95,7 +93,7 @@ class Ironic:
         options = ["--config-file", str(self._write_config())]
         if not (self.directory / "ironic.db").exists():
             subprocess.run([programs / "ironic-dbsync", *options, "create_schema"], check=True, capture_output=True)
-        self._process = processes.start([str(programs / "ironic"), *options], self.log)
+        self._process = processes.start([str(programs / "ironic"), *options], self.log, env=self._environment())
         for _ in attempts(300, longest_pause=0.5):
             with suppress(requests.ConnectionError):
                 if self.ask("GET", "/v1/drivers")["drivers"]:
@@ -106,6 +104,14 @@ class Ironic:
 
     def stop(self) -> None:
         processes.stop(self._process)
+
+    def _environment(self) -> dict[str, str]:
+        """It gets none of our proxies and CA bundles, and xorriso under the name by which it asks for such a tool."""
+        mkisofs = self.directory / "bin/mkisofs"
+        mkisofs.parent.mkdir(exist_ok=True)
+        if not mkisofs.is_symlink():
+            mkisofs.symlink_to(shutil.which("xorriso") or "xorriso")
+        return {"PATH": f"{mkisofs.parent}:{os.environ['PATH']}"}
 
     def _write_logins(self) -> None:
         hashed = bcrypt.hashpw(self.password.encode(), bcrypt.gensalt(rounds=4)).decode()

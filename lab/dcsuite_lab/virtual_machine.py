@@ -65,9 +65,9 @@ class VirtualMachine(Chassis):
         self.directory = directory
         self.ssh_port = ssh_port
         self.taps: dict[int, str] = {}  # by the NIC's number; each takes the place of the lab's own switch
-        # Loopback ports, by the URL that guests know.
+        self.forwards = dict(forwards)  # loopback ports, by the URL that the guest knows
+        self.inbound = {22: ssh_port}  # loopback ports, by the guest's port to which they lead
         self._sockets = sockets
-        self._forwards = forwards
         self._process: subprocess.Popen[bytes] | None = None
         self._disc = directory / "cd.iso"
         directory.mkdir(parents=True, exist_ok=True)
@@ -233,8 +233,10 @@ class VirtualMachine(Chassis):
     def _gateway(self, nic: str) -> list[str]:
         guest = self.address.ip
         gateway = f"user,id={nic},restrict=on,ipv6=off,net={self.address.network},dhcpstart={guest}"
-        gateway += f",host=10.0.2.2,dns=10.0.2.3,hostfwd=tcp:127.0.0.1:{self.ssh_port}-{guest}:22"
-        for url, port in self._forwards.items():
+        gateway += ",host=10.0.2.2,dns=10.0.2.3"
+        for guest_port, port in self.inbound.items():
+            gateway += f",hostfwd=tcp:127.0.0.1:{port}-{guest}:{guest_port}"
+        for url, port in self.forwards.items():
             gateway += f",guestfwd=tcp:{urlsplit(url).hostname}:80-cmd:nc 127.0.0.1 {port}"
         return ["-netdev", gateway]
 
