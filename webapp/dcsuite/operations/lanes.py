@@ -16,6 +16,7 @@ class Lane(StrEnum):
     SWITCHES = "switches"  # changing switch ports
     POWER = "power"  # starts, and shutdowns that a tenant's system can draw out
     FIRMWARE = "firmware"  # short visits to BMCs, to begin or watch a change of firmware or BIOS settings
+    IRONIC = "ironic"  # short visits to Ironic, to begin or watch its work on nodes
     BOOTING = "booting"  # telling BMCs what to boot
     WRITING = "writing"  # writing a cluster's image
     ERASING = "erasing"  # erasing, validating and staging
