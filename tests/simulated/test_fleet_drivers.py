@@ -1,31 +1,44 @@
-"""The contract that every fleet driver must meet, through the protocol alone."""
+"""The contract that every fleet driver must meet, through the protocol alone. Ironic is a real one."""
 
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import keys
 from dcsuite.core import secrets
 from dcsuite.core.errors import Conflict, NotFound
+from dcsuite.fleet import drivers
 from dcsuite.fleet.driver import OFF, ON, NetworkPlace, Order
-from dcsuite.fleet.drivers import DRIVERS
+from dcsuite.fleet.lifecycle import Driver
 from dcsuite.images.models import Image
 from dcsuite.operations.models import COMPLETED, Operation, Step
 from dcsuite.operations.workflows import Context, Waiting
 from dcsuite_lab.simulation.system import HOST_KEY_FILE
+from support.ironic_site import SimulatingIronic, ironic_site
 from support.simulated import simulated_site
 
 HOLDER = "holder"
 
 
-@pytest.fixture(params=DRIVERS)
-def fleet(request):
-    return DRIVERS[request.param]
-
-
 @pytest.fixture
-def site(tmp_path, certificates):
-    with simulated_site(tmp_path, certificates) as opened:
-        opened.profile_name, opened.names = opened.pool(3)
-        yield opened
+def fleet():
+    return drivers.fleet()
+
+
+@pytest.fixture(scope="module")
+def ironic(tmp_path_factory):
+    with SimulatingIronic(tmp_path_factory.mktemp("ironic")) as started:
+        yield started
+
+
+@pytest.fixture(params=Driver)
+def site(request, tmp_path, certificates):
+    if request.param == Driver.IRONIC:
+        with ironic_site(tmp_path, certificates, request.getfixturevalue("ironic")) as opened:
+            opened.profile_name, opened.names = opened.ironic_pool(3)
+            yield opened
+    else:
+        with simulated_site(tmp_path, certificates) as opened:
+            opened.profile_name, opened.names = opened.pool(3)
+            yield opened
 
 
 def free(fleet, site):

@@ -291,7 +291,7 @@ def _switch_playbooks(directory):
 
 
 @contextmanager
-def simulated_site(directory, certificates, kind=NoWorker, switch=False, **more):
+def simulated_site(directory, certificates, kind=NoWorker, switch=False, site_kind=SimulatedSite, **more):
     chosen = {
         "bmc_ca_path": str(certificates.ca_path),
         "ansible_config_file": str(ANSIBLE_CONFIG),
@@ -302,7 +302,7 @@ def simulated_site(directory, certificates, kind=NoWorker, switch=False, **more)
         "rack_power_on_interval_seconds": 1,
     } | (_switch_playbooks(directory) if switch else {})
     with kind(directory, Memory(directory), **chosen | more) as control_plane:
-        opened = SimulatedSite(control_plane, certificates)
+        opened = site_kind(control_plane, certificates)
         try:
             with mock.patch.object(StorageServer, "send", lambda _, request, __: opened.storage.answer(request)):
                 yield opened

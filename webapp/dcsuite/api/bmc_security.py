@@ -89,7 +89,7 @@ def _recover(body: dict[str, Any], lines: list[dict[str, Any]]) -> None:
 def recover_passwords(body: dict[str, Any], report: Report) -> None:
     """After a restore, work out the passwords that were generated since the backup, and store those that work"""
     note(rotations=body["rotations"])
-    shared.refuse_the_decommissioned(report)
+    shared.refuse_those_without_a_bmc(report)
 
 
 @for_many(routes, "/host-access", "baremetal:write", HostAccessSchema)

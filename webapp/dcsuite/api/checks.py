@@ -7,6 +7,7 @@ from marshmallow import Schema, fields
 from ..clusters.health import evidence
 from ..clusters.models import CheckRun
 from ..fleet.driver import ErasureAfter
+from ..fleet.lifecycle import Driver
 from .fields import RecordSchema, choice_shown
 from .guard import caller
 from .isolation import IsolationSchema
@@ -33,6 +34,7 @@ class TenantsErasureSchema(Schema):
     """Without the operation, which may have been another tenant's."""
 
     created_at = fields.DateTime()
+    erased_by = choice_shown(Driver, "Whose erase it was: ours, which is read back, or Ironic's cleaning.")
     disks = fields.List(fields.Dict(), metadata={"description": "Serial, result, method and coverage of each disk."})
 
 

@@ -7,10 +7,10 @@ from marshmallow import Schema, ValidationError, fields, pre_load, validate, val
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import system_in
 from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields import FIELDS, Kind, MachineField
 
-from ..fleet.lifecycle import DECOMMISSIONED, MACHINE, NODE
+from ..fleet.lifecycle import DECOMMISSIONED, MACHINE, NODE, Driver
 from ..fleet.models import Machine, Profile
 from . import versions, window_notices
-from .fields import Cleaned, RecordSchema, label, number, one_of, several, state_of
+from .fields import Cleaned, RecordSchema, choice_shown, label, number, one_of, several, state_of
 from .label_fields import Labels, NamesAndLabelsSchema
 from .routing import PageSchema, require_known
 
@@ -35,6 +35,7 @@ class MachineFilterSchema(PageSchema, NamesAndLabelsSchema):
 class ErasureSchema(Schema):
     created_at = fields.DateTime()
     operation_id = fields.String()
+    erased_by = choice_shown(Driver, "Whose erase it was: ours, or Ironic's cleaning.")
     disks = fields.List(fields.Dict(), metadata={"description": "Serial, result, method and coverage of each disk."})
 
 
@@ -74,9 +75,16 @@ def version_of(machine: Machine) -> str:
     return versions.version_of([machine.__data__.get(field.name) for field in FIELDS])
 
 
+def _has_a_password(machine: Machine) -> bool:
+    return machine.state != DECOMMISSIONED and not machine.ironic_id
+
+
 class MachineSchema(_Settings):
     version = fields.Function(version_of, dump_only=True, metadata=versions.SHOWN)
-    bmc_password_set = fields.Function(lambda machine: machine.state != DECOMMISSIONED, metadata={"type": "boolean"})
+    bmc_password_set = fields.Function(_has_a_password, metadata={"type": "boolean"})
+    ironic_id = fields.String(
+        dump_only=True, allow_none=True, metadata={"description": "Its node in Ironic, which then has its BMC."}
+    )
     state = state_of(MACHINE, dump_only=True)
     last_error = fields.String(dump_only=True, allow_none=True)
     maintenance_window = window_notices.WindowNotice("window_id")

@@ -16,7 +16,7 @@ from ..core.database import db
 from ..fleet import bulk_power, decommissioning, onboarding, registry
 from ..fleet.lifecycle import DECOMMISSIONED, NODE
 from ..fleet.machine_files import exporting
-from ..fleet.models import Machine, Node, Profile
+from ..fleet.models import Machine, Node, Profile, has_our_bmc
 from ..fleet.selection import Report, filters_of_a_list, start_for_one
 from . import versions
 from .fields import AcceptedSchema, one_of, state_filter
@@ -112,7 +112,8 @@ def power_machines(body: Json, report: Report) -> str | None:
 def get_dnsmasq_config() -> Response:
     """The dnsmasq configuration for machines that boot from the network"""
     columns = Machine.mac, Machine.address, Machine.gateway, Machine.dns_servers, Machine.allow_network_boot
-    machines: Any = Machine.select(*columns).where(Machine.state != DECOMMISSIONED).order_by(Machine.name).dicts()
+    booted_by_us = Machine.select(*columns).where(Machine.state != DECOMMISSIONED, has_our_bmc())
+    machines: Any = booted_by_us.order_by(Machine.name).dicts()
     return Response(dnsmasq_config(list(machines), site.settings.media_url_for_nodes), mimetype="text/plain")
 
 

@@ -14,6 +14,7 @@ from ..core.database import db, now
 from ..core.errors import Invalid
 from ..fleet import profiles
 from ..fleet.drivers import fleet
+from ..fleet.lifecycle import Driver
 from ..fleet.models import Profile
 from ..fleet.warm_spares import count_warm
 from . import versions
@@ -67,6 +68,18 @@ class ProfileChangesSchema(Schema):
     """What describes the hardware can change only while none of its machines is in service."""
 
     image = slug()
+    driver = one_of(
+        [driver.value for driver in Driver],
+        metadata={"description": "Who manages its machines. It cannot change while there are any."},
+    )
+    resource_class = fields.String(
+        allow_none=True,
+        validate=validate.Regexp(r"[!-~]([ -~]{0,78}[!-~])?\Z", error="must be up to 80 characters of ASCII"),
+        metadata={"description": "With the driver ironic, that of its nodes there; by default the profile's name."},
+    )
+    require_full_erase = fields.Boolean(
+        metadata={"description": "Whether Ironic's cleaning after a cluster counts only with the step erase_devices."}
+    )
     gpu_model = label(allow_none=True)
     gpu_count = number(0, 128)
     memory_gib = number(1, 1 << 20, allow_none=True)

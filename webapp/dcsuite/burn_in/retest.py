@@ -20,8 +20,8 @@ from ..core.guarding import guarded
 from ..fleet import quarantine, sanitizing, staging
 from ..fleet.driver import Offer
 from ..fleet.drivers import fleet
-from ..fleet.lifecycle import AVAILABLE, Purpose
-from ..fleet.models import Machine, Node
+from ..fleet.lifecycle import AVAILABLE, RESERVED, Purpose
+from ..fleet.models import Machine, Node, has_our_bmc
 from ..fleet.selection import Report
 from ..fleet.standing import Standing, changing
 from ..fleet.work.models import Job
@@ -139,6 +139,7 @@ def request_return(report: Report, retest: bool = False, accept_drift: bool = Fa
         quarantine.require_node(standing)
         quarantine.require_unused(standing)
         quarantine.require_free_for(standing, Purpose.RELEASE)
+        quarantine.require_ironics_consent(standing)
         if accept_drift and standing.machine.id not in drifted:
             raise Conflict(f"{standing} has no drift to accept")
         if standing.machine.id in under_retest:
@@ -210,9 +211,19 @@ def _reserve(context: Context) -> None:
         context.operation.change(result=result)  # its quarantine was only on the way here
 
 
+def _was_kept_from_us_by_ironic(operation: Operation, name: str) -> bool:
+    """Say whether Ironic was away, or had given the node to somebody else, before anything was done to it."""
+    is_untouched = Node.select().join(Machine).where(Machine.name == name, ~has_our_bmc(), Node.state == RESERVED)
+    return operation.failed_because_of(name) and is_untouched.exists()
+
+
 def _deserves_another_retest(operation: Operation, name: str) -> bool:
     """Say whether the cause lay elsewhere, such as in its partner or the image store, and attempts are left."""
-    if operation.failed_because_of(name) or operation.cancel_requested:
+    if operation.cancel_requested:
+        return False
+    if _was_kept_from_us_by_ironic(operation, name):
+        return True
+    if operation.failed_because_of(name):
         return False
     recent = Operation.select().where(Operation.kind == RETEST.kind, Operation.created_at > now() - timedelta(days=1))
     return sum(_suspect_of(other) == _suspect_of(operation) for other in recent) < MAX_ATTEMPTS_IN_A_DAY

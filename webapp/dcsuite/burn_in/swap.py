@@ -39,6 +39,7 @@ _AFTER_A_NEW_BOARD = (
 
 def require_swappable(machine: Machine) -> None:
     """Refuse a node that is in use. Call it before the BMC is asked, and again in the transaction."""
+    quarantine.require_our_bmc(machine, "keeps the record of its parts. Inspect it there, and then sanitize it")
     node = quarantine.find_node(machine.id)
     if node.state in (RESERVED, IN_CLUSTER):
         raise Conflict(f"{machine} is {node.state}, held by {node.holder}. Replace it in that cluster first")

@@ -19,11 +19,12 @@ from ..clusters.software.inventory import cluster_run
 from ..core import site
 from ..core.database import db, tuples
 from ..core.errors import Conflict
-from ..fleet import bmcs, sanitizing
+from ..fleet import sanitizing
 from ..fleet.isolation import bindings
 from ..fleet.lifecycle import DECOMMISSIONED, Purpose
 from ..fleet.models import Hold, Machine, Node, lean_machine
 from ..fleet.standing import Standing, changing_one
+from ..fleet.statuses import read_statuses
 from ..fleet.work import jobs
 from ..fleet.work.models import Job, Work
 from ..maintenance.restoring import doubt_all_windows
@@ -108,10 +109,12 @@ def _doubt(seen: _Seen) -> str | None:
         return "it was in maintenance, and may have been used since" if seen.is_idle else None
     if seen.is_busy:
         return "an operation was at work on it"
+    if machine.ironic_id and node and not (node.holder or node.erase_due_at):
+        return None  # a sweep and each reservation compare it with Ironic, and neither erases what it finds
     if node is None or not (node.holder or node.is_idle or node.erase_due_at):  # nothing happens to it by itself
         return "it has been started" if (machine.power_state, seen.power_state) == ("Off", "On") else None
     if isinstance(seen.status, MetalError):
-        return f"its BMC does not answer: {seen.status}"
+        return str(seen.status) if machine.ironic_id else f"its BMC does not answer: {seen.status}"
     if seen.power_state != "Off":
         return "it is running, and does not answer as that cluster's node" if node.holder else "it is running"
     if not (seen.status["last_reset_time"] and node.last_reset_time):
@@ -128,7 +131,7 @@ def _difference(seen: _Seen, doubt: str) -> dict[str, str]:
 def _look_at_all() -> list[_Seen]:
     machines = list(Machine.select(*lean_machine()).where(Machine.state != DECOMMISSIONED))
     touchable = [machine for machine in machines if not machine.maintenance]
-    statuses = dict(zip((machine.id for machine in touchable), bmcs.statuses(touchable), strict=True))
+    statuses = read_statuses(touchable)
     nodes = {node.get_id(): node for node in Node.select()}
     busy = _ids_of_busy_machines()
     return [_Seen(machine, nodes.get(machine.id), statuses.get(machine.id), machine.id in busy) for machine in machines]

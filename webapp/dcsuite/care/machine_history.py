@@ -12,6 +12,7 @@ from ..clusters.models import Fault
 from ..core.database import Condition, Query, tuples, where_in
 from ..fleet import bmc_logs, history
 from ..fleet.history import HistoryLine, Kind
+from ..fleet.lifecycle import Driver
 from ..fleet.models import Allocation, Erasure, Machine
 from ..fleet.selection import Report
 
@@ -46,6 +47,8 @@ def _erasure_in_words(erasure: Erasure) -> str:
         " ".join(filter(None, (disk.get("serial"), disk["result"], disk.get("method") and f"by {disk['method']}")))
         for disk in erasure.disks
     ]
+    if erasure.erased_by == Driver.IRONIC:
+        return f"It was {disks[0]}."
     is_verified = bool(disks) and all(disk["result"] == "erased" for disk in erasure.disks)
     outcome = "Its disks were erased" if is_verified else "An erase has failed"
     return f"{outcome}: {', '.join(disks) or 'no disk was found'}."

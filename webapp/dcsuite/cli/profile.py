@@ -13,6 +13,9 @@ profile = click.Group("profile")
 named = click.argument("profile", type=PROFILE)
 changeable = several(
     click.option("--image", help="The name of its image."),
+    click.option("--driver", type=click.Choice(["native", "ironic"]), help="Who manages its machines."),
+    click.option("--resource-class", help="That of its nodes in Ironic; by default the profile's name."),
+    switch("require-full-erase", "Count Ironic's cleaning after a cluster only with the step erase_devices."),
     click.option("--gpu-model"),
     click.option("--gpu-count", type=int),
     click.option("--memory-gib", type=int),

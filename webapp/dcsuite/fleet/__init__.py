@@ -8,7 +8,9 @@ Who owns what:
 - All three change together through a `Standing`, which holds the write lock meanwhile. Only what has no consequence
   for the others is written directly: a shard's claim, the image that it stages, and the time of an owed erase.
 - The package `isolation` has the switches, and each port's binding. The package `windows` has the planned work.
-- Clusters know none of this. They use the protocol in `driver`, which `native` implements.
+- Clusters know none of this. They use the protocol in `driver`, which `for_clusters` implements.
+- The package `ironic` stands in for the BMCs and the playbooks of the machines that Ironic manages. Their disks
+  are clean on Ironic's word, and their power is Ironic's business while they are idle.
 
 What must stay true:
 - A machine has at most one holder, and at most one piece of work.

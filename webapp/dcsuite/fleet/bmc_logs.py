@@ -20,7 +20,7 @@ from ..core.database import Query, batches, db, now, where_in
 from . import bmcs, history
 from .history import BmcLogReading, HistoryLine, Kind
 from .lifecycle import DECOMMISSIONED
-from .models import Machine, is_the_operators, lean_machine
+from .models import Machine, has_our_bmc, is_the_operators, lean_machine
 from .work.models import Work
 
 Json = dict[str, Any]
@@ -40,7 +40,7 @@ def readable_machines() -> Query:
     answers = Machine.bmc_error.is_null() & Machine.bmc_refused_at.is_null()
     is_at_rest = Machine.id.not_in(Work.select(Work.machine))
     return Machine.select(*lean_machine()).where(
-        Machine.state != DECOMMISSIONED, ~is_the_operators(), answers, is_at_rest
+        Machine.state != DECOMMISSIONED, has_our_bmc(), ~is_the_operators(), answers, is_at_rest
     )
 
 

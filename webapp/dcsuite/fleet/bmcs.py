@@ -21,6 +21,7 @@ Json = dict[str, Any]
 Answer = TypeVar("Answer")
 
 AT_ONCE = 256  # BMCs that hang hold a thread each, and must leave enough for the rest
+IRONICS = "Ironic manages it, and we have no way into its BMC"
 _LOCK_PATIENCE = timedelta(seconds=30)  # of a reader, for a BMC that is being changed
 
 _sessions_only: set[str] = set()  # machines whose BMCs have refused Basic authentication
@@ -81,7 +82,7 @@ def pin(machines: list[Machine]) -> dict[str, MetalError]:
 def _visit_unlocked(
     machines: list[Machine], ask: Callable[[Machine, Access], Answer], passwords: dict[str, str] | None
 ) -> list[Answer | MetalError]:
-    unpinned = pin(machines)
+    out_of_reach = pin(machines) | {machine.name: MetalError(IRONICS) for machine in machines if machine.ironic_id}
     doubts.settle_due(machines, access)
     watch = locks.Watch()
     if passwords:
@@ -93,7 +94,7 @@ def _visit_unlocked(
         machine = machines[position]
         if watch.has_been_locked(machine.id):
             return locks.Locked()
-        return unpinned.get(machine.name) or ask(machine, ways_in[position])
+        return out_of_reach.get(machine.name) or ask(machine, ways_in[position])
 
     answers = _ask_all(list(range(len(machines))), ask_one)
     watch.refresh()

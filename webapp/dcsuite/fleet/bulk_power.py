@@ -16,12 +16,12 @@ from ..operations.failures import Cause, NodesFailed, Stop
 from ..operations.lanes import Lane, Priority
 from ..operations.models import NodeProgress, Operation, occupied_subjects
 from ..operations.workflows import Context, StepKind, Workflow
-from . import bmcs
 from .lifecycle import DECOMMISSIONED, Disks, Purpose
 from .models import Hold, Machine, lean_machine
-from .quarantine import require_no_maintenance
+from .quarantine import require_no_maintenance, require_our_bmc
 from .selection import Report
 from .standing import Standing, changing
+from .statuses import read_statuses
 from .work import following, jobs
 from .work.models import Job, Orders
 
@@ -53,6 +53,8 @@ def _require_free(standing: Standing, operations_by_subject: dict[str, str]) -> 
     require_no_maintenance(standing)
     if standing.machine.state == DECOMMISSIONED:
         raise Conflict(f"{standing} is decommissioned")
+    if standing.hold.purpose != Purpose.CLUSTER:
+        require_our_bmc(standing.machine, "has its power while it is in none of our clusters")
     users = [
         standing.work and standing.work.operation_id,
         operations_by_subject.get(standing.machine.id),
@@ -75,6 +77,21 @@ def _switch_when_free(standing: Standing, context: Context, arguments: _Argument
     orders = Orders(power_state=STATES[arguments.action], graceful=arguments.graceful)
     jobs.start(standing, Job.SET_POWER, context, orders)
     return leaves_the_pool
+
+
+def _may_be_forced(standing: Standing) -> bool:
+    """Of Ironic's machines, that is only one that runs for a cluster of ours, or that its release has left running."""
+    is_left_running = standing.work is None and standing.node is not None and standing.node.attachment is not None
+    return not standing.machine.ironic_id or standing.hold.purpose == Purpose.CLUSTER or is_left_running
+
+
+def _without_ironics_own(standings: list[Standing], report: Report) -> list[Standing]:
+    """A forced stop refuses nothing, so it passes over what is not ours to stop."""
+    for standing in standings:
+        if not _may_be_forced(standing):
+            report.unchanged(standing.machine.id)
+            report.explain(standing.machine.id, "it is in none of our clusters, so its power is left to Ironic")
+    return list(filter(_may_be_forced, standings))
 
 
 def _begin(standings: list[Standing], arguments: _Arguments, report: Report) -> Operation:
@@ -102,7 +119,9 @@ def request_power(report: Report, action: str, graceful: bool, interrupt_flash: 
     if interrupt_flash and not arguments.is_forced_stop:
         raise Invalid("interrupt_flash", "is only for a stop that is not graceful")
     with changing(report.machine_ids) as standings:
-        if not arguments.is_forced_stop:
+        if arguments.is_forced_stop:
+            standings = _without_ironics_own(standings, report)
+        else:
             pause.refuse()
             operations_by_subject = dict(tuples(occupied_subjects().select_extend(Operation.id)))
             standings = report.admitted(standings, lambda standing: _require_free(standing, operations_by_subject))
@@ -126,8 +145,8 @@ def _keep_the_power_as_it_is(context: Context) -> None:
     )
     machines = list(where_in(in_clusters, Machine.name, names))
     obeyed = [
-        machine.id
-        for machine, status in zip(machines, bmcs.statuses(machines), strict=True)
+        machine_id
+        for machine_id, status in read_statuses(machines).items()
         if not isinstance(status, MetalError) and status["power_state"] in (wanted, f"Powering{wanted}")
     ]
     with changing(obeyed) as standings:

@@ -15,7 +15,7 @@ from .isolation.models import Binding
 from .lifecycle import DECOMMISSIONED, DECOMMISSIONING, HOLD, MACHINE, Purpose
 from .models import Machine
 from .onboarding import RECORD_FAILURE
-from .quarantine import require_no_maintenance, require_unused, users_of_all
+from .quarantine import require_no_maintenance, require_our_bmc, require_unused, users_of_all
 from .selection import Report
 from .standing import Standing, changing, changing_one
 from .work import following, jobs
@@ -26,6 +26,7 @@ NEVER_ONBOARDED = (
     "To erase it, onboard it with erase_disks first"
 )
 NOT_ASKED = "nothing is erased, because erase_disks is false"
+LEFT_TO_IRONIC = "nothing is erased, and its node stays in Ironic as it is"
 _MAY_BE_RUNNING = ". It may still run its last cluster's system, and we can no longer stop it. Unplug it first"
 
 
@@ -40,6 +41,8 @@ def _operation_for(standing: Standing, erase: bool, is_onboarded: bool) -> Opera
     operation = Operation(kind=DECOMMISSION.kind, subject=standing.machine.id, arguments=asdict(arguments))
     if not arguments.erase:
         why = NEVER_ONBOARDED if erase else NOT_ASKED
+        if standing.machine.ironic_id:
+            why = LEFT_TO_IRONIC
         if standing.node and standing.node.attachment:
             why += _MAY_BE_RUNNING
         operation.result = {"not_erased": {standing.machine.name: why}}
@@ -57,6 +60,8 @@ def request_decommissioning(report: Report, erase: bool) -> None:
             raise Busy(f"the operation {users[standing.machine.id]} is using {standing}; wait for it")
         if erase:
             require_no_maintenance(standing)
+        if erase and standing.node and standing.node.attachment:
+            require_our_bmc(standing.machine, "has not cleaned it since its last cluster. Sanitize it first")
         MACHINE.require(standing, standing.machine.state, DECOMMISSIONING)
         require_unused(standing)
         HOLD.require(standing, standing.hold.purpose, Purpose.DECOMMISSIONING)

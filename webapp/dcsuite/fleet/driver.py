@@ -39,6 +39,7 @@ class ProfileSpec:
     has_passive_checks: bool
     custom_check_seconds: int  # the sum of its own checks' deadlines
     rail_networks: tuple[IPv4Network, ...]  # those in which a node's address follows from its cluster address
+    needs_service_image: bool = True
 
 
 @dataclass(frozen=True)
@@ -150,12 +151,14 @@ class PortProof:
 class Erased:
     created_at: datetime
     disks: list[Json]
+    erased_by: str  # the name of a driver
 
 
 class ErasureAfter(StrEnum):
     """What became of the disks of a node that a cluster has had."""
 
     ERASED = "erased"
+    CLEANED = "cleaned"  # Ironic has cleaned it, and no step is known to have erased the data
     NOT_YET = "not_yet"  # the node goes to nobody else until it is
     NOT_NEEDED = "not_needed"  # nothing was written to it
     DISK_REMOVED = "disk_removed"  # one of its disks was taken out before it could be erased
@@ -200,6 +203,9 @@ class FleetDriver(Protocol):
     def profile(self, id_or_name: str) -> ProfileSpec:
         """Raise NotFound if there is none."""
 
+    def require_bootable(self, profile_id: str, image_id: str) -> None:
+        """Raise Conflict if the profile's driver cannot put this image on a node."""
+
     def offers(self, profile_id: str) -> list[Unit]:
         """Return the allocation units that are whole and free."""
 
@@ -230,7 +236,7 @@ class FleetDriver(Protocol):
         """Take all of them or none, and begin their allocations. Without a tenant, suspects may be among them."""
 
     def inspect(self, context: Context, holder: str) -> list[Failure]:
-        """Prove of each node that is only reserved that it is as the fleet left it."""
+        """Prove of each node that is only reserved that it is as the fleet left it, and claim it in Ironic."""
 
     def provision(self, context: Context, holder: str, orders: Sequence[Order], fail_fast: bool) -> list[Failure]:
         """Boot each node into its image, also one that has another. With `fail_fast`, return at the first failure."""
@@ -269,7 +275,7 @@ class FleetDriver(Protocol):
         """Return what `observe` would, for each of these holders."""
 
     def read_power(self, holder: str, with_meters: bool = False) -> dict[str, PowerReading]:
-        """Ask the BMCs now. A node is left out if its BMC does not answer, or if it is in maintenance."""
+        """Ask the BMCs or Ironic now. A node is left out if there is no answer, or if it is in maintenance."""
 
     def host_variables(self, holder: str, names: Collection[str]) -> dict[str, Json]:
         """Return the playbooks' variables for each node. They hold no BMC credentials."""

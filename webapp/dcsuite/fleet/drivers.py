@@ -1,10 +1,10 @@
-"""Chooses the fleet manager that stands behind the driver protocol."""
+"""Gives clusters the fleet, of which they see only the protocol. Each profile's `driver` is honoured behind it."""
 
 from .driver import FleetDriver
-from .native import NativeFleet
+from .for_clusters import Fleet
 
-DRIVERS: dict[str, FleetDriver] = {"native": NativeFleet()}
+_FLEET = Fleet()
 
 
 def fleet() -> FleetDriver:
-    return DRIVERS["native"]
+    return _FLEET

@@ -34,6 +34,7 @@ class Kind(StrEnum):
     BMC = "bmc"  # what we did to its BMC, such as a new password
     HEALTH = "health"  # what a sweep found of its BMC and its health
     BMC_LOG = "bmc_log"  # an entry of the BMC's own event log
+    IRONIC = "ironic"  # why something failed, in Ironic's own words
     MAINTENANCE = "maintenance"
     NOTE = "note"
 

@@ -29,6 +29,46 @@ MACHINE = Lifecycle(
 )
 
 
+class Driver(StrEnum):
+    """Who finds, powers, images and erases a profile's machines."""
+
+    NATIVE = "native"
+    IRONIC = "ironic"
+
+
+class IronicStatus(StrEnum):
+    """What Ironic's view of a node means for us. Ironic moves it, so it has no table of moves."""
+
+    OK = "ok"
+    ELSEWHERE = "elsewhere"
+    CLEANING = "cleaning"
+    FAILED = "failed"
+    MAINTENANCE = "maintenance"
+    NOT_PROVIDED = "not_provided"
+    RETIRED = "retired"
+    CLEANING_OFF = "cleaning_off"
+    NO_MAC = "no_mac"
+    OTHER_CLASS = "other_class"
+    GONE = "gone"
+    LEFT_DEPLOYED = "left_deployed"
+
+
+IRONIC_OBJECTIONS = {
+    IronicStatus.ELSEWHERE: "Ironic has assigned it elsewhere",
+    IronicStatus.CLEANING: "Ironic is cleaning it",
+    IronicStatus.FAILED: "Ironic reports it as failed",
+    IronicStatus.MAINTENANCE: "it is in maintenance in Ironic",
+    IronicStatus.NOT_PROVIDED: "Ironic has not made it available",
+    IronicStatus.RETIRED: "it is retired in Ironic",
+    IronicStatus.CLEANING_OFF: "its cleaning is turned off in Ironic",
+    IronicStatus.NO_MAC: "Ironic has no single port that it boots from, so the machine needs its mac",
+    IronicStatus.OTHER_CLASS: "it has another resource class in Ironic",
+    IronicStatus.GONE: "Ironic no longer knows it",
+    IronicStatus.LEFT_DEPLOYED: "it is deployed under our claim in Ironic, and no cluster has it",
+}
+ROUTINE_IN_IRONIC = (IronicStatus.ELSEWHERE, IronicStatus.CLEANING)  # where others use the same nodes
+
+
 class Disks(StrEnum):
     DIRTY = "dirty"  # they may hold somebody's data
     CLEAN = "clean"  # they were erased, and nothing has run since
@@ -139,7 +179,7 @@ NODE = Lifecycle(
     "node",
     {
         AVAILABLE: {RESERVED, SANITIZING, QUARANTINE, MAINTENANCE},
-        RESERVED: {IN_CLUSTER, AVAILABLE, QUARANTINE, MAINTENANCE},
+        RESERVED: {IN_CLUSTER, AVAILABLE, SANITIZING, QUARANTINE, MAINTENANCE},  # SANITIZING gives a claim back
         IN_CLUSTER: {SANITIZING, QUARANTINE},  # the last if it is in maintenance, so that its erase stays owed
         SANITIZING: {AVAILABLE, QUARANTINE, MAINTENANCE},
         QUARANTINE: {SANITIZING, RESERVED, MAINTENANCE},  # reserved only for its retest
@@ -164,7 +204,9 @@ def _objections(node: "Node", purpose: Purpose) -> list[str]:
         found.append("it is in maintenance")
     if node.hardware in WAITS_FOR_AN_OPERATOR:
         found.append(str(node.hardware_note))
-    if node.disks == Disks.DIRTY:
+    if node.is_kept_by_ironic:
+        found.append(IRONIC_OBJECTIONS[node.ironic_status])
+    if node.disks == Disks.DIRTY and (node.erase_due_at or not node.is_kept_by_ironic):
         found.append(node.disks_note or "it has not been erased")
     if found:
         return list(dict.fromkeys(found))
@@ -175,6 +217,12 @@ def _objections(node: "Node", purpose: Purpose) -> list[str]:
     if node.hardware == Hardware.SUSPECT:
         return [f"it waits for a retest, since {node.suspicion}"]
     return []
+
+
+def _waits_for_ironic(node: "Node") -> bool:
+    if node.ironic_status in (None, IronicStatus.LEFT_DEPLOYED):
+        return False
+    return node.is_kept_by_ironic or node.ironic_judged_at is None
 
 
 def shown(machine: "Machine", node: "Node", hold: "Hold") -> Shown:
@@ -191,7 +239,7 @@ def shown(machine: "Machine", node: "Node", hold: "Hold") -> Shown:
         return Shown(AVAILABLE, None, False, None)
     is_validated_later = node.hardware == Hardware.UNPROVED and node.disks != Disks.DIRTY
     is_erased_later = node.erase_due_at is not None
-    may_return = not fault and (is_validated_later or is_erased_later)
+    may_return = not fault and (is_validated_later or is_erased_later or _waits_for_ironic(node))
     if machine.window_stage == WindowStage.OPEN and may_return and not machine.maintenance:
         return Shown(MAINTENANCE, "its maintenance window is open", True, None)
     awaits_its_first_erase = may_return and is_erased_later and not (node.erase_attempts or machine.maintenance)

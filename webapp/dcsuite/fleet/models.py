@@ -11,14 +11,31 @@ from ..core.database import EnumField, Record, Table, UtcField, now
 from ..core.errors import Conflict
 from ..identity.models import Tenant
 from ..images.models import Image
-from .lifecycle import AVAILABLE, REGISTERED, SANITIZING, Disks, Hardware, Network, Purpose, WindowStage
+from .lifecycle import (
+    AVAILABLE,
+    REGISTERED,
+    SANITIZING,
+    Disks,
+    Driver,
+    Hardware,
+    IronicStatus,
+    Network,
+    Purpose,
+    WindowStage,
+)
 
 MISSES_UNTIL_GONE = 3  # polls of a BMC, in a row
+# Results in the record of an erase.
+ERASED = "erased"
+CLEANED = "cleaned"  # by Ironic, and not known to be erased
 
 
 class Profile(Record):
     name = peewee.TextField(unique=True)
     image = peewee.TextField()
+    driver = EnumField(Driver, default=Driver.NATIVE)
+    resource_class = peewee.TextField(null=True)  # of its nodes in Ironic
+    require_full_erase = peewee.BooleanField(default=True)  # of Ironic's cleaning after one of our clusters
     gpu_model = peewee.TextField(null=True)
     gpu_count = peewee.IntegerField(default=0)
     memory_gib = peewee.IntegerField(null=True)
@@ -57,6 +74,8 @@ class Machine(Record):
     cables = peewee.JSONField(default=list)
     wiring = peewee.JSONField(null=True)  # as the service image last heard it
     leaf = peewee.TextField(null=True)  # the switch that its jobs' traffic enters first
+    ironic_id = peewee.TextField(null=True, unique=True)  # its node there; its BMC's address and user are then empty
+    boot_disk_gib = peewee.IntegerField(null=True)  # as Ironic tells, which knows no more of its disks
     bmc_address = peewee.TextField(index=True)
     bmc_username = peewee.TextField()
     bmc_validate_certs = peewee.BooleanField(default=True)
@@ -136,9 +155,13 @@ class Machine(Record):
     def suggested_profile(self) -> str | None:
         if self.profile or not self.bmc_view:
             return None
-        return profiles.suggest(
-            [profile.__data__ for profile in Profile.select().order_by(Profile.name)], self.bmc_view
-        )
+        native = Profile.select().where(Profile.driver == Driver.NATIVE).order_by(Profile.name)
+        return profiles.suggest([profile.__data__ for profile in native], self.bmc_view)
+
+
+def has_our_bmc() -> Any:
+    """Return the condition that a machine's BMC is ours to use, and not Ironic's."""
+    return Machine.ironic_id.is_null()
 
 
 def is_the_operators() -> Any:
@@ -180,7 +203,8 @@ class Node(Table):
     disks_note = peewee.TextField(null=True)  # why dirty disks have not been erased
     staged_image = peewee.ForeignKeyField(Image, null=True)
     staged_image_id: str | None
-    last_reset_time = peewee.TextField(null=True)  # as its BMC told when we left it off; it proves that nothing ran
+    # As its BMC told when we left it off, or Ironic's time of its last known state. It proves that nothing ran.
+    last_reset_time = peewee.TextField(null=True)
     unexplained_starts = peewee.IntegerField(default=0)  # in a row, with no quiet sweep between them
     erase_due_at = UtcField(null=True, index=True)  # an erase is owed, and is tried then
     erase_attempts = peewee.IntegerField(default=0)
@@ -198,6 +222,10 @@ class Node(Table):
     # Its place in a cluster's network, which nothing else gets until it is erased, and the ports that were attached.
     attachment = peewee.JSONField(null=True)
 
+    ironic_status = EnumField(IronicStatus, null=True)
+    ironic_judged_at = peewee.TextField(null=True)  # Ironic's time of the state in which its history was last read
+    may_be_claimed = peewee.BooleanField(default=False)  # in Ironic, by us
+
     intended_power = peewee.TextField(default="On")  # in a cluster; an idle node is meant to be off
     alert = peewee.TextField(null=True)  # in a cluster: what the sweep finds wrong, in words fit for a tenant
 
@@ -214,6 +242,10 @@ class Node(Table):
         return self.machine.name
 
     @property
+    def is_kept_by_ironic(self) -> bool:
+        return self.ironic_status not in (None, IronicStatus.OK)
+
+    @property
     def is_idle(self) -> bool:
         """Say whether it is in the pool, or on its way back there without an operator."""
         return bool(self.state == AVAILABLE or (not self.holder and (self.may_return or self.retest_at)))
@@ -223,6 +255,7 @@ class Erasure(Record):
     machine = peewee.ForeignKeyField(Machine)
     operation_id = peewee.TextField()
     disks = peewee.JSONField()
+    erased_by = EnumField(Driver, default=Driver.NATIVE)
 
 
 class Allocation(Record):
@@ -254,3 +287,16 @@ class Sweep(Record):
     polled = peewee.IntegerField()
     missed = peewee.IntegerField()
     breaker_open = peewee.BooleanField()
+
+
+class IronicSweep(Record):
+    """The latest sweep of Ironic only. While trouble lasts, it keeps the time at which that began."""
+
+    error = peewee.TextField(null=True)
+    lacking = peewee.IntegerField(default=0)  # our machines that its lists do not have
+    breaker_open = peewee.BooleanField(default=False)
+    left_out = peewee.JSONField(default=dict)  # nodes by name, each with the machine that has its MAC address
+
+    @property
+    def is_troubled(self) -> bool:
+        return bool(self.error or self.breaker_open or self.left_out)

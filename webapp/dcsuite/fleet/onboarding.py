@@ -12,7 +12,7 @@ from . import bmcs
 from .discovery import record_discovery
 from .lifecycle import DECOMMISSIONED, ERROR, MACHINE, ONBOARDING, QUARANTINE, READY, VALIDATING, Purpose
 from .models import Machine
-from .quarantine import require_free_for, users_of_all
+from .quarantine import require_free_for, require_our_bmc, users_of_all
 from .selection import Report
 from .standing import Standing, changing, changing_one
 from .work import following, jobs
@@ -28,6 +28,7 @@ def request_onboarding(report: Report) -> None:
 
     def check(standing: Standing) -> None:
         machine = standing.machine
+        require_our_bmc(machine, "it needs no onboarding")
         if machine.id in users or (standing.node and standing.node.state != QUARANTINE):
             raise Conflict(f"{machine} is {machine.state}. Only a new, failed or quarantined machine can be onboarded")
         require_free_for(standing, Purpose.ONBOARDING)

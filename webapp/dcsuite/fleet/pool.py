@@ -1,6 +1,7 @@
 """What the pool has to offer, and what is known of held nodes. It only reads."""
 
 import functools
+import sys
 from collections import defaultdict, namedtuple
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -32,7 +33,17 @@ from .driver import (
 )
 from .isolation import bindings
 from .isolation.models import Binding, Status
-from .lifecycle import AVAILABLE, FOR_A_CLUSTER, SANITIZING, WAITS_FOR_AN_OPERATOR, Disks, Network, WindowStage
+from .lifecycle import (
+    AVAILABLE,
+    FOR_A_CLUSTER,
+    SANITIZING,
+    WAITS_FOR_AN_OPERATOR,
+    Disks,
+    Driver,
+    IronicStatus,
+    Network,
+    WindowStage,
+)
 from .models import MISSES_UNTIL_GONE, Allocation, Hold, Machine, Node, Profile, lean_machine, login_host, unit_name
 from .stock import stock_of
 from .tenures import tenures_of
@@ -47,12 +58,18 @@ def _held_by(holder: str) -> Condition:
     return (Hold.holder == holder) & Hold.purpose.in_(FOR_A_CLUSTER)
 
 
-def _spare_gib(machine_disks: list[Json], boot_disk_serial: str | None, root_size_gib: int) -> int:
-    return disks.spare_gib(disks.boot_disk(machine_disks, boot_disk_serial), root_size_gib)
+def _spare_gib(
+    machine_disks: list[Json] | None, boot_disk_serial: str | None, boot_disk_gib: int | None, root_size_gib: int
+) -> int:
+    """Ironic tells only the size of the boot disk. Where it does not know even that, the node is not passed over."""
+    if machine_disks:
+        return disks.spare_gib(disks.boot_disk(machine_disks, boot_disk_serial), root_size_gib)
+    return disks.spare_gib({"size_bytes": boot_disk_gib << 30}, root_size_gib) if boot_disk_gib else sys.maxsize
 
 
 def _storage_columns() -> Query:
-    return Machine.select(Machine.id, Machine.disks, Machine.boot_disk_serial, Profile.root_size_gib).join(Profile)
+    of_the_disks = Machine.disks, Machine.boot_disk_serial, Machine.boot_disk_gib
+    return Machine.select(Machine.id, *of_the_disks, Profile.root_size_gib).join(Profile)
 
 
 def _held_nodes() -> Query:
@@ -67,7 +84,7 @@ def _held_nodes() -> Query:
         *(Machine.address, Machine.ssh_port, Machine.power_state, Machine.maintenance, Profile.allocation_unit),
         *(Node.intended_power, Node.alert, Node.hardware, Node.suspicion, Machine.missed_polls),
         *(Allocation.id.alias("allocation_id"), Work.operation_id, Hold.holder),
-        *(Machine.window_stage, Machine.window_id),
+        *(Machine.window_stage, Machine.window_id, Node.ironic_status),
     ]
     held = Hold.select(*columns).join(Allocation, on=_IS_THIS_HOLDS).switch(Hold).join(Machine)
     held = held.join(Node).switch(Machine).join(Profile).switch(Machine).join(Work, JOIN.LEFT_OUTER)
@@ -87,7 +104,8 @@ def _row_type(names: tuple[str, ...]) -> Any:
 
 
 def _held_node(row: Any) -> HeldNode:
-    has_gone = row.power_state == OFF or row.missed_polls >= MISSES_UNTIL_GONE
+    is_taken = row.ironic_status not in (None, IronicStatus.OK)
+    has_gone = row.power_state == OFF or row.missed_polls >= MISSES_UNTIL_GONE or is_taken
     return HeldNode(
         machine_id=row.id,
         name=row.name,
@@ -113,7 +131,7 @@ def _held_node(row: Any) -> HeldNode:
 
 
 class Pool:
-    """The half of the native driver that changes nothing."""
+    """The half of the fleet's protocol that changes nothing."""
 
     def profile(self, id_or_name: str) -> ProfileSpec:
         profile = Profile.find(id_or_name)
@@ -129,6 +147,7 @@ class Pool:
             has_passive_checks=bool(profile.gpu_count or profile.interconnect != ETHERNET or has_own_passive_checks),
             custom_check_seconds=sum(check["timeout_seconds"] for check in profile.custom_checks),
             rail_networks=tuple(fabrics.derived_networks(profile.fabric)),
+            needs_service_image=profile.driver == Driver.NATIVE,
         )
 
     def offers(self, profile_id: str) -> list[Unit]:

@@ -7,12 +7,18 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.checks.verdicts impo
 from ..core.database import db, referring_columns, tuples
 from ..core.errors import Conflict, Invalid, NotFound
 from .fabrics import checked_fabric
-from .lifecycle import DECOMMISSIONED, QUARANTINE
+from .ironic.api import what_is_lacking
+from .lifecycle import DECOMMISSIONED, QUARANTINE, Disks, Driver
 from .models import Machine, Node, Profile
 from .quarantine import users_of_all
 from .standing import changing
 
 OF_THE_HARDWARE = ("gpu_model", "gpu_count", "memory_gib", "root_size_gib", "allocation_unit", "local_scratch")
+_NOT_WITH_IRONIC = {
+    "staging": "Ironic writes an image only when a cluster takes the node",
+    "warm_spares": "Ironic boots a node only when a cluster takes it",
+    "firmware_erase": "Ironic chooses how a disk is erased, and does not tell",
+}
 
 
 def profile_named(name: str, field: str = "profile") -> Profile:
@@ -43,7 +49,33 @@ def _check_warm_spares(after: dict[str, Any]) -> None:
         raise Invalid("warm_spares", f"must be whole allocation units, of {after['allocation_unit']} nodes")
 
 
-def _completed(before: Profile, values: dict[str, Any]) -> dict[str, Any]:
+def _for_ironic(before: Profile, values: dict[str, Any]) -> dict[str, Any]:
+    """Return the values that follow from that driver. The resource class is the profile's name unless it is given."""
+    lacking = what_is_lacking()
+    if lacking and before.driver != Driver.IRONIC:
+        raise Invalid("driver", lacking)
+    for name, why in _NOT_WITH_IRONIC.items():
+        if values.get(name):
+            raise Invalid(name, f"does not go with the driver ironic, since {why}")
+    resource_class = values.get("resource_class") or before.resource_class or values.get("name", before.name)
+    other = Profile.get_or_none(Profile.resource_class == resource_class, Profile.id != before.id)
+    if other:
+        raise Conflict(f"resource_class: the profile {other.name} has {resource_class} already")
+    return {"resource_class": resource_class, "staging": False, "warm_spares": 0, "firmware_erase": False}
+
+
+def _for_the_driver(before: Profile, values: dict[str, Any]) -> dict[str, Any]:
+    if values.get("driver", before.driver) == Driver.IRONIC:
+        return values | _for_ironic(before, values)
+    if values.get("resource_class"):
+        raise Invalid("resource_class", "is only for the driver ironic")
+    if values.get("require_full_erase") is False:
+        raise Invalid("require_full_erase", "can be false only with the driver ironic")
+    return values | {"resource_class": None, "require_full_erase": True}
+
+
+def _completed(before: Profile, given: dict[str, Any]) -> dict[str, Any]:
+    values = _for_the_driver(before, given)
     _check_warm_spares(before.__data__ | values)
     return values | {"required_checks": _required_checks(before, values), "fabric": checked_fabric(before, values)}
 
@@ -85,12 +117,38 @@ def _require_new_validation(profile: Profile) -> None:
                 standing.condemn_hardware("its profile has been corrected, so it must be sanitized")
 
 
+def _machines_of(profile: Profile) -> Any:
+    return Machine.select(Machine.id, Machine.name).where(Machine.profile == profile, Machine.state != DECOMMISSIONED)
+
+
+def _require_no_machines(profile: Profile, field: str) -> None:
+    machine = _machines_of(profile).first()
+    if machine:
+        raise Conflict(f"{field}: it cannot change while the profile has machines, such as {machine}")
+
+
+def _require_none_held(profile: Profile, field: str) -> None:
+    """Ironic's nodes join the pool by themselves, and are not validated against their profile there."""
+    machine = _machines_of(profile).join(Node).where(Node.holder.is_null(False)).first()
+    if machine:
+        raise Conflict(f"{field}: {machine} is in use; it can change only while no machine of the profile is")
+
+
 def change_profile(profile: Profile, changes: dict[str, Any]) -> None:
     """Call it in the transaction that read the profile."""
-    corrected = [name for name in OF_THE_HARDWARE if name in changes and changes[name] != getattr(profile, name)]
-    if corrected:
+    changed = [name for name, value in changes.items() if value != getattr(profile, name)]
+    for name in ("driver", "resource_class"):
+        if name in changed:
+            _require_no_machines(profile, name)
+    corrected = [name for name in OF_THE_HARDWARE if name in changed]
+    if corrected and profile.driver == Driver.IRONIC:
+        _require_none_held(profile, corrected[0])
+    elif corrected:
         _require_no_machine_in_service(profile, corrected[0])
         _require_new_validation(profile)
+    if "require_full_erase" in changed:  # the next sweep judges the cleanings anew that were not enough
+        is_dirty = Node.machine.in_(_machines_of(profile).select(Machine.id)) & (Node.disks == Disks.DIRTY)
+        Node.update(ironic_judged_at=None).where(is_dirty).execute()
     bond = profile.fabric.get("bond_pci_addresses")
     profile.change(**_completed(profile, changes))
     if profile.fabric.get("bond_pci_addresses") != bond:  # a staged disk would boot with the old one

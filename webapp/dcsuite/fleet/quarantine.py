@@ -6,7 +6,7 @@ from ..core.database import tuples, where_in
 from ..core.errors import Busy, Conflict, NotFound
 from ..operations.models import Operation, occupant, occupied_subjects, open_operation
 from .firmware.models import Flash, allow_another_flash
-from .lifecycle import FOR_A_CLUSTER, FOR_CLEANING, HOLD, Hardware, Purpose
+from .lifecycle import FOR_A_CLUSTER, FOR_CLEANING, HOLD, IRONIC_OBJECTIONS, Hardware, IronicStatus, Purpose
 from .models import Hold, Machine, Node
 from .selection import Report, report_on
 from .standing import Standing, changing
@@ -53,6 +53,19 @@ def require_unused(standing: Standing) -> None:
 def require_no_maintenance(standing: Standing) -> None:
     if standing.machine.maintenance:
         raise Conflict(f"{standing} is in maintenance, so it is left alone. End that first")
+
+
+def require_our_bmc(machine: Machine, what_ironic_does: str) -> None:
+    """The second argument completes the words "Ironic manages NAME, and"."""
+    if machine.ironic_id:
+        raise Conflict(f"Ironic manages {machine}, and {what_ironic_does}")
+
+
+def require_ironics_consent(standing: Standing) -> None:
+    """Refuse to erase a node that Ironic has for somebody else, or would not clean."""
+    status = standing.facts.ironic_status
+    if standing.facts.is_kept_by_ironic and status != IronicStatus.LEFT_DEPLOYED:
+        raise Conflict(f"{standing} is left alone, since {IRONIC_OBJECTIONS[status]}. Once that has passed, ask again")
 
 
 def require_node(standing: Standing) -> None:

@@ -12,11 +12,13 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.machine_fields impor
 
 from ..core.database import db, where_in
 from . import fabrics
-from .lifecycle import DECOMMISSIONED, QUARANTINE
-from .models import Machine, Node, lean_machine
+from .lifecycle import DECOMMISSIONED, FOR_A_CLUSTER, QUARANTINE, Driver
+from .models import Hold, Machine, Node, lean_machine
 from .quarantine import users_of_all
 
 _CHANGE_IN_SERVICE = {field.name for field in FIELDS if field.changes_in_service}
+# Ironic has the BMC of its machines, and boots them.
+_IRONICS_OWN = {field.name for field in FIELDS if field.name.startswith(("bmc_", "boot_"))} | {"allow_network_boot"}
 _UNIQUE = ("name", "mac", "serial", "bmc_address")
 # The fields that a rule here holds against another field or another machine.
 JUDGED_TOGETHER = (
@@ -66,14 +68,14 @@ def _may_share(field: str, machine: Machine, other: Machine) -> bool:
 def _clashes_in(field: str, changes: list[Change]) -> Iterator[str]:
     """Yield where a machine has the value of an earlier one, or of the fleet. A decommissioned one keeps its name."""
     ours = {change.machine.id for change in changes}
-    values = {getattr(change.machine, field) for change in changes} - {None}
+    values = {getattr(change.machine, field) for change in changes} - {None, ""}
     holders: dict[str, list[tuple[str, Machine]]] = defaultdict(list)  # each with how a message calls it
     for other in where_in(Machine.select(*lean_machine()), getattr(Machine, field), values):
         if other.id not in ours and (field == "name" or other.state != DECOMMISSIONED):
             holders[getattr(other, field)].append((f"the machine {other}", other))
     for change in changes:
         value = getattr(change.machine, field)
-        if value is None:
+        if not value:
             continue
         for who, other in holders[value][:_MAX_COMPARED]:
             if not _may_share(field, change.machine, other):
@@ -92,6 +94,8 @@ def find_clashes(changes: list[Change]) -> Iterator[str]:
 
 
 def find_contradictions(machine: Machine) -> Iterator[Problem]:
+    if machine.profile and machine.profile.driver == Driver.IRONIC and not machine.ironic_id:
+        yield Problem("profile", f"{machine.profile.name} gets its machines from Ironic; enroll the node there")
     if machine.cluster_mac == machine.mac:
         yield Problem("cluster_mac", "is the provisioning NIC; leave it out to carry both networks there")
     if machine.bmc_fingerprint and not machine.bmc_address.startswith("https:"):
@@ -121,11 +125,17 @@ class Usage:
         return {key for (key,) in db.execute(Node.select(Node.machine).where(Node.state != QUARANTINE))}
 
     @functools.cached_property
+    def _held_by_a_cluster(self) -> set[str]:
+        return {key for (key,) in db.execute(Hold.select(Hold.machine).where(Hold.purpose.in_(FOR_A_CLUSTER)))}
+
+    @functools.cached_property
     def may_be_in_a_cluster(self) -> set[str]:
         attached = Node.select(Node.machine).where(Node.holder.is_null(False) | Node.attachment.is_null(False))
         return {key for (key,) in db.execute(attached)}
 
     def is_in_service(self, machine: Machine) -> bool:
+        if machine.ironic_id:  # nothing of ours is on it while it is in the pool
+            return machine.id in self._held_by_a_cluster
         return machine.id in self.users or machine.id in self._in_the_pool
 
 
@@ -139,9 +149,13 @@ def find_refusal(change: Change, usage: Usage) -> Problem | None:
     changed = change.fields
     if machine.state == DECOMMISSIONED:
         return Problem("name", f"{machine} is decommissioned, and its record is kept as it is")
+    ironics = changed & {"profile", *_IRONICS_OWN}
+    if ironics and machine.ironic_id:
+        return Problem(min(ironics), f"Ironic manages {machine}, so that is set there")
     fixed = changed - _CHANGE_IN_SERVICE
     if fixed and usage.is_in_service(machine):
-        return Problem(min(fixed), f"for {machine} it can change only before onboarding, or in quarantine")
+        when = "while no cluster has it" if machine.ironic_id else "before onboarding, or in quarantine"
+        return Problem(min(fixed), f"for {machine} it can change only {when}")
     if "rack" in changed and _is_its_rack_its_unit(machine) and usage.is_in_service(machine):
         return Problem("rack", f"it names the allocation unit of {machine}, so it can change only in quarantine")
     if change.old_values.get("rail_addresses") and machine.id in usage.may_be_in_a_cluster:

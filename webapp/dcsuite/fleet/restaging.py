@@ -17,7 +17,7 @@ from ..operations.lanes import Priority
 from ..operations.models import COMPLETED, Operation, open_operation
 from ..operations.workflows import Context, StepKind, Workflow
 from . import staging
-from .lifecycle import AVAILABLE, Disks, Purpose
+from .lifecycle import AVAILABLE, Disks, Driver, Purpose
 from .models import Hold, Machine, Node, Profile
 from .profiles import profile_named
 from .standing import changing
@@ -48,6 +48,8 @@ def request_restaging(profile: str | None, nodes_at_once: int, machine_ids: list
         if busy:
             raise Busy(f"the operation {busy.id} is restaging already; wait for it, or cancel it")
         chosen = profile_named(profile) if profile else None
+        if chosen and chosen.driver == Driver.IRONIC:
+            raise Conflict(f"the profile {chosen.name} has the driver ironic, which cannot stage")
         if chosen and not chosen.staging:
             raise Conflict(f"the profile {chosen.name} has staging off")
         if chosen and not staging.wanted_image(chosen):

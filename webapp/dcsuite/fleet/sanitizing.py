@@ -11,10 +11,10 @@ from ..operations.failures import Cause, Failure, NodesFailed, Stop
 from ..operations.lanes import Priority
 from ..operations.models import FAILED, NodeProgress, Operation
 from ..operations.workflows import Context, StepKind, Workflow
-from . import bmcs
 from .lifecycle import Purpose
 from .models import Hold, Machine, Node, lean_machine
 from .standing import FOUND_RUNNING, Standing, changing, changing_held
+from .statuses import read_statuses
 from .work import following, jobs
 from .work.endings import retry_erase_later
 from .work.models import Job, Work
@@ -30,6 +30,11 @@ def begin_erasing(standing: Standing, holder: str, context: Context) -> None:
     jobs.start(standing, Job.RELEASE, context)
 
 
+def begin_validating(standing: Standing, holder: str, context: Context) -> None:
+    standing.take(holder, Purpose.VALIDATION)
+    jobs.start(standing, Job.VALIDATE, context)
+
+
 def begin_operations(standings: list[Standing], job: Job) -> dict[str, Operation]:
     """Send each node on its way back in an operation of its own, by a RELEASE or a VALIDATE. Return them by machine."""
     contexts = SANITIZE.begin_each([standing.machine.id for standing in standings])
@@ -38,8 +43,7 @@ def begin_operations(standings: list[Standing], job: Job) -> dict[str, Operation
         if job == Job.RELEASE:
             begin_erasing(standing, context.operation.id, context)
         else:
-            standing.take(context.operation.id, Purpose.VALIDATION)
-            jobs.start(standing, Job.VALIDATE, context)
+            begin_validating(standing, context.operation.id, context)
     return {machine_id: context.operation for machine_id, context in contexts.items()}
 
 
@@ -97,6 +101,8 @@ def _is_owed_now() -> Condition:
 def _may_be_erased_now(standing: Standing, status: Any) -> bool:
     """Judge a node whose erase is due by its BMC's status. One that must wait gets its next time."""
     facts = standing.facts
+    if standing.machine.ironic_id:  # its job asks Ironic whose it is
+        return True
     if isinstance(status, MetalError):
         cause = Cause.BMC_REFUSED_LOGIN if isinstance(status, LoginRefused) else Cause.BMC_UNREACHABLE
         retry_erase_later(standing, Stop(cause, facts.disks_note or str(status)))
@@ -108,7 +114,7 @@ def _may_be_erased_now(standing: Standing, status: Any) -> bool:
     return True
 
 
-def _forget_earlier_attempt(machine_id: str) -> None:
+def forget_earlier_attempt(machine_id: str) -> None:
     """Of the attempts that nobody asked for, only the latest is kept."""
     is_automatic = (Operation.kind == SANITIZE.kind) & Operation.request_id.is_null() & (Operation.status == FAILED)
     for operation in Operation.select().where(Operation.subject == machine_id, is_automatic):
@@ -121,13 +127,14 @@ def start_owed_erases() -> None:
     machines = list(due.order_by(Node.erase_due_at).limit(_MAX_OWED_AT_ONCE))
     if not machines:
         return
-    statuses = dict(zip((machine.id for machine in machines), bmcs.statuses(machines), strict=True))
+    statuses = dict.fromkeys(machine.id for machine in machines)
+    statuses |= read_statuses([machine for machine in machines if not machine.ironic_id])
     with db.atomic():
         still_due = Node.select(Node.machine).where(Node.machine.in_(list(statuses)), _is_owed_now())
         with changing(machine_id for (machine_id,) in tuples(still_due)) as standings:
             ready = [standing for standing in standings if _may_be_erased_now(standing, statuses[standing.machine.id])]
             for standing in ready:
                 if standing.facts.erase_attempts > 1:
-                    _forget_earlier_attempt(standing.machine.id)
+                    forget_earlier_attempt(standing.machine.id)
             for machine_id, operation in begin_operations(ready, Job.RELEASE).items():
                 audit.by_system("erase_node", f"/v1/nodes/{machine_id}", operation_id=operation.id)

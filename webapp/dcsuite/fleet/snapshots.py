@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from .lifecycle import QUARANTINE, WAITS_FOR_AN_OPERATOR, Purpose
+from .lifecycle import QUARANTINE, ROUTINE_IN_IRONIC, WAITS_FOR_AN_OPERATOR, Purpose
 from .models import Node
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ def _quarantine_of(node: Node, purpose: Purpose) -> Quarantine:
         return Quarantine.NONE
     if not (node.may_return or node.retest_at):
         return Quarantine.LASTING
+    if node.ironic_status in ROUTINE_IN_IRONIC and not node.attachment:
+        return Quarantine.NONE
     is_routine = node.erase_due_at and not (node.erase_attempts or node.unexplained_starts)
     return Quarantine.NONE if is_routine else Quarantine.PASSING
 

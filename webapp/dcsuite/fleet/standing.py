@@ -32,6 +32,7 @@ _MAX_UNEXPLAINED_STARTS = 2  # in a row; beyond that its BMC's clock is the like
 _MACHINE_COLUMNS = (
     *("id", "name", "state", "maintenance", "window_stage", "window_id"),
     *("profile", "bmc_address", "is_started_by_us", "power_state"),
+    *("ironic_id", "mac", "boot_disk_gib"),
 )
 
 
@@ -238,7 +239,8 @@ class Standing:
         """Bring the node's shown state and its retest in line with its facts."""
         facts = self.facts
         is_clean_suspect = facts.hardware == Hardware.SUSPECT and facts.disks != Disks.DIRTY
-        awaits_retest = is_clean_suspect and self.hold.purpose in (Purpose.NONE, Purpose.POWER)
+        is_free = self.hold.purpose in (Purpose.NONE, Purpose.POWER) and not facts.is_kept_by_ironic
+        awaits_retest = is_clean_suspect and is_free
         if awaits_retest and facts.retest_at is None:
             facts.retest_at = now() + timedelta(seconds=site.settings.retest_delay_seconds)
         elif not awaits_retest and facts.retest_at is not None:

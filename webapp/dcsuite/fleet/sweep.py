@@ -25,7 +25,7 @@ from ..identity import audit
 from ..operations.models import occupied_subjects
 from . import bmcs, discovery, sanitizing, transitions
 from .lifecycle import DECOMMISSIONED, READY, Disks, Hardware, Purpose
-from .models import MISSES_UNTIL_GONE, Hold, Machine, Node, Sweep, is_the_operators, lean_machine
+from .models import MISSES_UNTIL_GONE, Hold, Machine, Node, Sweep, has_our_bmc, is_the_operators, lean_machine
 from .standing import FOUND_RUNNING, Standing, changing
 from .work.models import Job, Work
 
@@ -85,13 +85,17 @@ def _note_reading(reading: _Reading, counts_misses: bool) -> None:
             setattr(machine, name, value)
 
 
+def power_alert(member: Node, is_running: bool, is_off: bool) -> str | None:
+    if is_off and member.intended_power == "On":
+        return "it is powered off"
+    if is_running and member.intended_power == "Off":
+        return "it runs, although it was stopped"
+    return None
+
+
 def _judge_member(standing: Standing, reading: _Reading) -> None:
     facts = standing.facts
-    alert = reading.problem
-    if not alert and reading.is_off and facts.intended_power == "On":
-        alert = "it is powered off"
-    if not alert and reading.is_running and facts.intended_power == "Off":
-        alert = "it runs, although it was stopped"
+    alert = reading.problem or power_alert(facts, reading.is_running, reading.is_off)
     if alert != facts.alert:
         facts.alert = alert
     if reading.is_off and reading.answer["last_reset_time"] != facts.last_reset_time:
@@ -164,7 +168,7 @@ def _judge(standings: list[Standing], readings: dict[str, _Reading], silent_befo
         audit.by_system("validate_node", f"/v1/nodes/{machine_id}", operation_id=operation.id)
 
 
-def _generations_of_settled_nodes(machine_ids: list[str] | None = None) -> dict[str, int]:
+def generations_of_settled_nodes(machine_ids: list[str] | None = None) -> dict[str, int]:
     """Return the generation of each node that nothing is working on: in the pool, in quarantine or in a cluster."""
     busy_subjects = occupied_subjects()
     is_free = Hold.holder.is_null()
@@ -190,7 +194,7 @@ def _record(readings: list[_Reading], before: dict[str, int], began_at: datetime
             _note_reading(reading, counts_misses)
         transitions.record_readings(snapshots)
         save_all(reading.machine for reading in by_id.values())
-        after = _generations_of_settled_nodes(list(by_id))
+        after = generations_of_settled_nodes(list(by_id))
         with changing(key for key, generation in after.items() if before.get(key) == generation) as standings:
             _judge(standings, by_id, silent_before)
 
@@ -215,8 +219,8 @@ def _discover_new_machines(is_watched: Any) -> None:
 def sweep() -> Sweep:
     began = time.monotonic()
     began_at = now()
-    settled = _generations_of_settled_nodes()
-    is_watched = (Machine.state != DECOMMISSIONED) & ~is_the_operators()
+    settled = generations_of_settled_nodes()
+    is_watched = (Machine.state != DECOMMISSIONED) & has_our_bmc() & ~is_the_operators()
     being_flashed = Work.select(Work.machine).where(Work.is_flashing)  # a BMC errs while it updates itself
     machines = list(Machine.select(*lean_machine()).where(is_watched, Machine.id.not_in(being_flashed)))
     machines.sort(key=lambda machine: machine.bmc_error is None)  # those that may hang again do so beside the rest

@@ -5,11 +5,11 @@ from typing import Any
 from ..core.database import tuples, where_in
 from .driver import Erased, ErasureAfter, Tenure
 from .lifecycle import Disks
-from .models import Allocation, Erasure, Machine, Node
+from .models import CLEANED, ERASED, Allocation, Erasure, Machine, Node
 
 
-def _is_verified(erasure: Erasure) -> bool:
-    return bool(erasure.disks) and all(disk["result"] == "erased" for disk in erasure.disks)
+def _has_result(erasure: Erasure, result: str) -> bool:
+    return bool(erasure.disks) and all(disk["result"] == result for disk in erasure.disks)
 
 
 def _erasure_after(row: Any) -> Erasure | None:
@@ -19,7 +19,7 @@ def _erasure_after(row: Any) -> Erasure | None:
         erasures = erasures.where(Erasure.created_at <= row.next_allocated_at)
     latest = None
     for latest in erasures.order_by(Erasure.created_at):
-        if _is_verified(latest):
+        if _has_result(latest, ERASED):
             break
     return latest
 
@@ -28,13 +28,15 @@ def _tenure(row: Any, erased_before: Erased | None) -> Tenure:
     after = _erasure_after(row) if row.released_at else None
     if row.unerased_disks:
         outcome = ErasureAfter.DISK_REMOVED
-    elif after and _is_verified(after):
+    elif after and _has_result(after, ERASED):
         outcome = ErasureAfter.ERASED
+    elif after and _has_result(after, CLEANED):
+        outcome = ErasureAfter.CLEANED
     elif row.released_at and (row.next_allocated_at or row.disks not in (None, Disks.DIRTY)):
         outcome = ErasureAfter.NOT_NEEDED  # it could not have been clean since, had it been written to
     else:
         outcome = ErasureAfter.NOT_YET
-    erased_after = Erased(after.created_at, after.disks) if after else None
+    erased_after = Erased(after.created_at, after.disks, after.erased_by) if after else None
     return Tenure(row.id, row.machine, row.name, row.released_at, erased_before, erased_after, outcome)
 
 
@@ -53,6 +55,6 @@ def tenures_of(holder: str) -> list[Tenure]:
         .left_outer_join(Node)
     )
     rows = list(held.where(Allocation.holder == holder).order_by(Allocation.allocated_at).namedtuples())
-    erasures = tuples(Erasure.select(Erasure.id, Erasure.created_at, Erasure.disks))
+    erasures = tuples(Erasure.select(Erasure.id, Erasure.created_at, Erasure.disks, Erasure.erased_by))
     before = {key: Erased(*values) for key, *values in where_in(erasures, Erasure.id, [row.erasure for row in rows])}
     return [_tenure(row, before.get(row.erasure)) for row in rows]

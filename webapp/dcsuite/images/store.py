@@ -74,6 +74,12 @@ def discard(directory: Path, bucket: str) -> None:
         client.delete_object(Bucket=bucket, Key=_key(directory))
 
 
+def download(directory: Path, bucket: str, target: Path) -> None:
+    """The target appears only when it is whole."""
+    with _client(site.settings.s3_url) as client:
+        client.download_file(bucket, _key(directory), str(target))
+
+
 def expiring_url(directory: Path, bucket: str, seconds: float) -> str:
     with _client(site.settings.s3_node_url or site.settings.s3_url) as client:
         wanted = {"Bucket": bucket, "Key": _key(directory)}

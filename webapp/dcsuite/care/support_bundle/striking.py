@@ -31,7 +31,8 @@ def _names_of_its_users(machine: Machine) -> set[str]:
 class Striker:
     def __init__(self, machine: Machine) -> None:
         passwords = secrets.get_many([machine.id], "bmc_password").values()
-        names = _names_of_its_users(machine) | {machine.bmc_username, str(urlsplit(machine.bmc_address).hostname)}
+        of_its_bmc = filter(None, (machine.bmc_username, urlsplit(machine.bmc_address).hostname))
+        names = _names_of_its_users(machine) | set(of_its_bmc)
         as_words = [rf"(?<![a-z0-9]){re.escape(name)}(?![a-z0-9])" for name in sorted(names, key=len, reverse=True)]
         self._private = re.compile("|".join([*map(re.escape, passwords), _URLS_AND_MAIL, *as_words]), re.IGNORECASE)
 

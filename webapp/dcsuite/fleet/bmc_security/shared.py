@@ -28,7 +28,7 @@ from ...operations.models import COMPLETED, RUNNING, NodeProgress, Operation, wa
 from ...operations.workflows import Context, StepKind, Workflow
 from .. import bmcs
 from ..lifecycle import DECOMMISSIONED
-from ..models import Machine, lean_machine
+from ..models import Machine, has_our_bmc, lean_machine
 from ..selection import Report
 from ..work import following
 from ..work.models import Work
@@ -96,15 +96,18 @@ def _place(context: Context, machine: Machine) -> Place:
     return Place(context.operation.id, context.step.id, context.operation.kind, machine.name)
 
 
-def refuse_the_decommissioned(report: Report) -> None:
+def refuse_those_without_a_bmc(report: Report) -> None:
+    in_ironic = {machine_id for (machine_id,) in tuples(Machine.select(Machine.id).where(~has_our_bmc()))}
     for named in report.machines:
         if named.state == DECOMMISSIONED:
             report.refuse(named.id, Conflict(f"{named.name} is decommissioned"))
+        elif named.id in in_ironic:
+            report.refuse(named.id, Conflict(f"{named.name}: {bmcs.IRONICS}"))
 
 
 def start(workflow: Workflow, report: Report, arguments: Any) -> Operation | None:
     """Start one operation for the machines that may be touched, if there are any. Call it in a transaction."""
-    refuse_the_decommissioned(report)
+    refuse_those_without_a_bmc(report)
     chosen = bmcs_of(report.machine_ids)
     accepted = []
     for bmc, objection in zip(chosen, _objections(chosen), strict=True):

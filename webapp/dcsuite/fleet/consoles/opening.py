@@ -22,7 +22,7 @@ _LONGEST_UNATTENDED_SECONDS = 900
 def _boots() -> dict[str, Work]:
     """Return the work that is booting its machine, by machine."""
     is_awaited = Work.has_booted & Work.phase.in_([Phase.START, *BOOTING]) & ~Work.ssh_answers
-    is_switched = Work.job.in_(_POWER_JOBS) & Work.shard_id.is_null(False)
+    is_switched = Work.job.in_(_POWER_JOBS) & (Work.phase == Phase.SWITCH_POWER) & Work.shard_id.is_null(False)
     works = Work.select().where(is_awaited | is_switched, ~Work.is_called_off)
     return {work.get_id(): work for work in works if orders_of(work).power_state != "powered_off"}
 

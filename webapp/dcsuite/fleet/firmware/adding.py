@@ -21,7 +21,7 @@ from ...operations.models import Operation, open_operation
 from ...operations.redaction import storable
 from ...operations.workflows import Context, StepKind, Workflow
 from .. import bmcs
-from ..lifecycle import DECOMMISSIONED
+from ..lifecycle import DECOMMISSIONED, Driver
 from ..models import Machine, Node, Profile
 from ..profiles import profile_named
 from . import files
@@ -102,6 +102,8 @@ def _earlier(profile: Profile, version: str) -> FirmwareBaseline:
 def request_baseline(request: Json) -> Operation:
     with db.atomic():
         profile = profile_named(request["profile"])
+        if profile.driver == Driver.IRONIC:
+            raise Invalid("profile", f"{profile.name} has the driver ironic, so its firmware is managed there")
         subject = f"baseline {profile.name}/{request['version']}"
         if FirmwareBaseline.get_or_none(profile=profile, version=request["version"]) or open_operation(subject):
             raise Conflict(f"the firmware {subject} exists or is being added; versions never change, so pick another")

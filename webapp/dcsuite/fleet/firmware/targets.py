@@ -9,7 +9,7 @@ from .models import CANARY, STABLE, FirmwareBaseline, Flash, MachineFirmware
 
 
 def speaks_redfish(machine: Machine) -> bool:
-    return not machine.bmc_address.startswith("ipmi:")
+    return machine.bmc_address.startswith("http")
 
 
 class Targets:

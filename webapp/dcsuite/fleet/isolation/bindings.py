@@ -74,11 +74,17 @@ def parked_binding(machine: Machine, cable: Cable, cablings: Cablings) -> Bindin
     return binding
 
 
-def _refusal(machine: Machine, new: list[Binding], cablings: Cablings, bound_places: set[Place]) -> str | None:
-    """Say why the machine cannot be isolated."""
+def faults_of(machine: Machine, cablings: Cablings) -> list[str]:
+    """Return what in the machine's own record keeps it from being isolated."""
     faults = cablings.of(machine).faults()
     if site.settings.isolates_ethernet and is_left_open(machine):
         faults.append("the site's closed_networks do not hold its address and its BMC's")
+    return faults
+
+
+def _refusal(machine: Machine, new: list[Binding], cablings: Cablings, bound_places: set[Place]) -> str | None:
+    """Say why the machine cannot be isolated."""
+    faults = faults_of(machine, cablings)
     for binding in new:
         place = (binding.switch_id, binding.port)
         if binding.switch_id and place in bound_places:

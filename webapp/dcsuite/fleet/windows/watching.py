@@ -11,9 +11,9 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalE
 from ...core import site
 from ...core.bulk import save_all
 from ...core.database import batches, db, now
-from .. import bmcs
 from ..lifecycle import DECOMMISSIONED, WindowStage
 from ..models import MISSES_UNTIL_GONE, Machine, lean_machine
+from ..statuses import read_statuses
 from ..work.models import Work
 
 
@@ -38,7 +38,7 @@ def _note(machine: Machine, status: Any, began_at: datetime) -> None:
 def read_power_in_windows() -> None:
     began_at = now()
     machines = list(Machine.select(*lean_machine()).where(_is_watched()))
-    statuses = dict(zip((machine.id for machine in machines), bmcs.statuses(machines), strict=True))
+    statuses = read_statuses(machines)
     for some in batches(statuses):
         with db.atomic():
             current = list(Machine.select(Machine.id, Machine.last_seen_at).where(Machine.id.in_(some), _is_watched()))

@@ -9,6 +9,7 @@ How a job moves:
 2. `dispatch` gathers due rows of one job and phase into a `Shard`, as slots allow, releases first.
 3. `shards` runs one playbook for the shard. Each machine moves on as its own report comes in.
    The phases for firmware run no playbook: `firmware.visits` has a short session with each BMC, again and again.
+   Nor do those of a machine that Ironic manages, for which `ironic.visits` does the like.
 4. A machine that is booting belongs to no shard and holds no process. `boots` watches for its SSH.
 5. `endings` draws the consequences for the node's facts, and the operation is woken.
 

@@ -14,6 +14,7 @@ from .models import BOOTING, Phase, Work
 _AT_ONCE = 256
 _GREETING_SECONDS = 5
 _MACHINES_IN_A_TRANSACTION = 128
+_WATCHED = (*BOOTING, Phase.IRONIC_BOOT)
 
 
 async def _greets(host: str, port: int, places: asyncio.Semaphore) -> bool:
@@ -36,14 +37,14 @@ async def _find_greeting(endpoints: list[tuple[str, int]]) -> list[bool]:
 def _make_due(machine_ids: list[str]) -> None:
     with changing(machine_ids) as standings:
         for standing in standings:
-            if standing.work and standing.work.phase in BOOTING and standing.work.shard_id is None:
+            if standing.work and standing.work.phase in _WATCHED and standing.work.shard_id is None:
                 jobs.note_answer(standing)
                 withdraw_media(standing.machine.id)  # it holds this boot's keys, and the next shard may be a while
 
 
 def look_for_answers() -> int:
     """Make the work of each machine due whose SSH answers. Return how many were booting."""
-    is_booting = Work.phase.in_(BOOTING) & Work.shard_id.is_null() & ~Work.ssh_answers
+    is_booting = Work.phase.in_(_WATCHED) & Work.shard_id.is_null() & ~Work.ssh_answers
     columns = Machine.id, Machine.name, Machine.ssh_host, Machine.address, Machine.ssh_port
     endpoints = {
         machine_id: (login_host(name, ssh_host, address), port)

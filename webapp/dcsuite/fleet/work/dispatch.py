@@ -15,7 +15,7 @@ from ...core.database import Condition, batches, db, now, tuples
 from ...operations import pause
 from ...operations.lanes import UNLIMITED, Lane, Priority, Ticket
 from ...operations.models import Worker
-from .models import BOOTING, JOBS, Job, Phase, Shard, Work, lane_of
+from .models import BOOTING, IN_IRONIC, JOBS, Job, Phase, Shard, Work, lane_of
 
 TICKET_KIND = "shard"
 _BMC_ONLY_SHARD_SIZE = 256  # switching the power takes one short BMC session
@@ -44,7 +44,7 @@ class _Group:
 
     @property
     def full_size(self) -> int:
-        is_bmc_only = self.lane in (Lane.FENCING, Lane.POWER)
+        is_bmc_only = self.lane in (Lane.FENCING, Lane.POWER, Lane.IRONIC)
         return max(_BMC_ONLY_SHARD_SIZE if is_bmc_only else 0, site.settings.parallel_nodes)
 
     def is_alike(self) -> Condition:
@@ -118,7 +118,7 @@ def _claim(group: _Group) -> Shard | None:
 def _are_the_processors_busy(workers: int) -> bool:
     """A shard needs its processor in its first seconds. Starting all at once would only let connections time out."""
     young = Shard.select(Shard.id).where(Shard.created_at > now() - timedelta(seconds=_STARTING_SECONDS))
-    starting = Work.select().where(Work.shard_id.in_(young)).count()
+    starting = Work.select().where(Work.shard_id.in_(young), Work.phase.not_in(IN_IRONIC)).count()
     return bool(starting >= _MACHINES_STARTING_ON_A_CORE * len(os.sched_getaffinity(0)) * workers)
 
 
@@ -127,7 +127,7 @@ def _may_begin(group: _Group, is_patient: bool) -> bool:
     running = sum(shard.lane == group.lane for shard in Shard.select())
     if group.lane not in UNLIMITED and running >= _share(site.settings.parallel_operations * workers, group.priority):
         return False
-    if not is_patient or group.lane in (Lane.FENCING, Lane.FIRMWARE):
+    if not is_patient or group.lane in (Lane.FENCING, Lane.FIRMWARE, Lane.IRONIC):
         return True
     return not (_are_the_processors_busy(workers) or _is_worth_waiting(group, running))
 

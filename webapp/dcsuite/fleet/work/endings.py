@@ -74,7 +74,8 @@ def _end_sanitizing(standing: Standing, work: Work, stop: Stop | None) -> Stop |
     if stop is None:
         standing.mark_validated()
         _mark_staged_if_it_is(standing, work)
-        standing.facts.erase_attempts = 0
+        if standing.facts.disks != Disks.DIRTY:  # Ironic may have ended its work without a cleaning
+            standing.facts.erase_attempts = 0
         if standing.machine.state == ERROR:
             MACHINE.assign(standing.machine, READY, standing)
             standing.machine.last_error = None
@@ -85,6 +86,14 @@ def _end_sanitizing(standing: Standing, work: Work, stop: Stop | None) -> Stop |
         _keep_out_of_the_pool(standing, stop)
     standing.end_hold()
     return stop
+
+
+def _end_validation(standing: Standing, work: Work, stop: Stop | None) -> Stop | None:
+    """A visit to Ironic that has failed says nothing of the node, and a sweep will ask again."""
+    if stop and standing.machine.ironic_id:
+        standing.end_hold()
+        return stop
+    return _end_sanitizing(standing, work, stop)
 
 
 def _end_onboarding(standing: Standing, work: Work, stop: Stop | None) -> Stop | None:
@@ -182,7 +191,7 @@ def _end_without_consequence(standing: Standing, work: Work, stop: Stop | None) 
 # Each is told why the job stopped, if it did not succeed, and returns what its operation is told.
 ENDINGS: dict[Job, Callable[[Standing, Work, Stop | None], Stop | None]] = {
     Job.RELEASE: _end_sanitizing,
-    Job.VALIDATE: _end_sanitizing,
+    Job.VALIDATE: _end_validation,
     Job.ONBOARD: _end_onboarding,
     Job.LAST_ERASE: _end_last_erase,
     Job.STAGE: _end_staging,

@@ -22,12 +22,12 @@ from .models import (
     BY_OUR_DRIVERS,
     BY_THE_OPERATORS_PLAYBOOKS,
     FOR_FIRMWARE,
-    JOBS,
     SERVICE_JOBS,
     Job,
     Orders,
     Phase,
     Work,
+    route_of,
 )
 
 WAITING_TITLE = "Wait for its turn"
@@ -68,7 +68,7 @@ def _is_needed(standing: Standing, work: Work, phase: Phase) -> bool:
     if work.job == Job.UPDATE_FIRMWARE:
         is_meant_to_run = standing.facts.intended_power == "On"
         return progress_of(work).has_touched and (phase == Phase.FENCE or is_meant_to_run)
-    if phase == Phase.FENCE:
+    if phase in (Phase.FENCE, Phase.IRONIC_FENCE):
         return bool(standing.machine.is_started_by_us or (node and node.attachment))
     if phase in BY_OUR_DRIVERS:
         return node is not None and bool(node.has_bindings)
@@ -83,6 +83,7 @@ def _enter(standing: Standing, work: Work, phase: Phase) -> None:
     work.phase = phase
     work.due_at = now()
     work.ssh_answers = False
+    work.ironic_progress = None
     title = _AWAITING_A_FLASH_TITLE if phase == Phase.AWAIT_FLASH else WAITING_TITLE
     standing.effects.journal.show_task(place_of(standing, work), title)
 
@@ -95,8 +96,8 @@ def _go_on(standing: Standing, work: Work, remaining: tuple[Phase, ...]) -> None
     _conclude(standing, work, _stored_failure(work))
 
 
-def _phases_after(work: Work, phase: Phase) -> tuple[Phase, ...]:
-    route = JOBS[Job(work.job)].route
+def _phases_after(standing: Standing, work: Work, phase: Phase) -> tuple[Phase, ...]:
+    route = route_of(work.job, standing.machine)
     return route[route.index(Phase.START if phase in BOOTING else phase) + 1 :]
 
 
@@ -139,7 +140,7 @@ def start(standing: Standing, job: Job, context: Context, orders: Orders | None 
     work = Work(
         machine=standing.machine.id,
         job=job,
-        phase=JOBS[job].route[0],
+        phase=route_of(job, standing.machine)[0],
         generation=standing.hold.generation,
         orders=asdict(orders) if orders else {},
         is_staged=bool(orders and orders.staged_sha256),
@@ -165,7 +166,7 @@ def start(standing: Standing, job: Job, context: Context, orders: Orders | None 
     elif work.is_flashing:
         _enter(standing, work, Phase.AWAIT_FLASH)
     else:
-        _go_on(standing, work, JOBS[job].route)
+        _go_on(standing, work, route_of(job, standing.machine))
 
 
 def _current(standing: Standing) -> Work:
@@ -184,7 +185,7 @@ def finish_phase(standing: Standing) -> None:
         fail(standing, failure)
         return
     if work.phase == Phase.AWAIT_FLASH:
-        _go_on(standing, work, JOBS[Job(work.job)].route)
+        _go_on(standing, work, route_of(work.job, standing.machine))
         return
     if work.phase in BY_OUR_DRIVERS and not bindings.are_confirmed(standing.machine.id):
         fail(standing, Stop(Cause.NOT_READ_BACK, "not all of its switch ports have been read back"))
@@ -193,11 +194,11 @@ def finish_phase(standing: Standing) -> None:
         standing.facts.has_bindings = False
     if work.phase == Phase.DETACH:
         standing.set_network(Network.DETACHED)
-    _go_on(standing, work, _phases_after(work, Phase(work.phase)))
+    _go_on(standing, work, _phases_after(standing, work, Phase(work.phase)))
 
 
 def come_back(standing: Standing, title: str, seconds: float) -> None:
-    """Stay in a phase for firmware, whose next visit is due after a while."""
+    """Stay in a phase of visits, whose next visit is due after a while."""
     work = _current(standing)
     work.due_at = now() + timedelta(seconds=seconds)
     shown = _AWAITING_A_FLASH_TITLE if work.phase == Phase.AWAIT_FLASH else title
@@ -212,7 +213,7 @@ def erase_again(standing: Standing) -> None:
     _store_failure(work, None)
     work.staging_image_id = None
     work.firmware_progress = asdict(progress_of(work).for_a_second_pass())
-    _go_on(standing, work, JOBS[Job(work.job)].route)
+    _go_on(standing, work, route_of(work.job, standing.machine))
 
 
 def await_boot(standing: Standing, phase: Phase, seconds_left: float) -> None:
@@ -232,7 +233,8 @@ def note_answer(standing: Standing) -> None:
 
 def needs_putting_down(standing: Standing) -> bool:
     """Say whether a job that fails leaves the machine running, and may do something about that."""
-    is_ours_to_stop = standing.machine.is_started_by_us and not standing.machine.maintenance
+    machine = standing.machine
+    is_ours_to_stop = machine.is_started_by_us and not (machine.maintenance or machine.ironic_id)
     return bool(_current(standing).job in (*SERVICE_JOBS, Job.WARM, Job.TRY_FIRMWARE) and is_ours_to_stop)
 
 
@@ -311,4 +313,4 @@ def start_phase_again(standing: Standing) -> None:
     elif work.phase in (Phase.START, Phase.AWAIT_SERVICE_IMAGE, Phase.AWAIT_STAGED_SYSTEM):
         # Nobody knows which keys a staged disk has by now, and writing it anew is always right.
         work.is_staged = False
-        _go_on(standing, work, JOBS[Job(work.job)].route)
+        _go_on(standing, work, route_of(work.job, standing.machine))

@@ -46,6 +46,13 @@ class Phase(StrEnum):
     AWAIT_INSTALLED_SYSTEM = "await_installed_system"
     AWAIT_SPARE = "await_spare"
     PUT_DOWN = "put_down"  # the job has failed or was called off; power off what it started
+    # For a machine that Ironic manages.
+    IRONIC_DEPLOY = "ironic_deploy"
+    IRONIC_BOOT = "ironic_boot"  # the deployed system does not answer yet
+    IRONIC_POWER = "ironic_power"
+    IRONIC_FENCE = "ironic_fence"
+    IRONIC_CLEAN = "ironic_clean"  # undeploy it, and have it cleaned
+    IRONIC_PROOF = "ironic_proof"  # read whether it has been cleaned, and give our claim back
 
 
 # In their order.
@@ -54,6 +61,11 @@ BY_OUR_DRIVERS = (Phase.BIND, Phase.PARK)
 BY_THE_OPERATORS_PLAYBOOKS = (Phase.ATTACH, Phase.DETACH)
 # These are short visits to the BMC, with no playbook.
 FOR_FIRMWARE = (Phase.FIRMWARE, Phase.AWAIT_FLASH, Phase.RECHECK_FIRMWARE)
+# And these are short visits to Ironic.
+IN_IRONIC = (
+    *(Phase.IRONIC_DEPLOY, Phase.IRONIC_BOOT, Phase.IRONIC_POWER),
+    *(Phase.IRONIC_FENCE, Phase.IRONIC_CLEAN, Phase.IRONIC_PROOF),
+)
 
 
 @dataclass(frozen=True)
@@ -86,11 +98,27 @@ JOBS = {
     Job.TRY_FIRMWARE: JobKind("", (Phase.FENCE, Phase.FIRMWARE), Priority.ASKED_FOR),
     Job.UPDATE_FIRMWARE: JobKind("power_on", (Phase.FIRMWARE, Phase.FENCE, *_POWER), Priority.ASKED_FOR),
 }
+# Attaching and detaching are the same for a machine that Ironic manages. The other jobs are refused for it.
+_IRONIC_ROUTES = {
+    Job.RELEASE: (Phase.IRONIC_FENCE, Phase.PARK, Phase.DETACH, Phase.IRONIC_CLEAN),
+    Job.VALIDATE: (Phase.IRONIC_PROOF,),
+    Job.PROVISION: (Phase.IRONIC_DEPLOY, Phase.IRONIC_BOOT),
+    Job.POWER_ON: (Phase.IRONIC_POWER,),
+    Job.POWER_OFF: (Phase.IRONIC_POWER,),
+    Job.SET_POWER: (Phase.IRONIC_POWER,),
+    Job.FORCED_STOP: (Phase.IRONIC_POWER,),
+}
 # These boot the service image and leave the machine off.
 SERVICE_JOBS = (Job.RELEASE, Job.ONBOARD, Job.LAST_ERASE, Job.VALIDATE, Job.INSPECT, Job.STAGE)
 
 
+def route_of(job: Job, machine: Machine) -> tuple[Phase, ...]:
+    return _IRONIC_ROUTES[job] if machine.ironic_id and job in _IRONIC_ROUTES else JOBS[job].route
+
+
 def lane_of(job: Job, phase: Phase) -> Lane:
+    if phase in IN_IRONIC:
+        return Lane.IRONIC
     if phase in FOR_FIRMWARE:
         return Lane.FIRMWARE
     if phase in (Phase.FENCE, Phase.PUT_DOWN) or job == Job.FORCED_STOP:
@@ -157,6 +185,7 @@ class Work(Table):
     last_reset_time = peewee.TextField(null=True)
     is_flashing = peewee.BooleanField(default=False)  # so its power must not be cut
     firmware_progress = peewee.JSONField(null=True)  # once a phase for firmware has looked at it
+    ironic_progress = peewee.JSONField(null=True)  # of the current phase
     # Why the job ends, while it has something left to do first, such as the phase PUT_DOWN.
     failure_cause = peewee.TextField(null=True)
     failure_text = peewee.TextField(null=True)

@@ -27,6 +27,7 @@ from ...operations.failures import Cause, Stop
 from ...operations.runner import Run
 from ..consoles.quoting import explain_failed_boot
 from ..firmware import visits
+from ..ironic import visits as ironic_visits
 from ..isolation import switches
 from ..models import Machine
 from ..standing import BOOKMARK, Standing, changing, withdraw_media
@@ -36,6 +37,7 @@ from .models import (
     BY_OUR_DRIVERS,
     BY_THE_OPERATORS_PLAYBOOKS,
     FOR_FIRMWARE,
+    IN_IRONIC,
     SERVICE_JOBS,
     Job,
     Phase,
@@ -205,7 +207,7 @@ def _refuse_what_may_not_be_touched(shard: Shard, listener: _ShardListener) -> N
             work = standing.work
             assert work
             is_exempt = work.job in (Job.FORCED_STOP, Job.DETACH) or work.is_flashing  # which is only watched
-            starts_machines = shard.phase in (Phase.FIRMWARE, Phase.START, *BOOTING)
+            starts_machines = shard.phase in (Phase.FIRMWARE, Phase.START, Phase.IRONIC_DEPLOY, *BOOTING)
             if work.is_called_off:
                 listener.let_go(standing, work)
             elif standing.machine.maintenance and not is_exempt:
@@ -236,6 +238,8 @@ def _play(shard: Shard, listener: _ShardListener) -> Stop | None:
     try:
         if shard.phase in FOR_FIRMWARE:
             return visits.visit_all(shard, listener.let_go)
+        if shard.phase in IN_IRONIC:
+            return ironic_visits.visit_all(shard, listener.let_go)
         with switches.locked(listener.machine_ids.values()) if shard.phase in BY_OUR_DRIVERS else nullcontext():
             run = _describe(shard)
             return runner.launch(run, listener) if run.hosts else _ALL_CALLED_OFF

@@ -1,4 +1,7 @@
-"""The fleet driver `native`, which works through this collection's playbooks. `driver` says what each method does."""
+"""The fleet as clusters use it. `driver` says what each method does.
+
+It serves the machines of both drivers, since they differ only in how they are read, and in the routes of their jobs.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
@@ -17,12 +20,14 @@ from ..operations.workflows import Context
 from . import bmcs, sanitizing
 from .driver import OFF, ON, Order, PowerReading
 from .firmware import in_clusters
+from .ironic import claiming, image_offers
 from .isolation import bindings
 from .isolation.cabling import Cablings, wired_machines
-from .lifecycle import AVAILABLE, FOR_A_CLUSTER, WAITS_FOR_AN_OPERATOR, Disks, Hardware, Network, Purpose
+from .lifecycle import AVAILABLE, FOR_A_CLUSTER, WAITS_FOR_AN_OPERATOR, Disks, Driver, Hardware, Network, Purpose
 from .models import Allocation, Erasure, Hold, Machine, Profile, lean_machine
 from .pool import Pool
 from .standing import HAS_RUN, Standing, changing, changing_held
+from .statuses import read_statuses
 from .variables import switch_variables
 from .work import following, jobs
 from .work.models import Job, Orders, Work
@@ -104,7 +109,24 @@ def _store_bindings(holder: str, standings: list[Standing], cablings: Cablings) 
     return bindings.bind(holder, new[0].facts.attachment["cluster_vlan_id"], list(machines), cablings)
 
 
-class NativeFleet(Pool):
+def _end_reservations(standings: list[Standing], holder: str, context: Context | None) -> None:
+    """A node that may be claimed in Ironic returns once that claim is given back."""
+    for standing in standings:
+        standing.end_allocation()
+        standing.end_hold()
+    claimed = [one for one in standings if one.facts.may_be_claimed and one.hold.purpose == Purpose.NONE]
+    if context:
+        for standing in claimed:
+            sanitizing.begin_validating(standing, holder, context)
+    else:
+        sanitizing.begin_operations(claimed, Job.VALIDATE)
+
+
+class Fleet(Pool):
+    def require_bootable(self, profile_id: str, image_id: str) -> None:
+        if Profile.get_by_id(profile_id).driver == Driver.IRONIC:
+            image_offers.require_deployable(Image.get_by_id(image_id))
+
     def reserve(self, holder: str, tenant_id: str | None, machine_ids: Sequence[str]) -> None:
         with changing(machine_ids) as standings:
             for standing in standings:
@@ -122,9 +144,10 @@ class NativeFleet(Pool):
         is_reserved = (Hold.holder == holder) & (Hold.purpose == Purpose.RESERVATION)
         if Work.select().join(Hold, on=Hold.machine == Work.machine).where(is_reserved).exists():
             context.wait_for("earlier work on the nodes to stop")
-        machines = list(Machine.select(*lean_machine()).join(Hold).where(is_reserved))
+        reserved = list(Machine.select(*lean_machine()).join(Hold).where(is_reserved))
+        failures = claiming.claim_all(holder, [machine for machine in reserved if machine.ironic_id])
+        machines = [machine for machine in reserved if not machine.ironic_id]
         statuses = dict(zip(map(str, machines), bmcs.read(machines, lambda bmc: bmc.status()), strict=True))
-        failures = []
         for names in batches(sorted(statuses), _NODES_IN_A_TRANSACTION):
             with changing_held(holder, Purpose.RESERVATION, names=names) as standings:
                 for standing in standings:
@@ -186,10 +209,7 @@ class NativeFleet(Pool):
     def release(self, holder: str, names: Collection[str] | None = None, context: Context | None = None) -> None:
         with changing_held(holder, *FOR_A_CLUSTER, names=names) as standings:
             used = [standing for standing in standings if standing.hold.purpose == Purpose.CLUSTER]
-            for standing in standings:
-                if standing.hold.purpose == Purpose.RESERVATION:
-                    standing.end_allocation()
-                    standing.end_hold()
+            _end_reservations([one for one in standings if one.hold.purpose == Purpose.RESERVATION], holder, context)
             for standing in used:
                 standing.facts.alert = None
                 standing.machine.is_started_by_us = True  # Whoever started it last, it is ours to power off.
@@ -204,10 +224,11 @@ class NativeFleet(Pool):
 
     def read_power(self, holder: str, with_meters: bool = False) -> dict[str, PowerReading]:
         machines = [machine for machine in self.held_machines(holder) if not machine.maintenance]
+        statuses = read_statuses(machines, with_meters)
         return {
             machine.name: PowerReading(status["power_state"], status.get("power_watts"), status.get("inlet_celsius"))
-            for machine, status in zip(machines, bmcs.statuses(machines, with_meters), strict=True)
-            if not isinstance(status, MetalError)
+            for machine in machines
+            if not isinstance(status := statuses[machine.id], MetalError)
         }
 
     def report_fault(self, holder: str, name: str, why: str) -> None:

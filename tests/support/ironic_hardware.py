@@ -1,0 +1,73 @@
+"""Interfaces for Ironic's fake hardware that tell a test what was done to each node. It runs inside Ironic.
+
+Each deed is a line in the file `deeds`. The node's `extra` chooses the clean step, and whether cleaning waits for a
+heartbeat as it does with a real agent.
+"""
+
+import json
+import os
+import urllib.request
+from pathlib import Path
+
+from ironic.common import states
+from ironic.conductor import cleaning, steps, utils
+from ironic.drivers import base
+from ironic.drivers.modules import fake
+
+DIRECTORY = Path(os.environ["SIMULATED_HARDWARE"])
+
+
+def tell(task, deed, **details):
+    with (DIRECTORY / "deeds").open("a") as deeds:
+        deeds.write(json.dumps({"node": task.node.name, "deed": deed, **details}) + "\n")
+
+
+class Power(fake.FakePower):
+    def set_power_state(self, task, power_state, timeout=None):
+        if task.node.extra.get("bmc") == "dead":
+            raise RuntimeError("https://root:calvin@bmc.invalid/redfish/v1 does not answer")
+        if power_state == states.SOFT_POWER_OFF and task.node.extra.get("shutdown") == "ignored":
+            raise RuntimeError("the system has not shut down")
+        tell(task, "power on" if power_state == states.POWER_ON else "power off")
+
+    def reboot(self, task, timeout=None):
+        tell(task, "power off")
+        tell(task, "power on")
+
+
+class Deploy(fake.FakeDeploy):
+    @base.deploy_step(priority=100)
+    def deploy(self, task):
+        info = task.node.instance_info
+        if (DIRECTORY / f"{task.node.name}.disk_image").exists():
+            raise RuntimeError("the agent behind bmc.invalid could not write the image")
+        if "configdrive" in info:
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            for method in ("HEAD", "GET"):
+                opener.open(urllib.request.Request(info["image_source"], method=method)).close()
+        utils.node_power_action(task, states.POWER_OFF)
+        tell(task, "deploy", instance_info=info)
+        utils.node_power_action(task, states.POWER_ON)
+
+    def tear_down(self, task):
+        utils.node_power_action(task, states.POWER_OFF)
+
+    def get_clean_steps(self, task):
+        return [{"interface": "deploy", "step": task.node.extra.get("step", "erase_devices"), "priority": 10}]
+
+    def prepare_cleaning(self, task):
+        return states.CLEANWAIT if task.node.extra.get("agent") else None
+
+    def execute_clean_step(self, task, step):
+        tell(task, step["step"])
+        return states.CLEANWAIT if task.node.extra.get("agent") else None
+
+
+class Agent(fake.FakeVendorA):
+    @base.passthru(["POST"], async_call=False)
+    def heartbeat(self, task, **_):
+        """The first begins the clean step, and the second ends it."""
+        if not task.node.clean_step:
+            steps.set_node_cleaning_steps(task)
+        task.resume_cleaning()
+        cleaning.continue_node_clean(task)

@@ -1,0 +1,62 @@
+"""Has Ironic undeploy and clean a node, fetches the proof of that, and gives our claim back."""
+
+from dataclasses import replace
+
+from ...operations.failures import Cause, Stop
+from . import cleanings, nodes
+from .nodes import AVAILABLE, CLEANING, MANAGEABLE, IronicNode
+from .one_visit import IN_MAINTENANCE, Done, Outcome, Visit, Wait, note_beginning
+
+_WAITING = Wait("Wait for Ironic to clean it")
+_WATCHING = replace(_WAITING, seconds=3)  # Ironic shows the steps only while it runs them, which may not be for long
+_CLEANING_OFF = Stop(Cause.BUSY, "its cleaning is turned off in Ironic, so it stays deployed and powered off")
+
+
+def look_for_proof(visit: Visit, node: IronicNode) -> Outcome:
+    """A node that may still hold our tenant's data is claimed again, or Ironic would give it to anybody."""
+    cleaning = cleanings.latest(node) if node.changed_at != visit.proved_at else None
+    if cleaning and cleaning.is_after(visit.proved_at):
+        visit.cleaning = replace(cleaning, steps=visit.progress.clean_steps) if cleaning.steps is None else cleaning
+    if visit.holds_tenants_data and not (visit.is_cleaned_enough or node.is_deployed):
+        visit.node = nodes.claim(node)
+    elif node.is_claimed_by_us and not node.is_our_deployment:
+        visit.node = nodes.give_back(node)
+    return Done()
+
+
+def _undeploy(node: IronicNode) -> Outcome:
+    if node.is_in_maintenance:
+        return IN_MAINTENANCE
+    if node.is_never_cleaned:
+        return _CLEANING_OFF
+    nodes.move(node, "deleted")
+    return _WATCHING
+
+
+def _target_for_a_cleaning(visit: Visit, node: IronicNode) -> str | None:
+    """A node without a deployment is cleaned on its way from `manageable` to `available`."""
+    if not node.is_claimed_by_us or node.is_in_maintenance or node.is_retired:
+        return None
+    if node.state == MANAGEABLE:
+        return "provide"
+    is_untouched = node.state == AVAILABLE and node.changed_at == visit.progress.found_at
+    return "manage" if is_untouched else None
+
+
+def clean(visit: Visit, node: IronicNode) -> Outcome:
+    progress = visit.progress
+    if progress.found_at is None:
+        return note_beginning(visit, node)
+    if node.is_our_deployment:
+        return _undeploy(node)
+    if node.state in CLEANING:
+        progress.clean_steps = node.clean_steps or progress.clean_steps
+        return _WAITING if progress.clean_steps else _WATCHING
+    # A node that has held our tenant's data, and lacks our claim by now, was taken from us.
+    if node.changed_at == progress.found_at and not visit.holds_tenants_data:
+        node = visit.node = nodes.claim(node)
+    target = _target_for_a_cleaning(visit, node)
+    if target is None:
+        return look_for_proof(visit, node)
+    nodes.move(node, target)
+    return _WATCHING
