@@ -10,17 +10,22 @@ from playwright.sync_api import expect, sync_playwright
 
 from dcsuite_lab.provider import ADMIN
 
-ONLY_LOOPBACK = ["--no-proxy-server", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
-def chromium():
+def chromium(loopback_domain=None, trusted_key=None):
+    """It reaches 127.0.0.1 only, also by the names below a domain. A server's key is given by its SHA-256."""
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("chromium is not installed")
+    rules = [f"MAP *.{loopback_domain} 127.0.0.1"] if loopback_domain else []
+    rules += ["MAP * ~NOTFOUND", "EXCLUDE 127.0.0.1"]
+    arguments = ["--no-proxy-server", "--disable-quic", f"--host-resolver-rules={', '.join(rules)}"]
+    if trusted_key:
+        arguments.append(f"--ignore-certificate-errors-spki-list={trusted_key}")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=ONLY_LOOPBACK)
+        yield playwright.chromium.launch(executable_path=program, args=arguments)
 
 
 @contextmanager
