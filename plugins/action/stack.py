@@ -23,8 +23,10 @@ class ActionModule(Declared):
             return
         plain, secret = split_inputs(self.api, name, self.args.get("inputs", {}))
         inputs_differ(plan, "inputs", found, plain)
+        if "nodes" in self.args:
+            plan.compare(found, {"nodes": sorted(set(self.args["nodes"])) or None})
         if not found or found["state"] != "APPLYING":
             plan.compare(found, {"state": "APPLIED"})
         if plan.after or (secret and self.args["update_secrets"] == "always"):
             plan.compare(None, {f"inputs.{key}": "(not shown)" for key in secret})
-            plan.do(self._send, "POST", {"name": name, "inputs": plain | secret})
+            plan.do(self._send, "POST", {"name": name, "inputs": plain | secret} | self.pick("nodes"))

@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: stack
 short_description: Apply a template to a cluster, or remove it
 description:
-  - Applies the template if the cluster does not have it, if it failed there, or if an input differs.
+  - Applies the template if the cluster does not have it, if it failed there, or if an input or its nodes differ.
   - Outputs can hold secrets, so they are returned only to a task that has C(no_log).
 author: [DC Suite maintainers]
 extends_documentation_fragment: [dcsuite.metal.api, dcsuite.metal.api.waiting]
@@ -29,6 +29,10 @@ options:
   inputs:
     description: The template's inputs. One that is left out stays as it was, and null brings its default back.
     type: dict
+  nodes:
+    description: The host names of the only nodes that get it, or an empty list for all. Left out, they stay.
+    type: list
+    elements: str
   update_secrets:
     description:
       - Secret inputs cannot be read back. With V(on_change) they are sent whenever the template is applied for another

@@ -1,4 +1,4 @@
-"""The control_plane playbook through Molecule, once with each database. It needs root.
+"""The playbooks control_plane and ports_proxy through Molecule, once with each database. It needs root.
 
 Its containers share this host's network, to reach the same package sources, and listen on loopback only.
 """
@@ -17,13 +17,14 @@ from dcsuite_lab.provider import ADMIN, CLIENT_ID, Provider
 from support.container_site import identity, root_tree
 from support.installs import wheel
 from support.molecule import molecule, require_containers
+from support.ports import DOMAIN, write_wildcard_certificate
 from support.site import PASSWORD, start_bmc
 
 KINDS = {"sqlite": ("SQLite", 1), "postgresql": ("PostgreSQL", 2)}
 
 
 def start_host(stack, directory, database, certificates):
-    ssh, api, media, provider = free_ports(4)
+    ssh, api, media, provider, https, http = free_ports(6)
     url, admin = f"https://127.0.0.1:{api}", stored_ssh_key(directory / "keys/admin")
     provider = Provider(provider, "a secret", f"{url}/auth/callback")
     stack.callback(provider.stop)
@@ -33,6 +34,8 @@ def start_host(stack, directory, database, certificates):
         "etc/resolv.conf": Path("/etc/resolv.conf").read_text(),
         "usr/local/share/ca-certificates/host.crt": trusted,
         "etc/pip.conf": "[global]\ncert = /usr/local/share/ca-certificates/host.crt\n",
+        "etc/hosts": f"127.0.0.1 localhost doctor.{DOMAIN}\n{Path('/etc/hosts').read_text()}",
+        "etc/dcsuite/ports-ca.pem": (directory / "tls.crt").read_text(),
         "etc/dcsuite/bmc-ca.pem": certificates.ca_path.read_text(),
     }
     container = Container(database, directory, None)
@@ -46,7 +49,9 @@ def start_host(stack, directory, database, certificates):
         "database_name": KINDS[database][0],
         "control_plane_database": database,
         "control_plane_workers": KINDS[database][1],
+        **{"ports_proxy_address": "127.0.0.1", "ports_proxy_http_port": http},
         "control_plane_settings": {
+            **{"ports_domain": DOMAIN, "ports_https_port": https, "ports_ca_path": "/etc/dcsuite/ports-ca.pem"},
             **{"url": url, "listen": f"127.0.0.1:{api}", "bmc_ca_path": "/etc/dcsuite/bmc-ca.pem"},
             **{"media_url": f"http://127.0.0.1:{media}", "media_listen": f"127.0.0.1:{media}"},
             **{"oidc_issuer": provider.issuer, "oidc_client_id": CLIENT_ID, "oidc_client_secret": "a secret"},
@@ -63,6 +68,8 @@ def test_the_playbook_installs_a_control_plane_that_works(tmp_path, certificates
         "control_plane_package": str(wheel(tmp_path)),
     }
     shared |= {"control_plane_tls_cert_file": pem, "control_plane_tls_key_file": pem}
+    shared["ports_proxy_tls_cert_file"] = str(write_wildcard_certificate(tmp_path))
+    shared["ports_proxy_tls_key_file"] = str(tmp_path / "tls.key")
     with ExitStack() as stack:
         hosts = {database: start_host(stack, tmp_path, database, certificates) for database in KINDS}
         (tmp_path / "hosts.json").write_text(json.dumps({"control_plane": {"hosts": hosts, "vars": shared}}))

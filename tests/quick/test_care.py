@@ -115,3 +115,8 @@ def test_a_stored_database_of_each_format_opens_whole(tmp_path, version):
             record.pop("version", None)  # a digest of its fields, of which a later release may have more
         assert [path for path, answer in stored["answers"].items() if not holds(api.get(path), answer)] == []
         assert {secrets.get(machine.id, "bmc_password") for machine in Machine.select()} == {PASSWORD}
+        (cluster,) = stored["answers"]["/v1/clusters"]
+        published = api.get(f"/v1/clusters/{cluster['id']}/ports")
+        assert [(port["template"], port["port"], port["access"]) for port in published] == [
+            ("jupyterlab", 8888, "users")
+        ]

@@ -13,7 +13,7 @@ import click
 from ..core import database, logs, settings, site
 from ..core.errors import DcsError
 
-PARTS = ("api", "media", "worker")
+PARTS = ("api", "media", "worker", "gate")
 _SWITCH_SECONDS = 0.0005  # a request waits this long after each query, while another thread computes
 
 config_option = click.option(
@@ -45,6 +45,14 @@ def _run_part(part: str) -> None:
 
         app = media.create_app(chosen.media_dir, chosen.software_dir, chosen.parallel_downloads)
         listen(app, chosen.media_listen)
+    elif part == "gate":
+        from .. import gate
+        from ..core.serving import listen
+
+        address = gate.prepare_socket()
+        app = gate.create_app()
+        site.pool_connections()
+        listen(app, address)
     else:
         from ..worker import work
 
@@ -56,7 +64,8 @@ def _supervise(config: Path) -> None:
     """Run every part until one of them ends or we are told to stop."""
     command = ["setpriv", "--pdeathsig", "TERM", sys.executable, "-m", "dcsuite", "serve", "--config", str(config)]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    children = {part: subprocess.Popen([*command, "--only", part], start_new_session=True) for part in PARTS}
+    parts = [part for part in PARTS if part != "gate" or site.settings.ports_domain]
+    children = {part: subprocess.Popen([*command, "--only", part], start_new_session=True) for part in parts}
     logs.event("DC Suite is starting", url=site.settings.url)
     try:
         ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
@@ -94,7 +103,7 @@ def _start(config: Path, part: str | None, check: bool = False) -> None:
 @click.option("--only", type=click.Choice(PARTS), help="Run just this part.")
 @click.option("--check", is_flag=True, help="Only read the settings.")
 def serve(config: Path, only: str | None, check: bool) -> None:
-    """Run the API, the media server and the worker."""
+    """Run the API, the media server, the worker, and with a ports_domain the gate."""
     _start(config, only, check)
 
 

@@ -26,22 +26,31 @@ def _call(path: str, environ: Json) -> Response:
     return Response.from_app(current_app.extensions["api"], of_the_server | asked | environ, buffered=True)
 
 
-def send(method: str, *parts: str, query: Json | None = None) -> Response:
-    """To /v1/PART/PART, without a body."""
+def send(method: str, *parts: str, query: Json | None = None, body: Json | None = None) -> Response:
+    """To /v1/PART/PART."""
     path = "/".join(("/v1", *parts)).encode().decode("latin-1")
-    environ = {"REQUEST_METHOD": method, "QUERY_STRING": urlencode(query or {}), "wsgi.input": io.BytesIO()}
-    return _call(path, environ)
+    data = b"" if body is None else json.dumps(body).encode()
+    environ = {"REQUEST_METHOD": method, "QUERY_STRING": urlencode(query or {})}
+    return _call(path, environ | {"wsgi.input": io.BytesIO(data), "CONTENT_LENGTH": str(len(data))})
 
 
-def _ask(parts: tuple[str, ...], query: Json) -> Response:
-    reply = send("GET", *parts, query={name: value for name, value in query.items() if value not in ("", None)})
+def _accepted(reply: Response) -> Response:
     if reply.status_code != 200:
         abort(reply.status_code, reply.get_json()["error"])
     return reply
 
 
+def _ask(parts: tuple[str, ...], query: Json) -> Response:
+    given = {name: value for name, value in query.items() if value not in ("", None)}
+    return _accepted(send("GET", *parts, query=given))
+
+
 def get(*parts: str, **query: Any) -> Any:
     return _ask(parts, query).json
+
+
+def post(*parts: str, body: Json) -> Any:
+    return _accepted(send("POST", *parts, body=body)).json
 
 
 @dataclass
