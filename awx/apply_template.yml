@@ -3,6 +3,8 @@
   hosts: localhost
   gather_facts: false
   vars_files: [vars/answers.yml]
+  vars:
+    __more_names: [template_hosts]
   tasks:
     - name: Check the answers
       ansible.builtin.import_tasks: tasks/check_answers.yml
@@ -17,6 +19,7 @@
             cluster: "{{ __cluster.id }}"
             name: "{{ __text.template }}"
             inputs: "{{ __plain | combine(__secret) }}"
+            nodes: "{{ __text.template_hosts | replace(',', ' ') | split or omit }}"
             update_secrets: always
           vars:
             __plain: "{{ template_inputs | default('', true) | from_yaml or {} }}"

@@ -35,6 +35,8 @@ action_groups:
     - problem_info
     - profile
     - profile_info
+    - published_port
+    - published_port_info
     - rate
     - rate_info
     - reservation

@@ -9,7 +9,7 @@
         expectations:
           - name: each unit runs, and not as root
             run: systemctl show --value -p User -p ActiveState 'dcsuite*.service' | sort | uniq -c | grep '[a-z]'
-            prints: "{{ control_plane_workers + 2 }} active {{ control_plane_workers + 2 }} dcsuite"
+            prints: "{{ control_plane_workers + 4 }} active {{ control_plane_workers + 3 }} dcsuite 1 dcsuite-proxy"
           - name: it starts at boot
             run: systemctl is-enabled dcsuite.target
             prints: enabled
@@ -19,6 +19,15 @@
           - name: the doctor finds the database
             run: dcs doctor --query '[0].detail' | grep -o '{{ database_name }}'
             prints: "{{ database_name }}"
+          - name: the doctor reaches the gate through the proxy
+            run: dcs doctor --query "[?check=='published ports'] | [0].result"
+            prints: ok
+          - name: only the proxy can ask the gate, and Caddy's own service cannot start
+            run: stat -c '%a %U %G' /run/dcsuite-ports; systemctl is-enabled caddy || true
+            prints: 750 dcsuite dcsuite-ports masked
+          - name: the proxy listens on its two ports, and has no admin endpoint
+            run: ss -Hltunp | grep -c caddy
+            prints: "2"
           - name: root can rotate the key
             run: dcs rotate-key | grep -o 'a new key'; find /var/lib/dcsuite ! -user dcsuite
             prints: a new key

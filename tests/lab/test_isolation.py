@@ -6,7 +6,8 @@ Each cluster has a node with one NIC and a node with two.
 import shlex
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from ipaddress import IPv4Network
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from dcsuite_lab.segment import HOST
 from dcsuite_lab.story import CPU_PROFILE, IMAGE, Story
 from dcsuite_lab.switches import tenants_network
 from dcsuite_lab.switches.tenants_network import BMC_ADDRESS, OUTSIDE_ADDRESS, TenantsNetwork
+from support import ports
 from support.segment_site import make_stable, segment_site
 from support.site import wait_until
 from support.static_site import built
@@ -31,6 +33,7 @@ PORT = 8443  # on which the BMC and the outside listen
 class Lab:
     def __init__(self, directory, network, rack, control_plane):
         self.network, self.rack, self.key = network, rack, directory / "ssh/key"
+        self.ports_ca_path = control_plane.settings["ports_ca_path"]
         self.api = api = control_plane.client()
         self.story = Story(api)
         self.story.set_up_site(self.key)
@@ -124,10 +127,14 @@ class Lab:
 def lab(tmp_path_factory):
     directory, golden = tmp_path_factory.mktemp("lab"), built(recipes.lean())
     settings = tenants_network.SETTINGS | {"sweep_interval_seconds": 15, "boot_timeout_seconds": 1200}
-    with segment_site(directory, SPECS, TenantsNetwork(), **settings) as parts:
+    with ExitStack() as stack:
+        settings |= stack.enter_context(ports.port_settings(directory))
+        parts = stack.enter_context(segment_site(directory, SPECS, TenantsNetwork(), **settings))
         make_stable(IMAGE, golden)
-        with socket.create_server((BMC_ADDRESS, PORT)), socket.create_server((OUTSIDE_ADDRESS, PORT)):
-            yield Lab(directory, *parts)
+        stack.enter_context(ports.proxy(directory, settings))
+        for address in (BMC_ADDRESS, OUTSIDE_ADDRESS):
+            stack.enter_context(socket.create_server((address, PORT)))
+        yield Lab(directory, *parts)
 
 
 def test_onboarding_has_heard_each_port(lab):
@@ -151,6 +158,21 @@ def test_two_tenants_get_clusters_whose_ports_are_read_back_and_whose_mpi_runs(l
         lab.all_reduce(names[0], 2)
     assert lab.connects("m1", OUTSIDE_ADDRESS, PORT)
     assert lab.connects("m2", OUTSIDE_ADDRESS, PORT)
+
+
+def test_each_tenants_published_port_leads_to_its_own_node_which_the_other_cannot_reach(lab):
+    for path, name, interface in ((lab.a, "m1", "loopback"), (lab.b, "m4", "cluster")):
+        member = lab.member(name)
+        address = member["address"] if interface == "cluster" else "127.0.0.1"
+        lab.login(name).run(f"mkdir /tmp/web && echo {name} >/tmp/web/index.html")
+        lab.login(name).run(f"sudo systemd-run python3 -m http.server -b {address} -d /tmp/web 8000")
+        wanted = {"name": "web", "port": 8000, "node": member["hostname"], "interface": interface}
+        url = lab.api.post(f"{path}/ports", wanted)["url"]
+        page = partial(ports.ask, url, lab.ports_ca_path, {"Authorization": f"Bearer {lab.api.token}"})
+        wait_until(lambda page=page: page().status == 200)
+        assert (page().text, ports.ask(url, lab.ports_ca_path).status) == (f"{name}\n", 401)
+    assert lab.connects("m3", lab.member("m4")["address"], 8000)
+    assert not lab.connects("m1", lab.member("m4")["address"], 8000)
 
 
 def test_root_gets_nowhere_and_without_the_driver_gets_everywhere(lab):

@@ -46,7 +46,7 @@ def test_the_list_of_pages_is_whole(site):
     mount(api)
     console = api.wsgi_app.mounts["/console"]
     listed = {console.url_map.bind("").match(f"/{page.partition('?')[0]}")[0] for page in PAGES}
-    others = {"static", "gateway.forward", "sessions.sign_in", "sessions.sign_out"}
+    others = {"static", "gateway.forward", "sessions.sign_in", "sessions.sign_out", "ports.sign_in"}
     others |= {"overview.log", "machine_history.support_bundle"}  # which are downloads
     assert console.view_functions.keys() - others == listed
 
@@ -132,6 +132,25 @@ def test_every_answer_has_the_strict_policy_and_bad_parameters_get_no_5xx(site):
         policy = reply.headers["Content-Security-Policy"]
         assert policy.startswith("default-src 'none'")
         assert "unsafe" not in policy
+
+
+def test_without_a_domain_the_console_says_so_and_offers_to_forward(site):
+    session, url = signed_in(site, "lab-admin")
+    for tab in ("templates", "ports"):
+        page = session.get(f"{url}clusters/{site.ids['cluster_id']}/{tab}").text
+        assert "This site has no domain for published ports" in page
+        assert (f"dcs cluster forward {site.ids['cluster_id']}" in page, ">Open<" in page) == (True, False)
+
+
+def test_the_catalogue_is_searched_and_narrowed_to_a_category(site):
+    session, url = signed_in(site, "lab-admin")
+
+    def found(**wanted):
+        return re.findall(r'href="/console/templates/(\w+)"', session.get(f"{url}templates", params=wanted).text)
+
+    assert found(search="head NOTEBOOKS") == ["jupyterlab"]
+    assert found(category="Schedulers", search="") == ["kubernetes", "ray", "slurm"]
+    assert found(category="Schedulers", search="notebooks") == []
 
 
 def test_a_device_gets_one_token_of_whoever_approves_it(site):

@@ -52,6 +52,7 @@ def test_a_ports_address_holds_its_clusters_id_and_outlasts_a_renaming(site, por
     [
         ({"name": "Web"}, "name"),
         ({"name": "a.b"}, "name"),
+        ({"name": "xn--a"}, "name"),
         ({"name": "a" * 41}, "name"),
         ({"port": 0}, "port"),
         ({"node": "127.0.0.1"}, "node"),

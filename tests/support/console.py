@@ -10,7 +10,8 @@ from support.busy_site import busy_site
 from support.loki import serving
 from support.world import populate
 
-TABS = ("", "/jobs", "/volumes", "/logins", "/templates", "/report", "/isolation", "/metrics", "/logs", "/settings")
+TABS = ("", "/jobs", "/volumes", "/logins", "/templates", "/ports", "/report", "/isolation")
+TABS += ("/metrics", "/logs", "/settings")
 PAGES = [
     *("", "operations", "operations/{operation_id}", "clusters", "clusters/new"),
     *(f"clusters/{{cluster_id}}{tab}" for tab in TABS),

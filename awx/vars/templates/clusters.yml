@@ -129,6 +129,48 @@ awx_job_templates:
         type: password
         required: false
         max: 262144
+      - variable: template_hosts
+        question_name: Nodes
+        question_description: Host names, with commas between. Blank for all, or for those that have it already.
+        type: text
+        required: false
+
+  - name: DC Suite - Publish a port
+    description: Give a web server on a cluster an HTTPS address, change who gets in, or take the address away.
+    playbook: awx/publish_port.yml
+    questions:
+      - *cluster
+      - *tenant
+      - {variable: port_name, question_name: Name, type: text, required: true, min: 1, max: 40}
+      - variable: port_number
+        question_name: Port
+        question_description: A new one needs it. Of one that exists, what you leave blank stays as it is.
+        type: integer
+        required: false
+        min: 1
+        max: 65535
+      - variable: port_node
+        question_name: Node
+        question_description: Its host name. At first the head node.
+        type: text
+        required: false
+      - variable: port_access
+        question_name: Who gets in
+        question_description: At first the cluster's users, after signing in.
+        type: multiplechoice
+        choices: [users, networks, public]
+        required: false
+      - variable: port_networks
+        question_name: Networks
+        question_description: For the access networks, with commas between.
+        type: text
+        required: false
+      - variable: port_state
+        question_name: State
+        type: multiplechoice
+        choices: [enabled, disabled, removed]
+        default: enabled
+        required: true
 
   - name: DC Suite - Onboard a machine
     description: Register a machine if it is new, erase and validate it, and put it in the pool.

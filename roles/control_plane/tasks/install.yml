@@ -13,7 +13,12 @@
     create_home: false
     shell: /usr/sbin/nologin
 
-- name: Give it the ids with which it builds images without root
+- name: Add the group that the gate of published ports shares with their proxy
+  ansible.builtin.group:
+    name: dcsuite-ports
+    system: true
+
+- name: Give the user the ids with which it builds images without root
   ansible.builtin.lineinfile:
     path: "{{ item }}"
     regexp: "^dcsuite:"

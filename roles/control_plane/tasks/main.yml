@@ -8,6 +8,12 @@
     fail_msg: There must be a worker, more than one need PostgreSQL, and a certificate needs its key.
     quiet: true
 
+- name: Require a place for the gate's sockets that systemd can make
+  ansible.builtin.assert:
+    that: __control_plane_socket_dir is match('/run/.')
+    fail_msg: With this role, ports_socket_dir must lie below /run.
+    quiet: true
+
 - name: Install the program
   ansible.builtin.import_tasks: install.yml
 

@@ -28,6 +28,7 @@
     - {template: dcsuite.target.j2, path: /etc/systemd/system/dcsuite.target}
     - {template: dcsuite.service.j2, path: /etc/systemd/system/dcsuite@.service}
     - {template: dcsuite.service.j2, path: /etc/systemd/system/dcsuite-worker@.service, is_worker: true}
+    - {template: dcsuite.service.j2, path: /etc/systemd/system/dcsuite@gate.service, is_gate: true}
     - {template: dcs.j2, path: /usr/local/bin/dcs, mode: "0755"}
   register: __control_plane_written
 

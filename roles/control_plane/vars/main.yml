@@ -23,6 +23,8 @@ __control_plane_settings: >-
 __control_plane_database_url: postgresql:///dcsuite?host=/run/postgresql&port={{ __control_plane_server[2] }}
 __control_plane_server: "{{ __control_plane_servers.stdout.split() }}" # version, name, port
 
+__control_plane_socket_dir: "{{ control_plane_settings.ports_socket_dir | default('/run/dcsuite-ports') }}"
 __control_plane_units: >-
   {{ ['dcsuite@api.service', 'dcsuite@media.service']
+     + (['dcsuite@gate.service'] if control_plane_settings.ports_domain | default('') else [])
      + range(1, control_plane_workers | int + 1) | map('regex_replace', '.+', 'dcsuite-worker@\g<0>.service') | list }}

@@ -12,6 +12,7 @@ from ..clusters.plan import Role
 from ..clusters.requests import HEAD_NODE, VOLUMES
 from ..clusters.summaries import Summary, summarize
 from ..clusters.volumes.own import Fate
+from ..core import site
 from . import versions, window_notices
 from .capacity_schemas import EndSchema, ShownEndSchema, WaitSchema, shown_end
 from .fields import (
@@ -228,6 +229,7 @@ def _shown(summary: Summary) -> dict[str, Any]:
     derived = {name: getattr(summary, name) for name in ("node_groups", "head", "is_stopped", "isolation", *counts)}
     cluster = summary.cluster
     derived["storage"] = VOLUMES if cluster.lives_on_volumes else HEAD_NODE
+    derived["ports_domain"] = site.settings.ports_domain or None
     derived["login"] = login_of(caller(), cluster)
     derived["window_id"] = window_notices.next_of({node.window_id for node in summary.nodes})
     derived |= shown_end(summary)
@@ -264,6 +266,7 @@ class ClusterSchema(RecordSchema, ShownEndSchema):
     logins = fields.Boolean(attribute="has_logins")
     login = fields.String(allow_none=True, metadata={"description": "Your own account on it, if you have one."})
     ssh_user = fields.String(metadata={"description": "The shared user."})
+    ports_domain = fields.String(allow_none=True, metadata={"description": "Of its published ports, if there is one."})
     ssh_keys = fields.List(fields.String())
     head = fields.Nested(MemberSchema, allow_none=True)
 

@@ -5,7 +5,7 @@ from ipaddress import ip_network
 from typing import Any
 
 from flask import jsonify, request
-from marshmallow import Schema, ValidationError, fields
+from marshmallow import Schema, ValidationError, fields, validates
 
 from ..clusters.logins.people import MAY_LOG_IN
 from ..clusters.models import Cluster, Stack
@@ -52,6 +52,11 @@ class PortChangesSchema(Schema):
 class PortRequestSchema(PortChangesSchema):
     name = slug(required=True)
     port = number(1, 65535, required=True)
+
+    @validates("name")
+    def is_a_plain_label(self, name: str, **_: Any) -> None:
+        if name[2:4] == "--":
+            raise ValidationError("must not have two hyphens after two characters, which DNS reserves")
 
 
 class PublishedPortSchema(RecordSchema):

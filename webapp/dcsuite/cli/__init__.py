@@ -69,9 +69,9 @@ SECTIONS = {
         "exchange-rate": ("cost", "Conversions between currencies."),
     },
     "Server": {
-        "serve": ("server", "Run the API, the media server and the worker."),
+        "serve": ("server", "Run the API, the media server, the worker and the ports' gate."),
         "worker": ("server", "Run only the worker."),
-        "doctor": ("care", "Check database, provider, artifact URL, tools, pools, switches and storage."),
+        "doctor": ("care", "Check database, provider, artifact URL, tools, pools, switches, storage and ports."),
         "alert-rules": ("alert_rules", "Print the alert rules for Prometheus."),
         "backup": ("care", "Write the records, the key and the images to one file."),
         "restore": ("care", "Make a paused site from a backup."),

@@ -1,6 +1,6 @@
 """Images and templates."""
 
-from flask import Blueprint, render_template
+from flask import Blueprint, render_template, request
 
 from .gateway import every, get, page
 from .sessions import may
@@ -25,7 +25,9 @@ def image(name: str, version: str) -> str:
 
 @pages.get("/templates")
 def templates() -> str:
-    return render_template("templates/index.html", templates=every("stacks"))
+    categories = sorted({template["category"] for template in every("stacks")})
+    found = every("stacks", search=request.args.get("search"), category=request.args.get("category"))
+    return render_template("templates/index.html", templates=found, categories=categories)
 
 
 @pages.get("/templates/<name>")

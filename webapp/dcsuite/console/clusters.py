@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException
 from .gateway import Json, every, get, page
 from .moments import moment_asked
 from .overview import log_end
+from .ports import ports_to_open
 from .prices import with_prices
 from .sessions import may
 
@@ -89,7 +90,16 @@ def jobs(key: str) -> str:
 
 @pages.get("/<key>/templates")
 def templates(key: str) -> str:
-    return _tab("templates", key, lambda _: {"stacks": every("clusters", key, "stacks"), "templates": _templates()})
+    def more(cluster: Json) -> Json:
+        stacks = every("clusters", key, "stacks")
+        return {"stacks": stacks, "templates": _templates(), "ports": ports_to_open(cluster, stacks)}
+
+    return _tab("templates", key, more)
+
+
+@pages.get("/<key>/ports")
+def ports(key: str) -> str:
+    return _tab("ports", key, lambda cluster: {"ports": ports_to_open(cluster, every("clusters", key, "stacks"))})
 
 
 @pages.get("/<key>/volumes")

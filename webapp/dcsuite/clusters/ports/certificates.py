@@ -10,6 +10,8 @@ from ...core import site
 from ...core.database import db, now
 from .models import PortCertificate, PublishedPort
 
+DOCTORS_LABEL = "doctor"  # which no port has, since theirs end in an id
+DOCTORS_ANSWER = "This is the gate of DC Suite's published ports."
 _WEEK = timedelta(days=7)
 
 
@@ -25,6 +27,8 @@ def is_held_back(port: PublishedPort) -> bool:
 
 def claim(label: str) -> bool:
     """Say whether this label may have a certificate, and count it if it is new."""
+    if label == DOCTORS_LABEL:
+        return True
     port = PublishedPort.with_label(label)
     if not (port and port.is_enabled) or is_held_back(port):  # a stranger's question takes no write lock
         return False

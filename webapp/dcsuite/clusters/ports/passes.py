@@ -21,7 +21,8 @@ from ..models import Cluster
 from . import targets
 from .models import PublishedPort
 
-RETURN_PATH = "/.dcs/sign-in"  # on a port's own host name, where the gate takes the code
+OWN_PATH = "/.dcs/"  # on a port's host name, what lies below it is the gate's
+RETURN_PATH = f"{OWN_PATH}sign-in"
 
 
 class Kind(StrEnum):
@@ -40,12 +41,12 @@ class Seal:
         self._cipher = Fernet(secrets.get_or_make("site", "ports_key", lambda: Fernet.generate_key().decode()))
 
     def close(self, kind: Kind, port_id: str, **values: str) -> str:
-        return self._cipher.encrypt(json.dumps([kind, port_id, values]).encode()).decode().rstrip("=")
+        return self._cipher.encrypt(json.dumps([kind, port_id, values]).encode()).decode()
 
     def open(self, kind: Kind, port_id: str, note: str) -> dict[str, str] | None:
         """Return its values, unless it is forged, too old, or meant for something else."""
         try:
-            its_kind, its_port_id, values = json.loads(self._cipher.decrypt(f"{note}==", LIFETIME_SECONDS[kind]))
+            its_kind, its_port_id, values = json.loads(self._cipher.decrypt(note, LIFETIME_SECONDS[kind]))
         except (InvalidToken, ValueError):
             return None
         return dict(values) if (its_kind, its_port_id) == (kind, port_id) else None
