@@ -28,7 +28,8 @@ terraform {{
   }}
 }}
 """
-_INSTALLATION = """{condition} in ~/.tofurc, in ~/.terraformrc, or in the file that TF_CLI_CONFIG_FILE names:
+_INSTALLATION = """{condition} into ~/.tofurc,
+~/.terraformrc, or the file that TF_CLI_CONFIG_FILE names:
 
 provider_installation {{
   filesystem_mirror {{
@@ -65,7 +66,7 @@ def install(mirror: Path | None) -> None:
             "the provider needs the extra tofu. Install DC Suite again as you did, with [tofu] after its name or "
             f"path, such as: {shlex.quote(sys.executable)} -m pip install '.[tofu]'"
         )
-    condition = "Write this" if mirror else "Only if you have a provider_installation block, make it include this"
+    condition = "Write this" if mirror else "Only if you have a provider_installation block already, merge this"
     mirror = mirror or Path.home() / ".terraform.d/plugins"
     release = version("dcsuite")
     machine = f"{sys.platform}_{_ARCHITECTURES.get(platform.machine(), platform.machine())}"
