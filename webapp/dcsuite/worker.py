@@ -18,6 +18,7 @@ from .fleet import sanitizing, warm_spares
 from .fleet.bmc_logs import collect_due_logs
 from .fleet.consoles import recorder
 from .fleet.firmware import compliance
+from .fleet.ironic.sweeping import sweep_ironic
 from .fleet.isolation.sweeping import sweep_switches
 from .fleet.sweep import sweep
 from .fleet.windows.watching import read_power_in_windows
@@ -87,6 +88,7 @@ def work() -> NoReturn:
         loops=[
             _watch_boots,
             _repeat(settings.sweep_interval_seconds, [sweep, *AFTER_A_SWEEP]),
+            _repeat(settings.sweep_interval_seconds, [sweep_ironic]),
             _repeat(settings.sweep_interval_seconds, [sweep_switches]),
             _repeat(min(settings.health_interval_seconds, _TENDING_SECONDS), DUE_WORK),
             _repeat(_TENDING_SECONDS, [access.tend_backends]),

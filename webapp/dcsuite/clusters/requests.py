@@ -38,6 +38,7 @@ HEAD_NODE = "head_node"
 def record_cluster(groups: list[NodeGroup], **values: Any) -> Cluster:
     cluster = Cluster.create(ssh_user=site.settings.cluster_user, mtu=site.settings.mtu, **values)
     for group in groups:
+        fleet().require_bootable(group.profile_id, group.image_id)
         group.cluster = cluster
         group.save()
     return cluster
@@ -177,6 +178,7 @@ def retry(cluster: Cluster, changes: Json) -> Operation:
     for group in cluster.node_groups:
         version = changes.get("image_version", group.image.version)
         group.change(image=image_for_cluster(group.profile.image, version, "image_version"))
+        fleet().require_bootable(group.profile_id, group.image_id)
     if "init_script" in changes:
         keep_init_script(cluster, changes["init_script"])
     with quotas.claiming(cluster.tenant):

@@ -13,7 +13,6 @@ from ...core.database import db, now
 from ...core.errors import Conflict, Invalid
 from ...fleet.driver import OFF
 from ...fleet.drivers import fleet
-from ...images import service_image
 from ...images.models import Image, image_for_cluster
 from ...operations.failures import NodesFailed
 from ...operations.lanes import Lane
@@ -63,6 +62,8 @@ def request_reimaging(cluster: Cluster, request: dict[str, Any]) -> Operation:
     image_ids = {group.name: image.id for group in groups if (image := _wanted_image(group, request))}
     if not image_ids:
         raise Conflict("the cluster has not been re-imaged, so there is nothing to roll back")
+    for group in (group for group in groups if group.name in image_ids):
+        fleet().require_bootable(group.profile_id, image_ids[group.name])
     rollout = plan_rollout(cluster, image_ids)
     if not rollout.pending:
         reasons = [f"{name} is left out, since {why}" for name, why in list(rollout.skipped.items())[:3]]
@@ -249,7 +250,7 @@ def _to_its_end(key: str, title: str, action: Callable[[Context], None], lane: L
 REIMAGE = Workflow(
     condition.REIMAGE_KIND,
     [
-        service_image.PREPARE,
+        steps.PREPARE,
         StepKind("wait_for_jobs_to_end", "Wait for jobs to end", _await_jobs, Lane.TENANTS),
         StepKind("take_the_nodes_out", "Take the nodes out", _take_out, Lane.TENANTS),
         _to_its_end("shut_the_nodes_down", "Shut the nodes down", _shut_down, Lane.RECORDS),

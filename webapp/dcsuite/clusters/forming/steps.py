@@ -17,7 +17,7 @@ from ...identity.tenancy import require_active
 from ...images import service_image
 from ...operations.failures import CANCELLED, Failure, NodesFailed, summary
 from ...operations.lanes import Lane
-from ...operations.models import LogLine
+from ...operations.models import LogLine, Operation
 from ...operations.playbooks import failures, play
 from ...operations.workflows import Context, StepKind
 from .. import credits
@@ -209,11 +209,16 @@ def hand_over(context: Context) -> None:
         condition.update_state(cluster)
 
 
+def _needs_the_service_image(operation: Operation) -> bool:
+    return any(group.profile.needs_service_image for group in Cluster.get_by_id(operation.subject).node_groups)
+
+
+PREPARE = replace(service_image.PREPARE, applies_to=_needs_the_service_image)
 AWAIT_CAPACITY = StepKind(WAITING_STEP_KEY, "Wait for capacity", _await_capacity, applies_to=waiting.may_wait)
 RESERVE = StepKind("reserve_nodes", "Reserve nodes", _reserve)
 # These leave the cluster's other nodes alone.
 BOOT = [
-    service_image.PREPARE,
+    PREPARE,
     StepKind("check_the_bmcs", "Check the BMCs", _check_bmcs, Lane.READING),
     StepKind("write_and_boot_the_image", "Write and boot the image", _provision),
     StepKind("attach_the_switch_ports", "Attach the switch ports", _attach),
