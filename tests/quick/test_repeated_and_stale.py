@@ -2,7 +2,6 @@
 
 import pexpect
 import pytest
-from werkzeug import Request, Response
 
 from ansible_collections.dcsuite.metal.plugins.module_utils import keys
 from dcsuite.clusters.jobs import head_node
@@ -10,10 +9,9 @@ from dcsuite.clusters.models import Cluster
 from dcsuite.core.errors import Unavailable
 from dcsuite.fleet import registry
 from dcsuite.fleet.models import Machine
-from dcsuite_lab.client import browser
 from support.busy_site import busy_site
 from support.cli import Dcs
-from support.loki import serving
+from support.lost_replies import losing_first_replies
 from support.world import person
 
 
@@ -123,19 +121,9 @@ def test_a_submission_that_never_arrived_can_be_repeated(submit):
 
 
 def test_the_command_line_makes_one_cluster_although_a_reply_is_lost(site, dcs):
-    methods = []
-
-    @Request.application
-    def proxy(request):
-        headers = {name: value for name, value in request.headers if name != "Host"}
-        reply = browser().request(request.method, site.api.url + request.full_path, headers=headers, data=request.data)
-        methods.append(request.method)
-        is_lost = request.method == "POST" and methods.count("POST") == 1
-        return Response("Bad Gateway", 502) if is_lost else Response(reply.content, reply.status_code)
-
-    with serving(proxy) as url:
+    with losing_first_replies(site) as (url, posts):
         dcs(f"cluster create once --profile {site.profile_name} -n 1", DCS_URL=url)
-    assert (methods.count("POST"), Cluster.select().where(Cluster.name == "once").count()) == (2, 1)
+    assert (len(posts), Cluster.select().where(Cluster.name == "once").count()) == (2, 1)
 
 
 def test_a_person_is_told_whose_keys_would_go_and_a_script_is_not_asked(site, dcs, tmp_path):
