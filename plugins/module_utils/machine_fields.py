@@ -44,6 +44,11 @@ class MachineField:
     is_usual: bool = False  # the form shows it without being asked for more
 
     @property
+    def is_ironics(self) -> bool:
+        """Say whether Ironic decides it for a machine that it manages. The profile follows from the resource class."""
+        return self.name in ("profile", "allow_network_boot") or self.name.startswith(("bmc_", "boot_"))
+
+    @property
     def may_be_null(self) -> bool:
         return self.kind == Kind.TEXT and not (self.is_required or self.choices)
 

@@ -21,6 +21,16 @@ options:
   image:
     description: The name of the image that its nodes get. Required for a new profile.
     type: str
+  driver:
+    description: Who manages its machines; by default C(native). It cannot change while the profile has machines.
+    type: str
+    choices: [native, ironic]
+  resource_class:
+    description: With the driver C(ironic), the resource class of its nodes there; by default the profile's name.
+    type: str
+  require_full_erase:
+    description: Whether Ironic's cleaning after a cluster counts only with the step C(erase_devices). By default yes.
+    type: bool
   gpu_model:
     description: The model of its GPUs.
     type: str
@@ -151,6 +161,14 @@ EXAMPLES = r"""
     gpu_count: 8
     interconnect: infiniband
     expected: {infiniband_ports: 8, infiniband_gbit_per_second: 400}
+
+- name: Use the nodes of one of Ironic's resource classes
+  dcsuite.metal.profile:
+    name: gpu-l40s
+    image: gpu
+    gpu_count: 4
+    driver: ironic
+    resource_class: baremetal-l40s
 """
 
 RETURN = r"""

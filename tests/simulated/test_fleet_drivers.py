@@ -12,10 +12,11 @@ from dcsuite.images.models import Image
 from dcsuite.operations.models import COMPLETED, Operation, Step
 from dcsuite.operations.workflows import Context, Waiting
 from dcsuite_lab.simulation.system import HOST_KEY_FILE
-from support.ironic_site import SimulatingIronic, ironic_site
+from support import ironic_site
 from support.simulated import simulated_site
 
 HOLDER = "holder"
+ironic = ironic_site.ironic
 
 
 @pytest.fixture
@@ -23,16 +24,10 @@ def fleet():
     return drivers.fleet()
 
 
-@pytest.fixture(scope="module")
-def ironic(tmp_path_factory):
-    with SimulatingIronic(tmp_path_factory.mktemp("ironic")) as started:
-        yield started
-
-
 @pytest.fixture(params=Driver)
 def site(request, tmp_path, certificates):
     if request.param == Driver.IRONIC:
-        with ironic_site(tmp_path, certificates, request.getfixturevalue("ironic")) as opened:
+        with ironic_site.opened(tmp_path, certificates, request.getfixturevalue("ironic")) as opened:
             opened.profile_name, opened.names = opened.ironic_pool(3)
             yield opened
     else:

@@ -4,12 +4,12 @@ Each deed is a line in the file `deeds`. The node's `extra` chooses the clean st
 heartbeat as it does with a real agent.
 """
 
+import hashlib
 import json
 import os
-import urllib.request
 from pathlib import Path
 
-from ironic.common import states
+from ironic.common import image_service, states
 from ironic.conductor import cleaning, steps, utils
 from ironic.drivers import base
 from ironic.drivers.modules import fake
@@ -20,6 +20,13 @@ DIRECTORY = Path(os.environ["SIMULATED_HARDWARE"])
 def tell(task, deed, **details):
     with (DIRECTORY / "deeds").open("a") as deeds:
         deeds.write(json.dumps({"node": task.node.name, "deed": deed, **details}) + "\n")
+
+
+def fetch(url):
+    """Return the SHA-256 of an image, which is fetched as a conductor does it."""
+    service = image_service.HttpImageService()
+    service.validate_href(url)
+    return hashlib.sha256(service.session.get(url, timeout=60).content).hexdigest()
 
 
 class Power(fake.FakePower):
@@ -41,12 +48,9 @@ class Deploy(fake.FakeDeploy):
         info = task.node.instance_info
         if (DIRECTORY / f"{task.node.name}.disk_image").exists():
             raise RuntimeError("the agent behind bmc.invalid could not write the image")
-        if "configdrive" in info:
-            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            for method in ("HEAD", "GET"):
-                opener.open(urllib.request.Request(info["image_source"], method=method)).close()
+        fetched_sha256 = fetch(info["image_source"]) if "configdrive" in info else None
         utils.node_power_action(task, states.POWER_OFF)
-        tell(task, "deploy", instance_info=info)
+        tell(task, "deploy", instance_info=info, fetched_sha256=fetched_sha256)
         utils.node_power_action(task, states.POWER_ON)
 
     def tear_down(self, task):

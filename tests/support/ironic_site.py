@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+import pytest
+
 from dcsuite.core.database import now
 from dcsuite.fleet.ironic.sweeping import sweep_ironic
 from dcsuite.fleet.work.models import IN_IRONIC, Work
@@ -60,16 +62,38 @@ class SimulatingIronic(Ironic):
         )
 
     def deploy_for_another(self, name, target="active"):
-        self.change(name, instance_info={"image_source": "theirs"})
+        self.change(name, instance_info={"image_source": f"{self.url}/", "image_type": "whole-disk"})
         self.move(name, target, until="active")
 
     def heartbeat(self, name):
         self.await_state(name, "clean wait")
         self.ask("POST", f"/v1/nodes/{name}/vendor_passthru?method=heartbeat", {})
 
+    def mark_for_maintenance(self, name, is_marked=True):
+        self.ask(
+            "PUT" if is_marked else "DELETE",
+            f"/v1/nodes/{name}/maintenance",
+            {"reason": "a fan"} if is_marked else None,
+        )
+
+    @contextmanager
+    def refusing_logins(self):
+        logins = self.directory / "htpasswd"
+        before = logins.read_text()
+        logins.write_text("")
+        try:
+            yield
+        finally:
+            logins.write_text(before)
+
     def deeds(self, name=None):
         lines = (self.directory / "deeds").read_text().split("\n")[:-1]  # the last may be half written
         return [deed for deed in map(json.loads, lines) if name in (None, deed["node"])]
+
+
+def let_take_a_config_drive(image):
+    manifest = image.directory / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"takes_config_drive": True}))
 
 
 class IronicSite(SimulatedSite):
@@ -78,8 +102,7 @@ class IronicSite(SimulatedSite):
 
     def image(self, name, version, state):
         image = super().image(name, version, state)
-        manifest = image.directory / "manifest.json"
-        manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"takes_config_drive": True}))
+        let_take_a_config_drive(image)
         return image
 
     def enroll(self, profile, interfaces="simulated", **values):
@@ -106,8 +129,11 @@ class IronicSite(SimulatedSite):
         names = [self.enroll(profile) for _ in range(size)]
         self.sweep()
         for name in names:
-            self.api.patch(f"/v1/machines/{name}", {"ssh_host": "127.0.0.1", "ssh_port": self.nodes[name].port})
+            self.give_its_address(name)
         return profile, names
+
+    def give_its_address(self, name):
+        self.api.patch(f"/v1/machines/{name}", {"ssh_host": "127.0.0.1", "ssh_port": self.nodes[name].port})
 
     def sweep(self):
         sweep_ironic()
@@ -150,6 +176,13 @@ class IronicSite(SimulatedSite):
             Work.update(due_at=now()).where(is_waiting).execute()
         return super().due_shards()
 
+    def shown(self, name):
+        return self.api.get(f"/v1/nodes/{name}")
+
+    def released(self, cluster):
+        """Return what the cluster's report says of each node's release, by name."""
+        return {node["name"]: node for node in self.api.get(f"{cluster}/report")["nodes"]}
+
     def work_until(self, condition):
         def has_come():
             self.work_on_nodes()
@@ -158,9 +191,16 @@ class IronicSite(SimulatedSite):
         wait_until(has_come)
 
 
+@pytest.fixture(scope="module")
+def ironic(tmp_path_factory):
+    with SimulatingIronic(tmp_path_factory.mktemp("ironic")) as started:
+        yield started
+
+
 @contextmanager
-def ironic_site(directory, certificates, ironic, **more):
+def opened(directory, certificates, ironic, **more):
     settings = {"ironic_cloud": CLOUD, "ironic_clouds_file": str(ironic.clouds_file), "boot_timeout_seconds": 120}
-    with simulated_site(directory, certificates, site_kind=IronicSite, **settings | more) as opened:
-        opened.ironic = ironic
-        yield opened
+    settings["sweep_timeout_seconds"] = 2
+    with simulated_site(directory, certificates, site_kind=IronicSite, **settings | more) as site:
+        site.ironic = ironic
+        yield site

@@ -72,9 +72,8 @@ class ProfileChangesSchema(Schema):
         [driver.value for driver in Driver],
         metadata={"description": "Who manages its machines. It cannot change while there are any."},
     )
-    resource_class = fields.String(
+    resource_class = label(
         allow_none=True,
-        validate=validate.Regexp(r"[!-~]([ -~]{0,78}[!-~])?\Z", error="must be up to 80 characters of ASCII"),
         metadata={"description": "With the driver ironic, that of its nodes there; by default the profile's name."},
     )
     require_full_erase = fields.Boolean(

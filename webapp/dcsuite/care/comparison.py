@@ -109,7 +109,8 @@ def _doubt(seen: _Seen) -> str | None:
         return "it was in maintenance, and may have been used since" if seen.is_idle else None
     if seen.is_busy:
         return "an operation was at work on it"
-    if machine.ironic_id and node and not (node.holder or node.erase_due_at):
+    is_claimed_unknown_to_us = seen.is_idle and seen.power_state is not None
+    if machine.ironic_id and node and not (node.holder or node.erase_due_at or is_claimed_unknown_to_us):
         return None  # a sweep and each reservation compare it with Ironic, and neither erases what it finds
     if node is None or not (node.holder or node.is_idle or node.erase_due_at):  # nothing happens to it by itself
         return "it has been started" if (machine.power_state, seen.power_state) == ("Off", "On") else None

@@ -60,6 +60,8 @@ def _password(from_stdin: bool) -> str:
 
 def _described(key: str) -> str:
     found = api().get(path("machines", key))
+    if found.get("ironic_id"):
+        return f"{found['name']} (node {found['ironic_id']} in Ironic)"
     disks = ", ".join(str(disk.get("serial")) for disk in found["disks"] or [])
     if disks:
         return f"{found['name']} (BMC {found['bmc_address']}; disks {disks})"

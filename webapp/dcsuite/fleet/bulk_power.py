@@ -120,11 +120,10 @@ def request_power(report: Report, action: str, graceful: bool, interrupt_flash: 
         raise Invalid("interrupt_flash", "is only for a stop that is not graceful")
     with changing(report.machine_ids) as standings:
         if arguments.is_forced_stop:
-            standings = _without_ironics_own(standings, report)
-        else:
-            pause.refuse()
-            operations_by_subject = dict(tuples(occupied_subjects().select_extend(Operation.id)))
-            standings = report.admitted(standings, lambda standing: _require_free(standing, operations_by_subject))
+            return _begin(_without_ironics_own(standings, report), arguments, report) if standings else None
+        pause.refuse()
+        operations_by_subject = dict(tuples(occupied_subjects().select_extend(Operation.id)))
+        standings = report.admitted(standings, lambda standing: _require_free(standing, operations_by_subject))
         return _begin(standings, arguments, report) if standings else None
 
 

@@ -161,6 +161,7 @@ class ErasureAfter(StrEnum):
     CLEANED = "cleaned"  # Ironic has cleaned it, and no step is known to have erased the data
     NOT_YET = "not_yet"  # the node goes to nobody else until it is
     NOT_NEEDED = "not_needed"  # nothing was written to it
+    TAKEN = "taken"  # Ironic has given it to somebody else, and is not known to have cleaned it first
     DISK_REMOVED = "disk_removed"  # one of its disks was taken out before it could be erased
 
 

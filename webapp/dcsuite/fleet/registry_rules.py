@@ -17,8 +17,7 @@ from .models import Hold, Machine, Node, lean_machine
 from .quarantine import users_of_all
 
 _CHANGE_IN_SERVICE = {field.name for field in FIELDS if field.changes_in_service}
-# Ironic has the BMC of its machines, and boots them.
-_IRONICS_OWN = {field.name for field in FIELDS if field.name.startswith(("bmc_", "boot_"))} | {"allow_network_boot"}
+_IRONICS_OWN = {field.name for field in FIELDS if field.is_ironics}
 _UNIQUE = ("name", "mac", "serial", "bmc_address")
 # The fields that a rule here holds against another field or another machine.
 JUDGED_TOGETHER = (
@@ -149,7 +148,7 @@ def find_refusal(change: Change, usage: Usage) -> Problem | None:
     changed = change.fields
     if machine.state == DECOMMISSIONED:
         return Problem("name", f"{machine} is decommissioned, and its record is kept as it is")
-    ironics = changed & {"profile", *_IRONICS_OWN}
+    ironics = changed & _IRONICS_OWN
     if ironics and machine.ironic_id:
         return Problem(min(ironics), f"Ironic manages {machine}, so that is set there")
     fixed = changed - _CHANGE_IN_SERVICE

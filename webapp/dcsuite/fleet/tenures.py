@@ -4,7 +4,7 @@ from typing import Any
 
 from ..core.database import tuples, where_in
 from .driver import Erased, ErasureAfter, Tenure
-from .lifecycle import Disks
+from .lifecycle import Disks, IronicStatus
 from .models import CLEANED, ERASED, Allocation, Erasure, Machine, Node
 
 
@@ -24,6 +24,12 @@ def _erasure_after(row: Any) -> Erasure | None:
     return latest
 
 
+def _was_not_written_to(row: Any) -> bool:
+    """Else it could not have been clean since. One of Ironic's is also dirty when others have used it."""
+    has_been_clean = row.next_allocated_at or row.disks not in (None, Disks.DIRTY)
+    return bool(has_been_clean or (row.ironic_status and row.attachment is None))
+
+
 def _tenure(row: Any, erased_before: Erased | None) -> Tenure:
     after = _erasure_after(row) if row.released_at else None
     if row.unerased_disks:
@@ -32,8 +38,10 @@ def _tenure(row: Any, erased_before: Erased | None) -> Tenure:
         outcome = ErasureAfter.ERASED
     elif after and _has_result(after, CLEANED):
         outcome = ErasureAfter.CLEANED
-    elif row.released_at and (row.next_allocated_at or row.disks not in (None, Disks.DIRTY)):
-        outcome = ErasureAfter.NOT_NEEDED  # it could not have been clean since, had it been written to
+    elif row.released_at and _was_not_written_to(row):
+        outcome = ErasureAfter.NOT_NEEDED
+    elif row.released_at and row.ironic_status == IronicStatus.ELSEWHERE:
+        outcome = ErasureAfter.TAKEN
     else:
         outcome = ErasureAfter.NOT_YET
     erased_after = Erased(after.created_at, after.disks, after.erased_by) if after else None
@@ -45,9 +53,8 @@ def tenures_of(holder: str) -> list[Tenure]:
     is_later = (later.machine == Allocation.machine) & (later.generation > Allocation.generation)
     next_use = later.select(later.id).where(is_later).order_by(later.generation).limit(1)
     following = Allocation.alias()
-    held: Any = Allocation.select(
-        Allocation, Machine.name, Node.disks, following.allocated_at.alias("next_allocated_at")
-    )
+    facts = Node.disks, Node.ironic_status, Node.attachment
+    held: Any = Allocation.select(Allocation, Machine.name, *facts, following.allocated_at.alias("next_allocated_at"))
     held = (
         held.left_outer_join(following, on=following.id == next_use)
         .switch(Allocation)

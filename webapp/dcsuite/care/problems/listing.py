@@ -12,6 +12,7 @@ from . import (
     clusters,
     control_plane,
     held_nodes,
+    ironic,
     machines,
     members,
     reservations,
@@ -24,6 +25,7 @@ from .problem import Problem
 
 _FINDERS: tuple[Callable[[Caller], Iterable[Problem]], ...] = (
     control_plane.find,
+    ironic.find,
     machines.find,
     members.find,
     held_nodes.find,

@@ -14,9 +14,11 @@ from ...fleet.lifecycle import (
     MAINTENANCE,
     QUARANTINE,
     REGISTERED,
+    ROUTINE_IN_IRONIC,
     WAITS_FOR_AN_OPERATOR,
     Disks,
     Hardware,
+    IronicStatus,
 )
 from ...fleet.models import MISSES_UNTIL_GONE, Machine, Node, is_the_operators
 from ...identity.access import Caller
@@ -116,6 +118,12 @@ def _quarantine_problem(node: Node, since: datetime | None) -> Problem:
     if node.erase_due_at:
         advice = "Its disks may hold a tenant's data. Mend the cause; the erase is then tried again by itself."
         return problem("erase_owed", advice, sanitize, button)
+    if node.ironic_status == IronicStatus.LEFT_DEPLOYED:
+        advice = "Find out what runs on it. If that is a cluster of ours that the records have lost, sanitize it."
+        return problem("node_quarantined", advice, sanitize, button)
+    if node.ironic_status and node.may_return:
+        advice = "Look into that in Ironic. It returns by itself once Ironic has it available and cleaned."
+        return problem("node_quarantined", advice, dcs("machine", "history", machine.name))
     if node.retest_at:
         advice = "A retest starts by itself, once the profile has a STABLE image and any partner that it needs."
         return problem("node_suspect", advice, sanitize, replace(button, label="Retest now"))
@@ -137,14 +145,20 @@ def _awaits_a_routine_erase() -> Condition:
     return Node.may_return & is_about_to_begin & is_first_attempt & ~is_the_operators()
 
 
+def _is_in_others_use(node: Node) -> bool:
+    """Ironic may give its nodes to others too. That is a problem only for one that holds a tenant's data."""
+    return node.ironic_status in ROUTINE_IN_IRONIC and node.may_return and not (node.attachment or node.erase_due_at)
+
+
 def _quarantined_nodes(caller: Caller, with_bmc_problems: set[str]) -> Iterator[Problem]:
     """Maintenance alone is no problem. Nor is a node listed twice that only waits for its BMC."""
     has_a_defect = Node.hardware.in_(WAITS_FOR_AN_OPERATOR) | (Node.disks == Disks.DIRTY)
     left_alone = {machine_id for (machine_id,) in tuples(Machine.select(Machine.id).where(is_the_operators()))}
     facts = Node.machine, Node.reason, Node.hardware, Node.disks, Node.erase_due_at, Node.retest_at, Node.may_return
-    quarantined = Node.select(*facts, Machine.id, Machine.name).join(Machine)
+    quarantined = Node.select(*facts, Node.ironic_status, Node.attachment, Machine.id, Machine.name).join(Machine)
     is_a_problem = (~is_the_operators() | has_a_defect) & ~_awaits_a_routine_erase()
-    nodes = list(quarantined.where(Node.state == QUARANTINE, Machine.state != ERROR, is_a_problem))
+    kept_out = quarantined.where(Node.state == QUARANTINE, Machine.state != ERROR, is_a_problem)
+    nodes = [node for node in kept_out if not _is_in_others_use(node)]
     onsets = history.onsets(QUARANTINE, [node.machine.id for node in nodes], ended_by=_IN_SERVICE)
     may_act = caller.may(["baremetal:write"])
     for node in nodes:

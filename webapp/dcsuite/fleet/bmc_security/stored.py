@@ -62,6 +62,8 @@ def security_of(machine: Machine) -> BmcSecurity:
 
 def reveal(machine: Machine) -> Revealed:
     """A password that an operator gave stays write-only."""
+    if machine.ironic_id:
+        raise Conflict(f"{machine}: {bmcs.IRONICS}")
     with db.atomic():
         held = secrets.get_named(machine.id, [PASSWORD, GENERATED_PASSWORD, NEW_PASSWORD])
         is_new_generated = security_of(machine).is_generated

@@ -22,7 +22,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 VERSION = "1.78"  # the first with a node's history
-PAGE_SIZE = 1000
+_PAGE_SIZE = 1000
 _AT_ONCE = 8
 _TIMEOUT_SECONDS = 60
 _places = threading.Semaphore(_AT_ONCE)  # the session keeps ten connections
@@ -129,11 +129,12 @@ def call(method: str, path: str, body: Any = None, **query: Any) -> Any:
         raise
 
 
-def list_all(kind: str, fields: Sequence[str], **filters: str) -> Iterator[Json]:
-    """Yield the nodes or ports, page by page. The link to the next page is not followed, since proxies get it wrong."""
-    query: Json = {"fields": ",".join(fields), "limit": PAGE_SIZE, **filters}
+def list_all(path: str, **options: Any) -> Iterator[Json]:
+    """Yield a list's entries, page by page. The link to the next page is not followed, since proxies get it wrong."""
+    kind = path.rpartition("/")[2]
+    query = {"limit": _PAGE_SIZE} | options
     while True:
-        page = call("GET", f"/{kind}", **query)
+        page = call("GET", path, **query)
         yield from page[kind]
         if not (page.get("next") and page[kind]):
             return

@@ -7,6 +7,7 @@ the node's history. It names the steps there only if it knew them before the age
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 
 from . import api
 from .nodes import AVAILABLE, IronicNode
@@ -43,7 +44,7 @@ class Cleaning:
 
 def latest(node: IronicNode) -> Cleaning | None:
     newest_first = {"sort_key": "created_at", "sort_dir": "desc", "limit": _EVENTS_READ}
-    history = api.call("GET", f"/nodes/{node.id}/history", detail=True, **newest_first)["history"]
+    history = islice(api.list_all(f"/nodes/{node.id}/history", detail=True, **newest_first), _EVENTS_READ)
     events = [event for event in history if event["event_type"].startswith(_ALL_FLOWS)]
     for position, event in enumerate(events):
         if event["event_type"] == _ENDED and event["severity"] != "ERROR":

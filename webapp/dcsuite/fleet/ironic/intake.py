@@ -20,7 +20,7 @@ _MACHINES_IN_A_TRANSACTION = 250
 
 def _ports_by_node() -> dict[str, list[Json]]:
     ports = defaultdict(list)
-    for port in api.list_all("ports", ("uuid", "node_uuid", "address", "pxe_enabled")):
+    for port in api.list_all("/ports", fields="uuid,node_uuid,address,pxe_enabled"):
         ports[port["node_uuid"]].append(port)
     return ports
 

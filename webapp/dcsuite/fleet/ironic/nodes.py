@@ -114,9 +114,9 @@ class IronicNode:
         """Say what keeps it from the pool of the profile with this resource class, while no cluster has it."""
         objections = {
             IronicStatus.LEFT_DEPLOYED: self.is_deployed and self.is_claimed_by_us,
+            IronicStatus.OTHER_CLASS: self.resource_class != resource_class,
             IronicStatus.FAILED: self.state == "error" or self.state.endswith(" failed"),
             IronicStatus.MAINTENANCE: self.is_in_maintenance,
-            IronicStatus.OTHER_CLASS: self.resource_class != resource_class,
             IronicStatus.ELSEWHERE: self.is_deployed or self.is_claimed_by_another,
             IronicStatus.CLEANING: self.state in CLEANING,
             IronicStatus.RETIRED: self.is_retired,
@@ -128,7 +128,7 @@ class IronicNode:
 
 
 def listed(**filters: str) -> Iterator[IronicNode]:
-    return map(IronicNode.of, api.list_all("nodes", _FIELDS_OF_A_LIST, **filters))
+    return map(IronicNode.of, api.list_all("/nodes", fields=",".join(_FIELDS_OF_A_LIST), **filters))
 
 
 def read(node_id: str) -> IronicNode:

@@ -3,13 +3,21 @@
 from dataclasses import replace
 
 from ...operations.failures import Cause, Stop
+from ..work.models import Job
 from . import cleanings, nodes
 from .nodes import AVAILABLE, CLEANING, MANAGEABLE, IronicNode
 from .one_visit import IN_MAINTENANCE, Done, Outcome, Visit, Wait, note_beginning
 
 _WAITING = Wait("Wait for Ironic to clean it")
-_WATCHING = replace(_WAITING, seconds=3)  # Ironic shows the steps only while it runs them, which may not be for long
+# Ironic shows the steps only while it runs them, and a node that they have not erased must be claimed again at once.
+_WATCHING = replace(_WAITING, seconds=3)
 _CLEANING_OFF = Stop(Cause.BUSY, "its cleaning is turned off in Ironic, so it stays deployed and powered off")
+
+
+def _may_hold_tenants_data(visit: Visit, node: IronicNode) -> bool:
+    """After a restore, a node that has been used under our claim may have had a cluster that the records lack."""
+    was_used_unknown_to_us = visit.job == Job.VALIDATE and node.is_claimed_by_us and node.changed_at != visit.proved_at
+    return (visit.holds_tenants_data or was_used_unknown_to_us) and not visit.is_cleaned_enough
 
 
 def look_for_proof(visit: Visit, node: IronicNode) -> Outcome:
@@ -17,7 +25,7 @@ def look_for_proof(visit: Visit, node: IronicNode) -> Outcome:
     cleaning = cleanings.latest(node) if node.changed_at != visit.proved_at else None
     if cleaning and cleaning.is_after(visit.proved_at):
         visit.cleaning = replace(cleaning, steps=visit.progress.clean_steps) if cleaning.steps is None else cleaning
-    if visit.holds_tenants_data and not (visit.is_cleaned_enough or node.is_deployed):
+    if _may_hold_tenants_data(visit, node) and not node.is_deployed:
         visit.node = nodes.claim(node)
     elif node.is_claimed_by_us and not node.is_our_deployment:
         visit.node = nodes.give_back(node)
@@ -51,7 +59,7 @@ def clean(visit: Visit, node: IronicNode) -> Outcome:
         return _undeploy(node)
     if node.state in CLEANING:
         progress.clean_steps = node.clean_steps or progress.clean_steps
-        return _WAITING if progress.clean_steps else _WATCHING
+        return _WAITING if cleanings.FULL_ERASE in (progress.clean_steps or []) else _WATCHING
     # A node that has held our tenant's data, and lacks our claim by now, was taken from us.
     if node.changed_at == progress.found_at and not visit.holds_tenants_data:
         node = visit.node = nodes.claim(node)

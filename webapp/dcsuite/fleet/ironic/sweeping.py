@@ -4,10 +4,11 @@ It costs a request for each thousand nodes. A node that the lists lack is asked 
 if Ironic then says so. While many are lacking not even that counts, since a login that may see less is likelier.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ...core.database import batches, db, now, tuples
 from ...core.guarding import guarded
+from ...operations.models import FAILED, NodeProgress, Operation, Step
 from .. import sanitizing
 from ..driver import OFF, ON
 from ..lifecycle import DECOMMISSIONED, IRONIC_OBJECTIONS, Disks, Driver, Hardware, IronicStatus, Purpose
@@ -22,6 +23,7 @@ from .nodes import CLEANING, IronicNode
 Readings = dict[str, IronicNode | None]  # by machine, with None for a node that is gone
 _MAX_ASKED_ALONE = 64
 _MACHINES_IN_A_TRANSACTION = 200
+_PAUSE_AFTER_A_FAILED_VISIT = timedelta(minutes=5)
 _TAKEN = "it has been taken from this cluster in Ironic"
 
 
@@ -41,6 +43,13 @@ def _judge_member(standing: Standing, node: IronicNode | None) -> None:
         facts.alert = alert
 
 
+def _has_failed_lately(machine: Machine) -> bool:
+    """Say whether a visit has, as each does while our login may not read a node's history."""
+    is_recent = NodeProgress.finished_at > now() - _PAUSE_AFTER_A_FAILED_VISIT
+    own = NodeProgress.select().join(Step).join(Operation).where(Operation.subject == machine.id)
+    return bool(own.where(NodeProgress.playbook == Job.VALIDATE, NodeProgress.status == FAILED, is_recent).exists())
+
+
 def _judge_unheld(standing: Standing, node: IronicNode, profiles: dict[str, Profile]) -> bool:
     """Return whether it needs a visit, which reads its history and gives a claim back that has leaked."""
     facts = standing.facts
@@ -52,11 +61,14 @@ def _judge_unheld(standing: Standing, node: IronicNode, profiles: dict[str, Prof
     judging.record_status(standing, node, profiles[str(machine.profile_id)].resource_class)
     if facts.erase_due_at or node.is_deployed or node.state in CLEANING:
         return False
-    if node.is_claimed_by_us and facts.attachment is None:
+    is_free = facts.ironic_status == IronicStatus.OK
+    if is_free and status_before != IronicStatus.OK:
         return True
-    has_news = status_before != IronicStatus.OK or facts.ironic_judged_at != node.changed_at
-    awaits_validation = facts.hardware == Hardware.UNPROVED and facts.disks != Disks.DIRTY
-    return facts.ironic_status == IronicStatus.OK and (has_news or awaits_validation)
+    is_clean = facts.disks != Disks.DIRTY
+    has_news = facts.ironic_judged_at != node.changed_at
+    awaits_validation = is_free and (has_news or (is_clean and facts.hardware == Hardware.UNPROVED))
+    may_have_leaked = node.is_claimed_by_us and (is_clean or has_news)
+    return (awaits_validation or may_have_leaked) and not _has_failed_lately(machine)
 
 
 def _judge(standings: list[Standing], readings: Readings) -> None:
@@ -97,14 +109,13 @@ def _read(found: dict[str, IronicNode], result: IronicSweep) -> Readings:
             readings[machine_id] = found[node_id]
         elif status not in (IronicStatus.GONE, IronicStatus.OTHER_CLASS):
             lacking[machine_id] = node_id
-    result.lacking = len(lacking)
-    result.breaker_open = len(lacking) >= 2 and len(lacking) > BREAKER_SHARE * (len(lacking) + len(readings))
     asked = list(lacking)[:_MAX_ASKED_ALONE]
-    for machine_id, answer in zip(asked, api.ask_each([lacking[key] for key in asked], nodes.read), strict=True):
-        if isinstance(answer, IronicNode):
-            readings[machine_id] = answer
-        elif isinstance(answer, NoSuchNode) and not result.breaker_open:
-            readings[machine_id] = None
+    answers = dict(zip(asked, api.ask_each([lacking[key] for key in asked], nodes.read), strict=True))
+    readings |= {machine_id: answer for machine_id, answer in answers.items() if isinstance(answer, IronicNode)}
+    result.lacking = len(lacking.keys() - readings.keys())
+    result.breaker_open = result.lacking >= 2 and result.lacking > BREAKER_SHARE * (result.lacking + len(readings))
+    if not result.breaker_open:
+        readings |= {machine_id: None for machine_id, answer in answers.items() if isinstance(answer, NoSuchNode)}
     return readings
 
 
