@@ -32,7 +32,7 @@ def ironic() -> str:
     if not (profiles or site.settings.ironic_cloud):
         return "no profile has the driver ironic"
     try:
-        by_profile = {one.name: list(nodes.listed(resource_class=one.resource_class)) for one in profiles}
+        by_profile = {one.name: list(nodes.listed(resource_class=str(one.resource_class))) for one in profiles}
         found = [node for own in by_profile.values() for node in own]
         if not profiles:
             next(nodes.listed(), None)
