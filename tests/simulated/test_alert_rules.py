@@ -82,6 +82,7 @@ CASES = {
         [{POOL("AVAILABLE"): 1}, {POOL("IN_CLUSTER"): 0}],
         {"profile": "gpu"},
     ),
+    "DcsIronicSilent": above_zero("dcs_ironic_errors"),
     "DcsSwitchSilent": above_zero('dcs_switch_errors{switch="leaf"}', labels={"switch": "leaf"}),
     "DcsStorageSilent": above_zero('dcs_storage_errors{backend="filer"}', labels={"backend": "filer"}),
     "DcsStorageFilling": Case({STORED("used"): 90, STORED("total"): 100}, [{STORED("used"): 80}], {"backend": "filer"}),

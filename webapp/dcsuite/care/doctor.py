@@ -23,7 +23,7 @@ from ..images import store
 from ..images.models import STABLE, Image
 from ..operations import pause, sandbox, turns
 from ..operations.models import PENDING, Operation, open_operations
-from . import isolation, ports, storage
+from . import ironic, isolation, ports, storage
 from .concern import Concern
 
 OK = "ok"
@@ -191,5 +191,5 @@ def examine(settings: Settings) -> Iterator[dict[str, str]]:
         checks |= {"other providers": _own_providers, "network pools": _network_pools}
         checks |= {"node pools": _node_pools, "operations": _operations, "node work": _node_work}
         checks |= {"switches": isolation.switches, "isolation": isolation.ports, "storage": storage.storage_backends}
-        checks |= {"published ports": ports.published_ports}
+        checks |= {"published ports": ports.published_ports, "Ironic": ironic.ironic}
     yield from (_verdict(name, check) for name, check in checks.items())

@@ -378,13 +378,14 @@ def report(cluster: str, output: Output) -> None:
     ]
 
     def view(_: Json) -> None:
-        erasures = table("hostname name erased_at disks fault", erased_at="erasure.created_at", disks="erasure.disks")
-        erasures(answer["nodes"])
+        before = {"erased_at": "erasure.created_at", "erased_by": "erasure.erased_by", "disks": "erasure.disks"}
+        table("hostname name erased_at erased_by disks fault", **before)(answer["nodes"])
         gone = [node for node in answer["nodes"] + answer["former_nodes"] if not node["is_current"]]
         if gone:
             click.echo()
-            after = {"erased_at": "release_erasure.created_at", "disks": "release_erasure.disks"}
-            table("hostname name after_release erased_at disks", after_release="release_erasure_state", **after)(gone)
+            after = {column: f"release_{field}" for column, field in before.items()}
+            after["after_release"] = "release_erasure_state"
+            table("hostname name after_release erased_at erased_by disks", **after)(gone)
         click.echo()
         table("hostname stage check verdict required run findings", "No checks have run.")(rows)
         if answer.get("volumes"):

@@ -17,7 +17,7 @@ _TONES = {
     "SANITIZING RESERVED IMAGED JOINING LEAVING APPLYING REMOVING CREATING ATTACHING DETACHING FENCING reimaging "
     "SCHEDULED ENDING draining swapping updating busy returning",
     "warn": "READY_DEGRADED CANARY not_measured Warning unrated not_converted stopped maintenance owed not_managed "
-    "RECOVERABLE MAINTENANCE SUSPENDED warning",
+    "RECOVERABLE MAINTENANCE SUSPENDED warning cleaned",
     "bad": "FAILED ERROR QUARANTINE hardware_fault image_fault failed denied Critical TIMEOUT NODE_FAIL "
     "OUT_OF_MEMORY BOOT_FAIL DEADLINE LOST differs error failing",
     "used": "IN_CLUSTER ACTIVE",

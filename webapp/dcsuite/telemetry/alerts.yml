@@ -112,6 +112,13 @@ groups:
         annotations:
           summary: The switch {{ $labels.switch }} cannot be read.
           description: Clusters cannot be made on its ports. Run dcs switch list.
+      - alert: DcsIronicSilent
+        expr: max(dcs_ironic_errors) == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Ironic cannot be read, or lacks many of our nodes.
+          description: Its nodes can be neither deployed nor released. Run dcs problems.
       - alert: DcsStorageSilent
         expr: max by (backend) (dcs_storage_errors) == 1
         for: 5m

@@ -17,7 +17,7 @@ from ..core import site
 from ..core.database import now, tuples
 from ..fleet.isolation.models import Switch
 from ..fleet.lifecycle import DECOMMISSIONED, MACHINE, NODE, QUARANTINE
-from ..fleet.models import Machine, Node, Profile, Sweep, is_the_operators
+from ..fleet.models import IronicSweep, Machine, Node, Profile, Sweep, is_the_operators
 from ..identity.models import Tenant
 from ..operations import pause
 from ..operations.models import OPEN, Operation
@@ -102,6 +102,8 @@ def _faults() -> Iterator[GaugeMetricFamily]:
     yield _gauge("node_faults", "Nodes of clusters that cannot work", [], {(): faults.count()})
     errors = {(switch.name,): float(switch.last_error is not None) for switch in Switch.select()}
     yield _gauge("switch_errors", "Whether a switch has failed to answer", ["switch"], errors)
+    is_away = IronicSweep.select().where(IronicSweep.error.is_null(False) | IronicSweep.breaker_open).exists()
+    yield _gauge("ironic_errors", "Whether the latest sweep of Ironic has failed, or lacked many", [], {(): is_away})
 
 
 def _webhooks() -> Iterator[GaugeMetricFamily]:
