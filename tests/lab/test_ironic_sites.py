@@ -6,6 +6,7 @@ import time
 import uuid
 from contextlib import closing
 from dataclasses import replace
+from itertools import cycle
 
 import pytest
 from playwright.sync_api import expect
@@ -16,16 +17,18 @@ from dcsuite.core import site as core_site
 from dcsuite.core.database import now
 from dcsuite.core.errors import DcsError
 from dcsuite.fleet.bmc_logs import collect_due_logs
-from dcsuite.fleet.ironic import api
+from dcsuite.fleet.ironic import api, visits
 from dcsuite.fleet.ironic.sweeping import sweep_ironic
 from dcsuite.fleet.models import Machine, Node
 from dcsuite.fleet.sweep import sweep
+from dcsuite.fleet.work import shards
 from dcsuite.fleet.work.models import Work
 from dcsuite.images.models import Image
-from dcsuite.operations.models import Pause
+from dcsuite.operations.models import NodeProgress, Pause
 from dcsuite_lab import object_store
 from dcsuite_lab.control_plane import ControlPlane
 from dcsuite_lab.ports import free_port
+from dcsuite_lab.postgres import postgres
 from dcsuite_lab.switches.nvue import NvueFront
 from support import ironic_site, windows
 from support.browser import chromium, fill_in, picture, visit
@@ -34,6 +37,7 @@ from support.disk_images import cloud_style_disk, served
 from support.modules import story
 from support.problems import kinds
 from support.rules import admitted, vlans_of
+from support.simulated import Crash
 from support.site import wait_until, write_image
 from support.stand_in import replace_playbooks
 from support.switches import NETWORKS
@@ -79,6 +83,37 @@ def test_a_real_worker_forms_one_cluster_of_both_drivers_and_reimages_it(tmp_pat
         assert erasers == {head: "native", **dict.fromkeys(names, "ironic")}
         assert set(site.states(head, *names)) == {"AVAILABLE"}
         wait_until(lambda: not (core_site.settings.media_dir / "ironic").exists())
+
+
+def test_a_worker_that_dies_at_every_other_visit_deploys_and_cleans_once(tmp_path, certificates, ironic, monkeypatch):
+    with (
+        postgres(tmp_path / "postgres.log") as url,
+        ironic_site.opened(tmp_path, certificates, ironic, database_url=url) as site,
+    ):
+        replace_playbooks(site, monkeypatch)
+        profile, (name,) = site.ironic_pool(1)
+        real_changing, real_carry_out = visits.changing, shards.carry_out
+        dies = cycle((True, False))
+
+        def die_before_recording(machine_ids):
+            if next(dies):
+                raise Crash
+            return real_changing(machine_ids)
+
+        def carry_out_after_a_restart(shard_id):
+            try:
+                real_carry_out(shard_id)
+            except Crash:
+                real_carry_out(shard_id)
+
+        monkeypatch.setattr(visits, "changing", die_before_recording)
+        monkeypatch.setattr(shards, "carry_out", carry_out_after_a_restart)
+        site.do(site.cluster(profile, 1), method="DELETE")
+        site.do(f"/v1/nodes/{name}/sanitize")
+        site.sweep()
+        deeds = [deed["deed"] for deed in ironic.deeds(name) if not deed["deed"].startswith("power")]
+        assert deeds == ["erase_devices", "deploy", "erase_devices", "erase_devices"]
+        assert (site.states(name), ironic.node(name)["instance_uuid"], kinds(site.api)) == (["AVAILABLE"], None, [])
 
 
 def test_what_needs_a_bmc_of_ours_is_refused_or_passes_the_machine_over(site, ironic):
@@ -184,6 +219,32 @@ def test_a_failed_deployment_and_a_silent_system_are_cleaned_and_a_spare_steps_i
     dropped = site.finish(operation)["result"]["dropped"]
     assert "could not deploy" in dropped[broken] and "SSH does not answer" in dropped[silent]
     assert (list(site.members(f"/v1/clusters/{cluster}")), site.states(broken, silent)) == ([spare], ["AVAILABLE"] * 2)
+
+
+def test_a_locked_node_is_waited_for_and_a_failed_cleaning_returns_once_it_is_mended(site, ironic):
+    profile, (name,) = site.ironic_pool(1)
+    cluster = site.cluster(profile, 1)
+    ironic.change(name, extra={"disk": "dead"})
+
+    def lock_for(conductor):
+        with closing(sqlite3.connect(ironic.directory / "ironic.db", timeout=60)) as records, records:
+            records.execute("UPDATE nodes SET reservation = ? WHERE name = ?", (conductor, name))
+
+    lock_for("another conductor")
+    deleting = site.start(cluster, method="DELETE")
+    site.work_until(lambda: NodeProgress.filter(task="Wait, since Ironic is busy").exists())
+    assert (site.states(name), site[name].is_on) == (["SANITIZING"], True)
+    lock_for(None)
+    assert site.finish(deleting)["result"]["quarantined"] == {name: "Ironic reports it as failed"}
+    assert "the disk does not answer" in json.dumps(site.api.get(f"/v1/machines/{name}/history"))
+    assert (site.shown(name)["may_return"], site.released(cluster)[name]["release_erasure_state"]) == (True, "not_yet")
+
+    ironic.change(name, extra={})
+    ironic.mark_for_maintenance(name, False)
+    ironic.move(name, "manage", until="manageable")
+    ironic.move(name, "provide", until="available")
+    site.sweep()
+    assert (site.states(name), site.released(cluster)[name]["release_erasure_state"]) == (["AVAILABLE"], "erased")
 
 
 def test_a_clusters_power_and_a_maintenance_window_go_through_ironic(site, ironic):

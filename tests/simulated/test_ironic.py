@@ -6,7 +6,9 @@ from unittest import mock
 
 import pytest
 
+from dcsuite.care.ironic import ironic as examine_ironic
 from dcsuite.core.database import now
+from dcsuite.core.errors import DcsError
 from dcsuite.fleet.ironic import nodes
 from dcsuite.fleet.ironic.sweeping import sweep_ironic
 from dcsuite.fleet.models import Allocation, Node
@@ -240,6 +242,8 @@ def test_an_ironic_that_is_away_quarantines_nothing_and_one_that_stops_cleaning_
     assert ironic.node(member)["instance_uuid"], "others could take it with our tenant's data"
     site.do(f"/v1/nodes/{newcomer}/sanitize", status="FAILED")
     assert ironic.node(newcomer)["instance_uuid"] is None
+    with pytest.raises(DcsError, match="became available without a cleaning"):
+        examine_ironic()
 
     ironic.change(member, automated_clean=True)
     site.do(f"/v1/nodes/{member}/sanitize")

@@ -63,6 +63,8 @@ class Deploy(fake.FakeDeploy):
         return states.CLEANWAIT if task.node.extra.get("agent") else None
 
     def execute_clean_step(self, task, step):
+        if task.node.extra.get("disk") == "dead":
+            raise RuntimeError("the disk does not answer")
         tell(task, step["step"])
         return states.CLEANWAIT if task.node.extra.get("agent") else None
 

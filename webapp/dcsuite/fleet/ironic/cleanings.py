@@ -45,7 +45,7 @@ class Cleaning:
 def latest(node: IronicNode) -> Cleaning | None:
     newest_first = {"sort_key": "created_at", "sort_dir": "desc", "limit": _EVENTS_READ}
     history = islice(api.list_all(f"/nodes/{node.id}/history", detail=True, **newest_first), _EVENTS_READ)
-    events = [event for event in history if event["event_type"].startswith(_ALL_FLOWS)]
+    events = [event for event in history if (event["event_type"] or "").startswith(_ALL_FLOWS)]
     for position, event in enumerate(events):
         if event["event_type"] == _ENDED and event["severity"] != "ERROR":
             earlier = events[position + 1 :]

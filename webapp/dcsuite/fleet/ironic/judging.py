@@ -1,7 +1,9 @@
 """What Ironic's view of a node means for our facts."""
 
 import re
+from datetime import datetime
 
+from ...core.database import now
 from ...operations.failures import Cause, Stop
 from ...operations.redaction import Redactor
 from .. import history
@@ -62,7 +64,11 @@ def _record_cleaning(standing: Standing, node: IronicNode, cleaning: Cleaning, o
         "method": f"Ironic's cleaning (steps: {steps})",
         "finished_at": cleaning.finished_at,
     }
-    Erasure.create(machine=standing.machine.id, operation_id=operation_id, disks=[entry], erased_by=Driver.IRONIC)
+    erasure = Erasure(machine=standing.machine.id, operation_id=operation_id, disks=[entry], erased_by=Driver.IRONIC)
+    # It may be long ago. But one after a cluster must follow that cluster's hold, whatever Ironic's clock says.
+    if facts.attachment is None:
+        erasure.created_at = min(datetime.fromisoformat(cleaning.finished_at), now())
+    erasure.save(force_insert=True)
     facts.attachment = None
     if cleaning.has_made_available(node):
         standing.mark_erased()
