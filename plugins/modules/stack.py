@@ -30,7 +30,9 @@ options:
     description: The template's inputs. One that is left out stays as it was, and null brings its default back.
     type: dict
   nodes:
-    description: The host names of the only nodes that get it, or an empty list for all. Left out, they stay.
+    description:
+      - The host names of the only nodes that get it, or an empty list for all. Left out, they stay.
+      - A template follows a node's replacement, which has another host name.
     type: list
     elements: str
   update_secrets:

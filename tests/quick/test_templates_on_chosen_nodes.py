@@ -49,3 +49,13 @@ def test_a_choice_that_cannot_work_or_would_leave_it_behind_is_refused(site):
     site.do(site.stacks, {"name": "monitoring", "nodes": []})
     assert "would keep monitoring" in refusal("monitoring", ["gpu-2"], 409)
     assert site.runs == [["gpu-2"], ["gpu-1", "gpu-2", "gpu-3"]]
+
+
+def test_it_passes_over_new_nodes_and_can_be_applied_again_after_a_shrink(site):
+    wanted = {"name": "monitoring", "nodes": ["gpu-2", "gpu-3"]}
+    site.do(site.stacks, wanted)
+    site.do(f"{site.path}/resize", {"node_count": 4})
+    site.do(f"{site.path}/resize", {"nodes": ["gpu-3"]})
+    site.do(site.stacks, wanted)
+    site.do(f"{site.path}/reconcile")
+    assert site.runs == [["gpu-2", "gpu-3"]] * 2 + [["gpu-2"]] * 3

@@ -74,13 +74,16 @@ def choose_scheduler(cluster: Cluster, template: Template | None, given: Json) -
     cluster.change(slurm=stack.inputs if stack and stack.name == stacks.SLURM else None)
 
 
+def _hostname_of(cluster: Cluster, key: str) -> str:
+    return str(cluster.member(key, lambda text: Invalid("nodes", text)).hostname)
+
+
 def _choose_nodes(cluster: Cluster, template: Template, keys: list[str] | None) -> list[str] | None:
     """Return the host names, or none for all nodes. Without keys they stay as they were."""
     earlier = stacks.of(cluster).where(Stack.name == template.name).first()
-    if keys is None:
-        chosen = set(earlier.nodes or ()) if earlier else set()
-    else:
-        chosen = {cluster.member(key, lambda text: Invalid("nodes", text)).hostname for key in keys}
+    chosen = set(earlier.nodes or ()) if earlier else set()
+    if keys is not None:  # a name that was chosen stays good after a shrink has taken its node
+        chosen = {key if key in chosen else _hostname_of(cluster, key) for key in keys}
     if not chosen:
         return None
     if template.id is None and template.name in (stacks.SLURM, stacks.KUBERNETES):
