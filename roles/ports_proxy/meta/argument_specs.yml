@@ -16,7 +16,7 @@ argument_specs:
       ports_proxy_address:
         type: str
         default: ""
-        description: The host's address on which the proxy listens. By default all of them.
+        description: The host's address on which the proxy listens, or several with spaces between. By default all.
       ports_proxy_http_port:
         type: int
         default: 80
