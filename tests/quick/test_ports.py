@@ -1,14 +1,20 @@
 """Published ports as records: their routes, and how they follow templates, nodes and clusters."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
 
+import peewee
 import pytest
+from playhouse.migrations import Runner
 
+from dcsuite import migrations
 from dcsuite.clusters.ports.models import PublishedPort
 from dcsuite.clusters.ports.targets import target_of
 from dcsuite.core import site as core_site
 from dcsuite.core.errors import Invalid
+from dcsuite.gate.crowding import Holder, who_gives_way
+from support import formats
 from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
 from support.zips import upload
@@ -60,6 +66,7 @@ def test_a_ports_address_holds_its_clusters_id_and_outlasts_a_renaming(site, por
         ({"access": "networks"}, "allowed_networks"),
         ({"allowed_networks": ["192.0.2.0/24"]}, "allowed_networks"),
         ({"access": "networks", "allowed_networks": ["192.0.2.1/24"]}, "allowed_networks"),
+        ({"access": "networks", "allowed_networks": ["fe80::%any text/64"]}, "allowed_networks"),
     ],
 )
 def test_a_bad_definition_is_refused_by_its_field(site, ports, given, field):
@@ -131,6 +138,30 @@ def test_a_port_follows_a_replaced_node_and_goes_with_its_cluster(site, ports):
     site.start(site.path, method="DELETE")
     assert names(site) == []
     assert "DELETING" in site.refusal("POST", ports, WEB, 409)
+
+
+@pytest.mark.parametrize(("archive", "is_enabled"), [(None, True), (b"an upload", False)])
+def test_an_upgrade_enables_only_the_ports_of_built_in_templates(tmp_path, archive, is_enabled):
+    with closing(peewee.SqliteDatabase(tmp_path / "old.db")) as records:
+        records.connection().executescript((formats.DIRECTORY / "7.sql").read_text())
+        records.execute_sql("UPDATE stack SET archive = ?", [archive])
+        Runner(records, migrations.__path__[0]).up()
+        assert records.execute_sql("SELECT is_enabled FROM published_port").fetchall() == [(is_enabled,)]
+
+
+@pytest.mark.parametrize(
+    ("holders", "newcomer", "gives_way"),
+    [
+        ("Aa1 Aa1 Aa2", "Aa3", "Aa1"),  # one person's many tokens
+        ("Aa1 Ab1 Ac1 Ba2 Ba2", "Ca3", "Aa1"),  # one organization's many tenants
+        ("Aa1 Aa1 Bb2", "Aa1", None),
+        ("Aa1 Aa1 Bb2", "Bb2", None),  # or the two would take turns
+    ],
+)
+def test_when_tunnels_run_out_whoever_has_most_gives_way(holders, newcomer, gives_way):
+    """The letters and the digit stand for an organization, a tenant and a person."""
+    found = who_gives_way([Holder(*one) for one in holders.split()], Holder(*newcomer))
+    assert found == (gives_way and Holder(*gives_way))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import ssl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote, urlencode
@@ -48,6 +48,12 @@ ECHO = """url => new Promise(resolve => {
 })"""
 REGISTER = "path => navigator.serviceWorker.register(path).then(() => true, () => false)"
 _numbers = count()
+
+
+def has_ipv6_loopback():
+    with suppress(OSError), socket.create_server(("::1", 0), family=socket.AF_INET6):
+        return True
+    return False
 
 
 @pytest.fixture(scope="module")
@@ -213,9 +219,25 @@ def test_only_who_may_use_the_cluster_gets_in(site):
     assert ask(site, url, {"Authorization": f"Bearer dcs_{'a' * 43}"}).status == 401
 
 
+def test_a_programs_visit_is_audited_and_not_each_of_its_requests(site):
+    user, (url, path) = colleague(site), publish(site)
+    assert [ask(site, url, bearer(user)).status for _ in range(3)] == [200] * 3
+    events = site.api.get(f"/v1/audit?action=sign_in_to_port&actor_id={user.id}")
+    assert {event["target"] for event in events} == {f"{path}/sign-in"}
+    assert len(events) < 3
+
+
+def test_a_browser_whose_pass_no_longer_admits_can_sign_in_as_another(site):
+    user, (url, path) = colleague(site), publish(site)
+    held = pass_for(site, user, url, path)
+    site.api.send("DELETE", f"/v1/grants/{user.grant}")
+    wait_until(lambda: ask(site, url, held).status == 403)
+    assert ask(site, url, held | NAVIGATION).headers["Location"].startswith(f"{site.api.url}/console/")
+
+
 def test_the_server_gets_its_own_cookies_and_credentials_and_none_of_ours(site):
     user, (url, path), (public, _) = colleague(site), publish(site), publish(site, access="public")
-    own = 'a="open; b={http.request.header.Cookie}'
+    own = 'a="open; b={http.request.header.Cookie}; d=' + "voilà".encode().decode("latin-1")
     headers = {"Cookie": f'{own}; {pass_for(site, user, url, path)["Cookie"]}; c=shut"', "Authorization": "token own"}
     seen = json.loads(ask(site, url, headers, method="POST", body="a body").text)
     assert (seen["headers"]["Cookie"], seen["headers"]["Authorization"]) == (f'{own}; c=shut"', "token own")
@@ -249,6 +271,22 @@ def test_an_allowed_network_is_the_connections_and_no_headers(site):
     assert ask(site, url, forged).status == 401
     seen = json.loads(ask(site, url, {"X-Forwarded-For": "192.0.2.1"}, source="127.0.0.2").text)
     assert seen["headers"]["X-Forwarded-For"] == "127.0.0.2"
+
+
+@pytest.mark.skipif(not has_ipv6_loopback(), reason="this host has no IPv6")
+def test_the_proxy_listens_on_several_addresses_and_tells_an_ipv6_visitor(site, tmp_path):
+    settings = site.settings | {"ports_https_port": free_port()}
+    url, _ = publish(site, access="networks", allowed_networks=["::1/128"])
+    url = f"{url.rpartition(':')[0]}:{settings['ports_https_port']}"
+    with ports.proxy(tmp_path, settings, ports_proxy_address="::1 127.0.0.1", __ports_proxy_dir=site.directory):
+        assert [ask(site, url, source=source).status for source in ("::1", "127.0.0.1")] == [200, 401]
+
+
+def test_an_upload_in_chunks_arrives_whole_and_an_answer_flows_before_it_ends(site):
+    url, _ = publish(site, access="public")
+    with closing(ports.connect(url, site.settings["ports_ca_path"])) as connection:
+        connection.request("PUT", "/", repeat(bytes(1 << 20), 32))
+        assert int(connection.getresponse().readline()) == 32 << 20
 
 
 def test_many_requests_reach_each_their_own_port_and_leave_the_audit_alone(site):
@@ -326,15 +364,53 @@ def test_without_its_records_the_gate_lets_nobody_in_or_stay(site):
     assert ask(site, url).status == 200
 
 
-def test_an_idle_tunnel_ends_and_one_with_a_quiet_connection_does_not(site, monkeypatch):
-    made = [site.api.get(publish(site, access="public")[1]) for _ in range(3)]
-    doors = [door_of(f"{port['name']}-{port['cluster_id']}") for port in made]
-    monkeypatch.setattr(tunnels, "MAX_TUNNELS_OF_A_TENANT", 2)
-    with TemporaryDirectory() as directory, socket.socket(socket.AF_UNIX) as quiet:
+@pytest.fixture
+def tunnel_for(site):
+    """Return a function that opens a tunnel of this process, to a cluster's public port."""
+    with TemporaryDirectory() as directory:
         own = tunnels.Tunnels(Path(directory))
-        used, idle = (own.socket_for(door.label, Viewer(), door.target) for door in doors[:2])
-        with pytest.raises(DcsError, match="Too many"):
-            own.socket_for(doors[2].label, Viewer(), doors[2].target)
+
+        def opened(path, user_id=None):
+            _, _, _, cluster_id, _, name = path.split("/")
+            door = door_of(f"{name}-{cluster_id}")
+            return own.socket_for(door.label, Viewer(user_id=user_id), door.target)
+
+        yield opened
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(tunnels, "_IDLE_SECONDS", 0)
+            wait_until(lambda: not os.listdir(directory))
+
+
+def test_a_crowd_logs_in_to_a_node_a_few_at_a_time(site, tunnel_for, monkeypatch):
+    """sshd drops some from ten on, though on loopback a login is too quick for that to show."""
+    connect, under_way, counts = tunnels._Tunnel._connect, set(), []
+
+    def counting(tunnel):
+        under_way.add(tunnel)
+        counts.append(len(under_way))
+        is_ready = connect(tunnel)
+        under_way.remove(tunnel)
+        return is_ready
+
+    monkeypatch.setattr(tunnels._Tunnel, "_connect", counting)
+    _, path = publish(site, access="public")
+    with ThreadPoolExecutor(16) as pool:
+        assert len(set(pool.map(tunnel_for, repeat(path), map(str, range(16))))) == 16
+    assert max(counts) < 10
+
+
+def test_a_tenant_that_has_all_tunnels_gives_its_oldest_to_another(site, tunnel_for, monkeypatch):
+    monkeypatch.setattr(tunnels, "MAX_TUNNELS", 2)
+    oldest, newer = (tunnel_for(publish(site, access="public")[1]) for _ in range(2))
+    with pytest.raises(DcsError, match="Too many"):
+        tunnel_for(publish(site, access="public")[1])
+    theirs = tunnel_for(publish(site, site.theirs, access="public")[1])
+    assert [path.exists() for path in (oldest, newer, theirs)] == [False, True, True]
+
+
+def test_an_idle_tunnel_ends_and_one_with_a_quiet_connection_does_not(site, tunnel_for, monkeypatch):
+    used, idle = (tunnel_for(publish(site, access="public")[1]) for _ in range(2))
+    with socket.socket(socket.AF_UNIX) as quiet:
         quiet.connect(str(used))
         quiet.sendall(b"GET / HTTP/1.1\r\n\r\n")
         assert quiet.recv(4096).startswith(b"HTTP/1.1 200")

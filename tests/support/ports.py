@@ -126,13 +126,14 @@ def pebble(directory, certificates, https_port):
         root = ask(f"https://127.0.0.1:{management}/roots/0", certificates.ca_path)
         (directory / "root.pem").write_text(root.text)
         variables = {"ports_proxy_acme_url": f"https://127.0.0.1:{acme}/dir", "ports_proxy_http_port": http_port}
-        yield variables | {"ports_proxy_acme_ca_file": "given"}, directory / "root.pem"
+        variables |= {"ports_proxy_acme_ca_file": "given", "ports_proxy_acme_email": f"operator@{DOMAIN}"}
+        yield variables, directory / "root.pem"
 
 
 def connect(url, ca_path, source="127.0.0.1"):
     """Return a verified connection to loopback, whatever the URL's host name."""
     place = urlsplit(url)
-    plain = socket.create_connection(("127.0.0.1", place.port), 120, (source, 0))
+    plain = socket.create_connection(("::1" if source == "::1" else "127.0.0.1", place.port), 120, (source, 0))
     connection = http.client.HTTPConnection(place.netloc)
     connection.sock = ssl.create_default_context(cafile=ca_path).wrap_socket(plain, server_hostname=place.hostname)
     return connection

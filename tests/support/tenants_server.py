@@ -52,6 +52,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
+    def do_PUT(self):
+        """Take a body in chunks, and tell its size in the first line of an answer that lasts until the visitor goes."""
+        total = 0
+        while size := int(self.rfile.readline(), 16):
+            total += len(self.rfile.read(size))
+            self.rfile.readline()
+        self.rfile.readline()
+        self.close_connection = True
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(f"{total}\n".encode())
+        with suppress(OSError):
+            self.rfile.read(1)
+
 
 @contextmanager
 def tenants_server():

@@ -33,6 +33,8 @@ _REWRITE_HOST = {"description": "Ask the server as localhost, for one that refus
 
 
 def _network(text: str) -> None:
+    if "%" in text:
+        raise ValidationError("must not name an interface")
     try:
         ip_network(text)
     except ValueError:

@@ -32,7 +32,17 @@ def _viewer(visit: Visit, door: Door, seal: passes.Seal) -> Viewer | None:
     if network:
         return Viewer(network=network)
     token_id = doors.token_id_of(visit.our_token) if visit.our_token else signing_in.token_id_of(visit, door, seal)
-    return Viewer(token_id=token_id) if token_id and doors.may_enter(door.label, token_id) is not None else None
+    holder = doors.holder_of(token_id) if token_id else None
+    return Viewer(token_id, holder.user.id) if holder else None
+
+
+def _refuse(visit: Visit, door: Door, viewer: Viewer | None, seal: passes.Seal) -> Response:
+    """A browser goes to the console even if it has a pass, since another person may have signed in there since."""
+    if visit.is_a_navigation and not visit.our_token:
+        return signing_in.begin(visit, door, seal)
+    if viewer is None:
+        return page(401, "Open this address in a browser to sign in, or send 'Authorization: Bearer TOKEN'.")
+    return page(403, "You may not use this cluster.")
 
 
 def _decide(visit: Visit, seal: passes.Seal, tunnels: Tunnels) -> Response:
@@ -50,12 +60,10 @@ def _decide(visit: Visit, seal: passes.Seal, tunnels: Tunnels) -> Response:
     if door.access != Access.PUBLIC and visit.is_from_another_page:
         return page(403, "This port is not public, so only its own pages may use it.")
     viewer = _viewer(visit, door, seal)
-    if viewer is None:
-        if visit.is_a_navigation and not visit.our_token:
-            return signing_in.begin(visit, door, seal)
-        return page(401, "Open this address in a browser to sign in, or send 'Authorization: Bearer TOKEN'.")
-    if not doors.admits(door, viewer):
-        return page(403, "You may not use this cluster.")
+    if viewer is None or not doors.admits(door, viewer):
+        return _refuse(visit, door, viewer, seal)
+    if viewer.token_id and visit.our_token:
+        doors.audit_program(door, viewer)
     if door.target is None:
         return page(503, "This port leads nowhere now. Its cluster's page in the console says why.")
     headers = visit.headers_for_the_server(f"localhost:{door.target.port}" if door.rewrite_host else None)
@@ -82,7 +90,7 @@ def create_app() -> Flask:
 
     @app.get("/certificate")
     def certificate() -> Response:
-        with doors.reading():
+        with doors.connected():
             is_allowed = certificates.claim(label_of(request.args.get("domain", "")))
         return page(200, "Order it.") if is_allowed else page(403, "This name gets no certificate.")
 

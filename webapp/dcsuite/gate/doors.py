@@ -1,4 +1,4 @@
-"""What the records say of a port and of who may enter it. Each answer is kept for the rest of its second."""
+"""What the gate asks of the records, and tells them. Each answer is kept for a moment."""
 
 import functools
 import threading
@@ -15,7 +15,9 @@ from ..clusters.ports.targets import Target
 from ..core import seats
 from ..core.database import db
 from ..core.errors import Conflict
-from ..identity import tokens
+from ..identity import audit, tokens
+from ..identity.access import Caller
+from ..identity.models import AuditEvent, Scope, User
 
 Answer = TypeVar("Answer")
 _KEPT_ANSWERS = 4096  # of each kind
@@ -26,6 +28,7 @@ class Viewer(NamedTuple):
     """On what grounds somebody is let in. With neither, because the port is public."""
 
     token_id: str | None = None
+    user_id: str | None = None  # who has that token
     network: str | None = None
 
 
@@ -37,6 +40,8 @@ class Door:
     label: str
     cluster_id: str
     name: str
+    scope: Scope
+    permissions: tuple[str, ...]  # of which one lets a person in
     access: Access
     allowed_networks: tuple[str, ...]
     rewrite_host: bool
@@ -47,29 +52,33 @@ class Door:
 
 
 @contextmanager
-def reading() -> Iterator[None]:
+def connected() -> Iterator[None]:
     with _connections, db.connection_context():
         yield
 
 
-def _kept_for_a_second(read: Callable[..., Answer]) -> Callable[..., Answer]:
-    """Let the hundreds of requests for one page share one reading."""
-    turns = seats.Places(1)
+def _once_in(seconds: int) -> Callable[[Callable[..., Answer]], Callable[..., Answer]]:
+    """Let the hundreds of requests for one page share one call."""
 
-    @functools.lru_cache(_KEPT_ANSWERS)
-    def in_second(_: int, *keys: str) -> Answer:
-        with reading():
-            return read(*keys)
+    def decorate(function: Callable[..., Answer]) -> Callable[..., Answer]:
+        turns = seats.Places(1)
 
-    @functools.wraps(read)
-    def now(*keys: str) -> Answer:
-        with turns.of(" ".join(keys)):
-            return in_second(int(time.monotonic()), *keys)
+        @functools.lru_cache(_KEPT_ANSWERS)
+        def in_period(_: float, *keys: object) -> Answer:
+            with connected():
+                return function(*keys)
 
-    return now
+        @functools.wraps(function)
+        def now(*keys: object) -> Answer:
+            with turns.of(repr(keys)):
+                return in_period(time.monotonic() // seconds, *keys)
+
+        return now
+
+    return decorate
 
 
-@_kept_for_a_second
+@_once_in(seconds=1)
 def door_of(label: str) -> Door | None:
     port = PublishedPort.with_label(label)
     if port is None or not port.is_enabled:
@@ -82,6 +91,8 @@ def door_of(label: str) -> Door | None:
         label=label,
         cluster_id=port.cluster_id,
         name=port.name,
+        scope=port.cluster.scope,
+        permissions=passes.permissions_to_enter(port.cluster),
         access=Access(port.access),
         allowed_networks=tuple(port.allowed_networks),
         rewrite_host=port.rewrite_host,
@@ -89,23 +100,34 @@ def door_of(label: str) -> Door | None:
     )
 
 
-@_kept_for_a_second
+@_once_in(seconds=1)
 def token_id_of(secret: str) -> str | None:
     token = tokens.find(secret)
     return token.id if token else None
 
 
-@_kept_for_a_second
-def may_enter(label: str, token_id: str) -> bool | None:
-    """Return None if the token has ended."""
-    caller = passes.holder_of(token_id)
-    if caller is None:
-        return None
-    port = PublishedPort.with_label(label)
-    return port is not None and passes.may_enter(caller, port.cluster)
+@_once_in(seconds=1)
+def holder_of(token_id: str) -> Caller | None:
+    return tokens.holder_of(token_id)
 
 
 def admits(door: Door, viewer: Viewer) -> bool:
     if viewer.token_id:
-        return bool(may_enter(door.label, viewer.token_id))
+        holder = holder_of(viewer.token_id)
+        return holder is not None and holder.may(door.permissions, door.scope)
     return door.access == Access.PUBLIC or viewer.network in door.allowed_networks
+
+
+@_once_in(seconds=3600)
+def audit_program(door: Door, viewer: Viewer) -> None:
+    """Record a program's visit, as the API does a browser's sign-in."""
+    AuditEvent.create(
+        actor_id=viewer.user_id,
+        actor=str(User.get_by_id(viewer.user_id)),
+        action="sign_in_to_port",
+        target=f"/v1/clusters/{door.cluster_id}/ports/{door.name}/sign-in",
+        outcome=audit.SUCCEEDED,
+        request_id=audit.new_request_id(),
+        details={"token_id": viewer.token_id},
+        **door.scope._asdict(),
+    )

@@ -7,7 +7,6 @@ Each viewer of a port has a tunnel of its own. Ending it is what ends that viewe
 """
 
 import logging
-import os
 import secrets
 import socket
 import subprocess
@@ -28,11 +27,12 @@ from ..core import secrets as stored_secrets
 from ..core.errors import Unavailable
 from ..operations.scratch import private_directory
 from . import doors
+from .crowding import Holder, who_gives_way
 from .doors import Viewer
 
 MAX_TUNNELS = 1000
-MAX_TUNNELS_OF_A_TENANT = 200
-_MAX_WAITING_OF_A_TENANT = 200  # requests, each of which has a thread
+_MAX_WAITING_OF_AN_ORGANIZATION = 200  # requests, each of which has a thread
+_LOGINS_AT_A_NODE = 4  # at once. sshd drops some from ten on, and operations must get in too
 _CONNECT_SECONDS = 15
 _RETRY_SECONDS = 3
 _WATCH_SECONDS = 2
@@ -41,12 +41,22 @@ _PREFIX = "tunnel-"
 _CONNECTED = "03"  # a socket's state in /proc/net/unix
 # The kernel sends the parent-death signal when the starting thread ends, so one lasting thread starts all.
 _starter = ThreadPoolExecutor(1)
+_logins = seats.Places(_LOGINS_AT_A_NODE)
 
 
 class _Way(NamedTuple):
     label: str
     viewer: Viewer
     target: Target
+
+    @property
+    def holder(self) -> Holder:
+        return Holder(*self.target.scope, self.viewer.user_id)
+
+
+def _start_silenced(command: list[str]) -> subprocess.Popen[bytes]:
+    """What a node has ssh print is the tenant's, and may be endless."""
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
 
 def _listens(path: Path) -> bool:
@@ -72,21 +82,17 @@ class _Tunnel:
         self._opening = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._is_ready = False
-        self._failed_at: float | None = None
+        self._closed_at: float | None = None
 
     @property
     def is_open(self) -> bool:
         return self._is_ready and self._process is not None and self._process.poll() is None
 
     @property
-    def is_opening(self) -> bool:
-        return not self._is_ready and self._failed_at is None
-
-    @property
     def is_over(self) -> bool:
         """One that has failed stays for a moment, so that a node that is down is not tried for each request."""
-        if self._failed_at is not None:
-            return time.monotonic() > self._failed_at + _RETRY_SECONDS
+        if self._closed_at is not None:
+            return time.monotonic() > self._closed_at + _RETRY_SECONDS
         return self._is_ready and not self.is_open
 
     def _command(self, directory: Path) -> list[str]:
@@ -99,37 +105,44 @@ class _Tunnel:
         ]
 
     def _connect(self) -> bool:
-        with doors.reading():
+        with doors.connected():
             key = stored_secrets.get_named(self.way.target.cluster_id, [ADMIN_KEY]).get(ADMIN_KEY)
         if key is None:  # the cluster has been deleted just now
             return False
         with private_directory() as directory:
             write_private(directory / "key", key)
-            with open(os.devnull, "r+b") as nothing:  # what the node has ssh print is the tenant's, and may be endless
-                command = self._command(directory)
-                process = _starter.submit(subprocess.Popen, command, stdin=nothing, stdout=nothing, stderr=nothing)
-                self._process = process.result()
+            self._process = _starter.submit(_start_silenced, self._command(directory)).result()
             for _ in attempts(_CONNECT_SECONDS, longest_pause=0.05):
-                if self._process.poll() is not None:
+                if self._process.poll() is not None or self._closed_at is not None:
                     return False
                 if _listens(self.path):  # which ssh does once it has logged in
                     return True
         return False
 
+    def _connect_in_turn(self) -> bool:
+        turns = _logins.of(self.way.target.host_public_key)
+        if not turns.acquire(timeout=_CONNECT_SECONDS):
+            return False
+        try:
+            return self._connect()
+        finally:
+            turns.release()
+
     def open(self) -> None:
         """Connect, or wait for the request that is doing so."""
         with self._opening:
-            if not self.is_opening:
+            if self._is_ready or self._closed_at is not None:
                 return
             try:
-                self._is_ready = self._connect()
+                self._is_ready = self._connect_in_turn()
             finally:
                 if not self._is_ready:
                     self.close()
-                    self._failed_at = time.monotonic()
             logs.event("tunnel", host=self.way.label, is_open=self._is_ready, **self.way.viewer._asdict())
 
     def close(self) -> None:
+        """End it for good, also while it is being opened."""
+        self._closed_at = time.monotonic()
         if self._process:
             self._process.kill()
             self._process.wait()
@@ -141,15 +154,22 @@ class Tunnels:
         self._directory = directory
         self._by_way: dict[_Way, _Tunnel] = {}
         self._lock = threading.Lock()
-        self._waiting = seats.Places(_MAX_WAITING_OF_A_TENANT)
+        self._waiting = seats.Places(_MAX_WAITING_OF_AN_ORGANIZATION)
         self._watcher: threading.Thread | None = None
         for left_over in directory.glob(f"{_PREFIX}*"):
             left_over.unlink()
 
-    def _add(self, way: _Way) -> _Tunnel:
-        of_the_tenant = sum(other.target.tenant_id == way.target.tenant_id for other in self._by_way)
-        if of_the_tenant >= MAX_TUNNELS_OF_A_TENANT or len(self._by_way) >= MAX_TUNNELS:
+    def _make_room(self, newcomer: _Way) -> None:
+        holder = who_gives_way([way.holder for way in self._by_way], newcomer.holder)
+        if holder is None:
             raise Unavailable("Too many people are using published ports; try again in a few minutes.")
+        theirs = (tunnel for way, tunnel in self._by_way.items() if way.holder == holder)
+        least_used = min(theirs, key=lambda tunnel: tunnel.used_at)
+        self._by_way.pop(least_used.way).close()
+
+    def _add(self, way: _Way) -> _Tunnel:
+        if len(self._by_way) >= MAX_TUNNELS:
+            self._make_room(way)
         if self._watcher is None:  # only now, since no thread outlives the fork of the server's worker
             self._watcher = threading.Thread(target=self._watch, daemon=True)
             self._watcher.start()
@@ -163,7 +183,7 @@ class Tunnels:
                 self._by_way.pop(way).close()
             tunnel = self._by_way.get(way) or self._add(way)
             tunnel.used_at = time.monotonic()
-        places = self._waiting.of(target.tenant_id)
+        places = self._waiting.of(str(target.scope.organization_id))
         if not tunnel.is_open and places.acquire(blocking=False):
             try:
                 tunnel.open()
@@ -176,8 +196,7 @@ class Tunnels:
     def _is_to_end(self, tunnel: _Tunnel, in_use: set[str]) -> bool:
         if time.monotonic() > tunnel.used_at + _IDLE_SECONDS and str(tunnel.path) not in in_use:
             return True
-        # One that is opening has no process to end yet, and the next round looks at it.
-        return not tunnel.is_opening and (tunnel.is_over or not _is_still_allowed(tunnel.way))
+        return tunnel.is_over or not _is_still_allowed(tunnel.way)
 
     def _end(self, tunnel: _Tunnel) -> None:
         with self._lock:
@@ -199,5 +218,4 @@ class Tunnels:
             except Exception:
                 logging.getLogger(__name__).exception("the tunnels could not be checked, so all are ended")
                 for tunnel in tunnels:
-                    if not tunnel.is_opening:
-                        self._end(tunnel)
+                    self._end(tunnel)

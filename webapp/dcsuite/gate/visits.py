@@ -40,7 +40,7 @@ class Visit:
         self.uri = headers["X-Gate-Uri"]
         self.path, _, self.query = self.uri.partition("?")
         # No quoting is honoured, or a page's cookie with an open quote could carry ours along to the server.
-        self._cookies = [one.strip() for one in headers.get("Cookie", "").split(";") if one.strip()]
+        self._cookies = [one for one in re.split(r";[ \t]*", headers.get("Cookie", "")) if one]
 
     @property
     def address(self) -> IPv4Address | IPv6Address:

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from datetime import timedelta
 
-from ..core.database import now
+from ..core.database import Condition, now
 from ..core.errors import Forbidden, Unauthenticated
 from . import oidc, people
 from .access import Caller, reach_of
@@ -39,13 +39,23 @@ def issue_for(caller: Caller, user: User, name: str, expires_in_days: int) -> tu
     return issue(user, name, timedelta(days=expires_in_days))
 
 
+def _holder(is_meant: Condition) -> Caller | None:
+    user = User.select().join(Token).where(is_meant, Token.expires_at > now()).first()
+    return Caller.of(user) if user and reach_of(user) is not None else None
+
+
+def holder_of(token_id: str) -> Caller | None:
+    """Return who has this token, unless it has been revoked or has expired."""
+    return _holder(Token.id == token_id)
+
+
 def authenticate(secret: str) -> Caller:
     """One of ours, or a provider's JWT."""
     if secret.count(".") == 2:
         provider, claims = oidc.verify_access_token(secret)
         # Providers leave the claim out for a person in no group, so without it the stored groups do not count.
         return Caller.of(people.from_access_token(provider, claims), with_groups=provider.groups_claim in claims)
-    user = User.select().join(Token).where(Token.digest == digest(secret), Token.expires_at > now()).first()
-    if user is None or reach_of(user) is None:
+    holder = _holder(Token.digest == digest(secret))
+    if holder is None:
         raise Unauthenticated("the token is unknown, revoked or expired; sign in at /auth/login for a new one")
-    return Caller.of(user)
+    return holder

@@ -43,12 +43,13 @@ class PortCertificate(Record):
 
 
 def _publish_the_templates_ports(db: Any) -> None:
+    """An uploaded template may have counted on SSH as its only guard, so its owner has to enable its port."""
     applied = db.execute_sql(
-        'SELECT "stack"."id", "cluster_id", "stack"."name", "manifest" FROM "stack" '
+        'SELECT "stack"."id", "cluster_id", "stack"."name", "manifest", "archive" IS NULL FROM "stack" '
         'JOIN "cluster" ON "cluster"."id" = "cluster_id" '
         """WHERE "cluster"."state" NOT IN ('DELETING', 'DELETED') AND "tenant_id" IS NOT NULL"""
     )
-    for stack_id, cluster_id, template, manifest in applied.fetchall():
+    for stack_id, cluster_id, template, manifest, is_built_in in applied.fetchall():
         ports = (json.loads(manifest) if isinstance(manifest, str) else manifest)["ports"]
         for number, key in enumerate(key for key in ("web", "dashboard") if key in ports):
             row = PublishedPort.insert(
@@ -60,7 +61,7 @@ def _publish_the_templates_ports(db: Any) -> None:
                 interface="loopback",
                 access="users",
                 allowed_networks=[],
-                is_enabled=True,
+                is_enabled=bool(is_built_in),
                 rewrite_host=True,
                 stack_id=stack_id,
                 template_port=key,

@@ -12,10 +12,9 @@ from urllib.parse import urlencode
 from cryptography.fernet import Fernet, InvalidToken
 
 from ...core import secrets
-from ...core.database import now
 from ...core.errors import Conflict, Forbidden
-from ...identity.access import Caller, reach_of
-from ...identity.models import Token, User
+from ...identity.access import Caller
+from ...identity.models import Token
 from ..logins.people import MAY_LOG_IN
 from ..models import Cluster
 from . import targets
@@ -52,20 +51,14 @@ class Seal:
         return dict(values) if (its_kind, its_port_id) == (kind, port_id) else None
 
 
-def may_enter(caller: Caller, cluster: Cluster) -> bool:
-    """Say whether they may use the cluster, and so could reach its ports by SSH too."""
-    return caller.may(MAY_LOG_IN if cluster.has_logins else ["cluster:write"], cluster.scope)
-
-
-def holder_of(token_id: str) -> Caller | None:
-    """Return who has this token, unless it has been revoked or has expired."""
-    user = User.select().join(Token).where(Token.id == token_id, Token.expires_at > now()).first()
-    return Caller.of(user) if user and reach_of(user) is not None else None
+def permissions_to_enter(cluster: Cluster) -> tuple[str, ...]:
+    """Return those of which a person needs one to use the cluster."""
+    return MAY_LOG_IN if cluster.has_logins else ("cluster:write",)
 
 
 def url_with_code(port: PublishedPort, caller: Caller, token: Token, challenge: str) -> str:
     """Return where a browser that has begun to sign in goes next."""
-    if not may_enter(caller, port.cluster):
+    if not caller.may(permissions_to_enter(port.cluster), port.cluster.scope):
         raise Forbidden(f"you may not use this cluster; {caller.whom_to_ask()}")
     problem = targets.problem_of(port) if port.is_enabled else "it is disabled"
     if problem:

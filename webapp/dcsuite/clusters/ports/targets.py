@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ...core import site
 from ...core.errors import Conflict
 from ...identity import tenancy
+from ...identity.models import Scope
 from ..lifecycle import ACTIVE, LEAVING
 from ..models import Member
 from . import certificates
@@ -16,7 +17,7 @@ class Target:
     """A port as its node's own sshd reaches it. No two that differ may share a connection."""
 
     cluster_id: str
-    tenant_id: str
+    scope: Scope
     ssh_host: str
     ssh_port: int
     host_public_key: str
@@ -44,7 +45,7 @@ def target_of(port: PublishedPort) -> Target:
     member = _member(port)
     return Target(
         cluster_id=cluster.id,
-        tenant_id=cluster.owner.id,
+        scope=cluster.scope,
         ssh_host=member.node.ssh_host,
         ssh_port=member.node.ssh_port,
         host_public_key=member.host_public_key,
