@@ -178,7 +178,7 @@ def test_nodes_join_move_and_leave_as_ironic_has_them(site, ironic):
     profile, (moving, leaving) = site.ironic_pool(2)
     other = site.profile(driver="ironic")
     twin, ambiguous = site.enroll(profile), site.enroll(profile)
-    stock = site.enroll(profile, interfaces="fake")
+    without_steps = site.enroll(profile, interfaces="fake")
     uncleaned = site.enroll(profile, automated_clean=False)
     site.registered(site.profile(), mac=site[twin].spec.mac(0))
     ironic.ask(
@@ -188,12 +188,16 @@ def test_nodes_join_move_and_leave_as_ironic_has_them(site, ironic):
     ironic.move(leaving, "manage", until="manageable")
     ironic.ask("DELETE", f"/v1/nodes/{leaving}")
     site.sweep()
-    assert (site.shown(moving)["profile"], site.states(moving, stock)) == (other, ["AVAILABLE", "AVAILABLE"])
+    assert (site.shown(moving)["profile"], site.states(moving)) == (other, ["AVAILABLE"])
+    assert "lacked the step erase_devices" in site.shown(without_steps)["reason"]
     assert site.shown(leaving)["reason"] == "Ironic no longer knows it"
     assert site.shown(uncleaned)["reason"] == "its cleaning is turned off in Ironic"
     assert "needs its mac" in site.shown(ambiguous)["reason"]
     assert not Machine.get_or_none(name=twin)
     assert ("The site", "ironic_shares_machines") in kinds(site.api)
+    with pytest.raises(DcsError, match=f"{without_steps} had no step that erases"):
+        examine_ironic()
+    site.enroll(profile)
     with pytest.raises(DcsError, match=f"cleaning is turned off for {uncleaned}"):
         examine_ironic()
 
@@ -227,7 +231,7 @@ def test_a_locked_node_is_waited_for_and_a_failed_cleaning_returns_once_it_is_me
     ironic.change(name, extra={"disk": "dead"})
 
     def lock_for(conductor):
-        with closing(sqlite3.connect(ironic.directory / "ironic.db", timeout=60)) as records, records:
+        with ironic.records() as records:
             records.execute("UPDATE nodes SET reservation = ? WHERE name = ?", (conductor, name))
 
     lock_for("another conductor")
@@ -245,6 +249,25 @@ def test_a_locked_node_is_waited_for_and_a_failed_cleaning_returns_once_it_is_me
     ironic.move(name, "provide", until="available")
     site.sweep()
     assert (site.states(name), site.released(cluster)[name]["release_erasure_state"]) == (["AVAILABLE"], "erased")
+
+
+def test_a_node_whose_conductor_is_down_is_waited_for_and_its_delete_ends(site, ironic):
+    profile, (name,) = site.ironic_pool(1)
+    cluster, creating = site.create(profile, 1)
+    site.finish(creating)
+    log = site.api.send("GET", f"/v1/operations/{creating}/log").text
+    assert log.count(f"{name}: Wait for Ironic to deploy the image") == 1
+
+    def give_it_to(group):
+        with ironic.records() as records:
+            records.execute("UPDATE nodes SET conductor_group = ? WHERE name = ?", (group, name))
+
+    give_it_to("a group without a conductor")
+    site.outlast_an_outage(site.start(f"/v1/clusters/{cluster}", method="DELETE"))
+    assert (site.states(name), site[name].is_on) == (["SANITIZING"], True)
+    give_it_to("")
+    site.settle()
+    assert (site.states(name), kinds(site.api)) == (["AVAILABLE"], [])
 
 
 def test_a_clusters_power_and_a_maintenance_window_go_through_ironic(site, ironic):
@@ -310,6 +333,12 @@ def test_after_a_restore_a_cluster_that_the_records_lack_is_left_alone(site, iro
     sweep_ironic()
     assert "no cluster has it" in site.shown(member)["reason"]
     assert ironic.deeds() == deeds
+
+    ironic.change(member, extra={"step": "erase_devices_metadata"})
+    assert "may be readable" in site.do(f"/v1/nodes/{member}/sanitize", status="FAILED")["reason"]
+    site.sweep()
+    assert (site.states(member), bool(ironic.node(member)["instance_uuid"])) == (["QUARANTINE"], True)
+    ironic.change(member, extra={})
     site.do(f"/v1/nodes/{member}/sanitize")
     assert site.states(member) == ["AVAILABLE"]
 
@@ -395,7 +424,7 @@ def test_a_sweep_of_thousands_costs_a_request_for_each_thousand(tmp_path, certif
     with own, ironic_site.opened(tmp_path, certificates, own) as site:
         profile = site.profile(driver="ironic")
         own.deploy_for_another(site.enroll(profile))
-        with closing(sqlite3.connect(own.directory / "ironic.db", timeout=60)) as records, records:
+        with own.records() as records:
             columns = [row[1] for row in records.execute("PRAGMA table_info(nodes)")]
             alike = ", ".join(f'"{column}"' for column in columns if column not in ("id", "uuid", "name"))
             copy = f"INSERT INTO nodes (uuid, name, {alike}) SELECT ?, ?, {alike} FROM nodes WHERE id = 1"

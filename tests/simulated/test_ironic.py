@@ -6,10 +6,12 @@ from unittest import mock
 
 import pytest
 
+from ansible_collections.dcsuite.metal.plugins.module_utils import keys
 from dcsuite.care.ironic import ironic as examine_ironic
 from dcsuite.core.database import now
 from dcsuite.core.errors import DcsError
 from dcsuite.fleet.ironic import nodes
+from dcsuite.fleet.ironic.api import IronicError
 from dcsuite.fleet.ironic.sweeping import sweep_ironic
 from dcsuite.fleet.models import Allocation, Node
 from dcsuite.fleet.sanitizing import start_owed_erases
@@ -175,10 +177,65 @@ def test_an_agents_cleaning_counts_only_if_its_steps_were_seen(site, ironic):
     start_owed_erases()
     site.work_until(is_cleaning)
     ironic.heartbeat(name)
-    site.work_until(lambda: (Work.get().ironic_progress or {}).get("clean_steps"))
+    site.watch_the_steps_of_a_cleaning()
     ironic.heartbeat(name)
     site.settle()
     assert (site.states(name), site.released(cluster)[name]["release_erasure_state"]) == (["AVAILABLE"], "erased")
+
+
+def test_the_steps_of_a_cleaning_that_failed_are_not_credited_to_another(site, ironic):
+    profile, (name,) = site.ironic_pool(1)
+    cluster = site.cluster(profile, 1)
+
+    def end_a_shallow_cleaning_unwatched():
+        ironic.heartbeat(name)
+        ironic.heartbeat(name)
+        ironic.await_state(name, "available")
+
+    def is_kept_from_everybody():
+        site.settle()
+        return site.released(cluster)[name]["release_erasure_state"] == "not_yet" and ironic.node(name)["instance_uuid"]
+
+    shallow = {"agent": True, "step": "erase_devices_metadata"}
+    ironic.change(name, extra=shallow)
+    site.start(cluster, method="DELETE")
+    site.work_until(lambda: ironic.node(name)["provision_state"] == "clean wait")
+    end_a_shallow_cleaning_unwatched()
+    assert is_kept_from_everybody()
+
+    ironic.change(name, extra={"agent": "running"})
+    site.start(f"/v1/nodes/{name}/sanitize")
+    site.watch_the_steps_of_a_cleaning()
+    ironic.let_the_cleaning_time_out(name)
+    assert is_kept_from_everybody()
+
+    ironic.change(name, extra=shallow)
+    ironic.mark_for_maintenance(name, False)
+    ironic.move(name, "manage", until="manageable")
+    ironic.move(name, "provide", until="clean wait")
+    end_a_shallow_cleaning_unwatched()
+    sweep_ironic()
+    assert is_kept_from_everybody()
+
+
+def test_an_old_cleaning_does_not_count_even_if_its_conductors_clock_was_ahead(site, ironic):
+    profile, (name,) = site.ironic_pool(1)
+    with ironic.records() as records:
+        own = "node_id = (SELECT id FROM nodes WHERE name = ?)"
+        records.execute(f"UPDATE node_history SET created_at = datetime('now', '+1 day') WHERE {own}", (name,))
+    cluster = site.cluster(profile, 1)
+    ironic.change(name, automated_clean=False)
+    ironic.move(name, "deleted", until="available")
+    ironic.change(name, automated_clean=None)
+    site.do(cluster, method="DELETE")
+    assert "shows no cleaning" in site.shown(name)["reason"]
+    assert ironic.node(name)["instance_uuid"]
+
+
+def test_ironics_words_lose_their_passwords_and_keys():
+    quoted = repr({"content": keys.new_ssh_key(), "url": "https://root:calvin@bmc.invalid/?token=7"})
+    error = IronicError("Ironic has refused a request", quoted)
+    assert error.detail == "{'content': '(a private key)\\n', 'url': 'https://bmc.invalid/"
 
 
 def test_a_release_that_cannot_cut_the_power_stays_metered_and_shows_the_tenant_no_bmc(site, ironic):
@@ -204,8 +261,9 @@ def test_a_release_that_cannot_cut_the_power_stays_metered_and_shows_the_tenant_
 
 
 def test_an_ironic_that_is_away_quarantines_nothing_and_one_that_stops_cleaning_is_refused(site, ironic):
-    profile, (member, idle) = site.ironic_pool(2)
-    cluster = site.cluster(profile, 1)
+    profile, (member, heedless, idle) = site.ironic_pool(3)
+    cluster = site.cluster(profile, 2)
+    ironic.change(heedless, automated_clean=None)  # so it follows its conductor's setting again
 
     def sweep_often():
         for _ in range(3):
@@ -226,25 +284,25 @@ def test_an_ironic_that_is_away_quarantines_nothing_and_one_that_stops_cleaning_
     try:
         assert sweep_often() == [("The site", "ironic_away")]
         assert "Ironic does not answer" in site.finish(site.create(profile, 1)[1], "FAILED")["reason"]
-        deleting = site.start(cluster, method="DELETE")
-        site.work_until(lambda: Work.get().ironic_progress)
+        site.outlast_an_outage(site.start(cluster, method="DELETE"))
         assert (site.states(member, idle), is_metered()) == (["SANITIZING", "AVAILABLE"], True)
         ironic.settings.append(WITHOUT_CLEANING)
     finally:
         ironic.start()
 
-    site.finish(deleting)
+    site.settle()
+    assert (site.states(member), site.released(cluster)[member]["release_erasure_state"]) == (["AVAILABLE"], "erased")
     newcomer = site.enroll(profile)
     site.sweep()
-    for name in (member, newcomer):
+    for name in (heedless, newcomer):
         assert "shows no cleaning" in site.shown(name)["reason"]
-    assert (ironic.node(member)["provision_state"], is_metered()) == ("available", False)
-    assert ironic.node(member)["instance_uuid"], "others could take it with our tenant's data"
+    assert (ironic.node(heedless)["provision_state"], is_metered()) == ("available", False)
+    assert ironic.node(heedless)["instance_uuid"], "others could take it with our tenant's data"
     site.do(f"/v1/nodes/{newcomer}/sanitize", status="FAILED")
     assert ironic.node(newcomer)["instance_uuid"] is None
     with pytest.raises(DcsError, match="became available without a cleaning"):
         examine_ironic()
 
-    ironic.change(member, automated_clean=True)
-    site.do(f"/v1/nodes/{member}/sanitize")
-    assert (ironic.node(member)["instance_uuid"], site.states(member)) == (None, ["AVAILABLE"])
+    ironic.change(heedless, automated_clean=True)
+    site.do(f"/v1/nodes/{heedless}/sanitize")
+    assert (ironic.node(heedless)["instance_uuid"], site.states(heedless)) == (None, ["AVAILABLE"])

@@ -1,7 +1,7 @@
 """Interfaces for Ironic's fake hardware that tell a test what was done to each node. It runs inside Ironic.
 
 Each deed is a line in the file `deeds`. The node's `extra` chooses the clean step, and whether cleaning waits for a
-heartbeat as it does with a real agent.
+heartbeat as it does with a real agent. One that is `running` already lets Ironic know the steps at the start.
 """
 
 import hashlib
@@ -60,7 +60,7 @@ class Deploy(fake.FakeDeploy):
         return [{"interface": "deploy", "step": task.node.extra.get("step", "erase_devices"), "priority": 10}]
 
     def prepare_cleaning(self, task):
-        return states.CLEANWAIT if task.node.extra.get("agent") else None
+        return states.CLEANWAIT if task.node.extra.get("agent") is True else None
 
     def execute_clean_step(self, task, step):
         if task.node.extra.get("disk") == "dead":
@@ -77,3 +77,7 @@ class Agent(fake.FakeVendorA):
             steps.set_node_cleaning_steps(task)
         task.resume_cleaning()
         cleaning.continue_node_clean(task)
+
+    @base.passthru(["POST"], async_call=False)
+    def time_out(self, task, **_):
+        utils.cleaning_error_handler(task, "Timeout reached while cleaning the node")

@@ -2,8 +2,9 @@
 
 import json
 import shutil
+import sqlite3
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -68,6 +69,16 @@ class SimulatingIronic(Ironic):
     def heartbeat(self, name):
         self.await_state(name, "clean wait")
         self.ask("POST", f"/v1/nodes/{name}/vendor_passthru?method=heartbeat", {})
+
+    def let_the_cleaning_time_out(self, name):
+        self.await_state(name, "clean wait")
+        self.ask("POST", f"/v1/nodes/{name}/vendor_passthru?method=time_out", {})
+
+    @contextmanager
+    def records(self):
+        """Yield its database, for what no request can bring about."""
+        with closing(sqlite3.connect(self.directory / "ironic.db", timeout=60)) as records, records:
+            yield records
 
     def mark_for_maintenance(self, name, is_marked=True):
         self.ask(
@@ -189,6 +200,18 @@ class IronicSite(SimulatedSite):
             return condition()
 
         wait_until(has_come)
+
+    def watch_the_steps_of_a_cleaning(self):
+        self.work_until(lambda: (Work.get().ironic_progress or {}).get("clean_steps"))
+
+    def outlast_an_outage(self, deleting):
+        """Run a delete to its end, which must not wait for its nodes' release."""
+        self.work_until(lambda: all(work.ironic_progress for work in Work.select()))
+        Work.update(ironic_progress={"began_at": time.time() - 600}).execute()
+        self.work_until(lambda: not Work.filter(operation_id=deleting).exists())
+        while self.step(deleting):
+            pass
+        assert self.api.get(f"/v1/operations/{deleting}")["status"] == "COMPLETED"
 
 
 @pytest.fixture(scope="module")

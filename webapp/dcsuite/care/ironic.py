@@ -25,6 +25,11 @@ def _require_cleaning(found: list[IronicNode]) -> None:
             f"{node.name or node.id} became available without a cleaning in its history, and such nodes are refused. "
             "Turn on automated_clean, node_history and record_step_flows_in_history in Ironic's section conductor"
         )
+    if cleaning.has_left_the_disks_alone:
+        raise DcsError(
+            f"the cleaning of {node.name or node.id} had no step that erases, and such nodes are refused. "
+            f"Turn on the step {cleanings.FULL_ERASE} in Ironic"
+        )
 
 
 def ironic() -> str:

@@ -47,6 +47,13 @@ def begin_operations(standings: list[Standing], job: Job) -> dict[str, Operation
     return {machine_id: context.operation for machine_id, context in contexts.items()}
 
 
+def go_on_alone(standing: Standing, why: str) -> None:
+    """Give a release that is under way an operation of its own, so that the one that began it can end."""
+    context = SANITIZE.begin_each([standing.machine.id])[standing.machine.id]
+    standing.hold.holder = context.operation.id
+    jobs.hand_over(standing, context, why)
+
+
 def _start_what_has_no_work(context: Context, holder: str) -> None:
     """Start the erases that an upgrade has interrupted. The migration gave those nodes their holds, and no work."""
     workless = Hold.select().where(Hold.holder == holder, Hold.machine.not_in(Work.select(Work.machine)))

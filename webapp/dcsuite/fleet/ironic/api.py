@@ -7,6 +7,7 @@ import functools
 import importlib.util
 import json
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalE
 
 from ...core import seats, site
 from ...core.database import db
+from ...operations.redaction import Redactor
 
 Json = dict[str, Any]
 Item = TypeVar("Item")
@@ -26,6 +28,14 @@ _PAGE_SIZE = 1000
 _AT_ONCE = 8
 _TIMEOUT_SECONDS = 60
 _places = threading.Semaphore(_AT_ONCE)  # the session keeps ten connections
+_CREDENTIALS_IN_A_URL = re.compile(r"(?<=://)[^/@\s]+@|(?<=\S)\?\S+")
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*-----|$)", re.DOTALL)
+_NO_CONDUCTOR = "No valid host was found"  # which comes with the status 400 or 404
+
+
+def without_secrets(words: str) -> str:
+    """Ironic's errors quote the URLs of BMCs, and may quote a request with a config drive."""
+    return Redactor([]).clean(_CREDENTIALS_IN_A_URL.sub("", _PRIVATE_KEY.sub("(a private key)", words)))
 
 
 class IronicError(MetalError):
@@ -33,19 +43,27 @@ class IronicError(MetalError):
 
     def __init__(self, text: str, detail: str = "") -> None:
         super().__init__(text)
-        self.detail = detail
+        self.detail = without_secrets(detail)
 
     @property
     def in_full(self) -> str:
         return f"{self}: {self.detail}" if self.detail else str(self)
 
 
-class Away(IronicError):
+class Passing(IronicError):
+    """The same request may succeed later."""
+
+
+class Locked(Passing):
+    """Ironic is busy with the node."""
+
+
+class Outage(Passing):
+    """A part of Ironic fails, such as the node's conductor. The request may have been carried out."""
+
+
+class Away(Outage):
     """Ironic cannot be used now, for any node."""
-
-
-class Locked(IronicError):
-    """Ironic is busy, and the same request may succeed in a moment."""
 
 
 class NoSuchNode(IronicError):
@@ -54,6 +72,11 @@ class NoSuchNode(IronicError):
 
 class Refused(IronicError):
     pass
+
+
+def patience_seconds() -> int:
+    """Return how long a create or a delete waits for an Ironic that is away."""
+    return 3 * site.settings.sweep_timeout_seconds
 
 
 def what_is_lacking() -> str | None:
@@ -104,10 +127,12 @@ def _error_in(reply: Any) -> IronicError:
     if status == 401:
         return Away("Ironic refuses our login")
     if status == 406:
-        return Away(f"Ironic lacks version {VERSION} of its API", fault or "")
+        return Away(f"Ironic is too old, since it lacks version {VERSION} of its API", fault or "")
     if fault is None:
         return Away("Ironic does not answer", f"status {status}")
-    if status in (409, 503):
+    if status >= 500 or _NO_CONDUCTOR in fault:
+        return Outage("Ironic cannot serve the request now", fault)
+    if status == 409:
         return Locked("Ironic is busy", fault)
     if status == 404:
         return NoSuchNode("Ironic no longer knows it", fault)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attempts
 
-from ...core import site
 from ...core.database import batches, tuples
 from ...operations.failures import Cause, Failure
 from ..isolation import bindings
@@ -13,7 +12,7 @@ from ..lifecycle import IRONIC_OBJECTIONS, WAITS_FOR_AN_OPERATOR, Disks, IronicS
 from ..models import Machine, Profile
 from ..standing import Standing, changing_held
 from . import api, judging, nodes
-from .api import Away, IronicError, Locked, NoSuchNode
+from .api import IronicError, NoSuchNode, Passing
 from .nodes import IronicNode
 from .one_visit import SEE_HISTORY
 
@@ -24,10 +23,10 @@ _NODES_IN_A_TRANSACTION = 250
 def _ask_patiently(machines: list[Machine], ask: Callable[[str], IronicNode]) -> Answers:
     """Outwait a node that is locked, as it is while Ironic reads its power, and a short outage."""
     answers: Answers = {}
-    for _ in attempts(3 * site.settings.sweep_timeout_seconds):
+    for _ in attempts(api.patience_seconds()):
         node_ids = [str(machine.ironic_id) for machine in machines]
         answers |= zip(map(str, machines), api.ask_each(node_ids, ask), strict=True)
-        machines = [machine for machine in machines if isinstance(answers[machine.name], Away | Locked)]
+        machines = [machine for machine in machines if isinstance(answers[machine.name], Passing)]
         if not machines:
             break
     return answers

@@ -16,6 +16,7 @@ from .nodes import ACTIVE, AVAILABLE, DEPLOYING, IronicNode
 from .one_visit import IN_MAINTENANCE, NOT_OURS, SEE_HISTORY, Deployment, Done, Outcome, Visit, Wait, note_beginning
 
 _WAITING = Wait("Wait for Ironic to deploy the image")
+_BOOTING = Wait(BOOTING_TITLE, seconds=30)  # an answer of its SSH makes the visit due at once
 
 
 def deployment_for(machine: Machine, attachment: Json, orders: Orders, image: Image, url: str) -> Deployment:
@@ -79,6 +80,6 @@ def await_system(visit: Visit, node: IronicNode) -> Outcome:
     if not node.is_our_deployment:
         return NOT_OURS
     if not visit.ssh_answers:
-        return Wait(BOOTING_TITLE)
+        return _BOOTING
     nodes.forget_config_drive(node)
     return Done()

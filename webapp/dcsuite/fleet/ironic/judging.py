@@ -1,16 +1,13 @@
 """What Ironic's view of a node means for our facts."""
 
-import re
-from datetime import datetime
-
 from ...core.database import now
 from ...operations.failures import Cause, Stop
-from ...operations.redaction import Redactor
 from .. import history
 from ..lifecycle import Disks, Driver, IronicStatus
 from ..models import CLEANED, ERASED, Erasure
 from ..standing import Standing
 from ..work.endings import retry_erase_later
+from .api import without_secrets
 from .cleanings import FULL_ERASE, Cleaning
 from .nodes import IronicNode
 from .one_visit import Visit
@@ -21,19 +18,18 @@ _NO_CLEANING = (
     "Turn on automated_clean and the node history in Ironic, and sanitize it"
 )
 _NO_FULL_ERASE = (
-    f"Ironic's cleaning lacked the step {FULL_ERASE}, so its last cluster's data may be readable. "
+    f"Ironic's cleaning lacked the step {FULL_ERASE}, so its last user's data may be readable. "
     "Turn that step on in Ironic, and sanitize it"
 )
 _STEPS_UNKNOWN = f"Ironic's cleaning was not seen to have the step {FULL_ERASE}"
 _MAX_CLEANINGS_TO_WATCH = 2
-_CREDENTIALS_IN_A_URL = re.compile(r"(?<=://)[^/@\s]+@|(?<=\S)\?\S+")
 
 
 def keep_ironics_words(standing: Standing, words: str | None, operation_id: str | None = None) -> None:
     """Put them into the machine's history, which no tenant reads."""
     if words:
-        text = Redactor([]).clean(_CREDENTIALS_IN_A_URL.sub("", words))
-        history.record(standing.machine.id, history.Kind.IRONIC, f"Ironic says: {text}", operation_id=operation_id)
+        text = f"Ironic says: {without_secrets(words)}"
+        history.record(standing.machine.id, history.Kind.IRONIC, text, operation_id=operation_id)
 
 
 def record_power(standing: Standing, node: IronicNode) -> None:
@@ -62,12 +58,12 @@ def _record_cleaning(standing: Standing, node: IronicNode, cleaning: Cleaning, o
         "serial": None,
         "result": ERASED if cleaning.has_erased else CLEANED,
         "method": f"Ironic's cleaning (steps: {steps})",
-        "finished_at": cleaning.finished_at,
+        "finished_at": cleaning.finished_at.isoformat(),
     }
     erasure = Erasure(machine=standing.machine.id, operation_id=operation_id, disks=[entry], erased_by=Driver.IRONIC)
     # It may be long ago. But one after a cluster must follow that cluster's hold, whatever Ironic's clock says.
     if facts.attachment is None:
-        erasure.created_at = min(datetime.fromisoformat(cleaning.finished_at), now())
+        erasure.created_at = min(cleaning.finished_at, now())
     erasure.save(force_insert=True)
     facts.attachment = None
     if cleaning.has_made_available(node):
@@ -75,7 +71,7 @@ def _record_cleaning(standing: Standing, node: IronicNode, cleaning: Cleaning, o
         facts.last_reset_time = node.changed_at
     else:
         standing.mark_dirty(_NO_CLEANING)
-        facts.last_reset_time = cleaning.finished_at
+        facts.last_reset_time = cleaning.finished_at.isoformat()
 
 
 def _keep_dirty(standing: Standing, node: IronicNode, cleaning: Cleaning | None) -> None:

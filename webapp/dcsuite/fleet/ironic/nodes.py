@@ -156,8 +156,15 @@ def claim(node: IronicNode) -> IronicNode:
 
 
 def order_image(node: IronicNode, instance_info: Json) -> IronicNode:
+    """The node is also told to be cleaned, whatever its conductor is told later.
+
+    Ironic drops our claim when it undeploys a node, so one that skipped its cleaning could go to anybody.
+    """
     value = instance_info | {_OUR_IMAGE: instance_info["image_source"]}
-    return _patch(node, {"op": "add", "path": "/instance_info", "value": value})
+    changes: list[Json] = [{"op": "add", "path": "/instance_info", "value": value}]
+    if not node.is_never_cleaned:
+        changes.append({"op": "add", "path": "/automated_clean", "value": True})
+    return _patch(node, *changes)
 
 
 def forget_config_drive(node: IronicNode) -> None:

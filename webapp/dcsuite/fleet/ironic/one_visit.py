@@ -20,8 +20,15 @@ class Progress:
 
     began_at: float = field(default_factory=time.time)
     found_at: str | None = None  # the node's `changed_at` before the phase asked for anything
+    was_used_under_our_claim: bool = False
     power_requests: int = 0
     clean_steps: list[str] | None = None
+    clean_steps_seen_at: str | None = None  # the node's `changed_at` then
+    logged_title: str | None = None
+
+    @property
+    def age_seconds(self) -> float:
+        return time.time() - self.began_at
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class Visit:
     orders: Orders
     progress: Progress
     proved_at: str | None  # when the node was last known to be clean, or to run our image, by Ironic's clock
-    holds_tenants_data: bool
+    has_had_a_cluster: bool  # since its last cleaning, by our records
     needs_full_erase: bool
     ssh_answers: bool
     deployment: Deployment | None = None
@@ -49,9 +56,14 @@ class Visit:
     ironics_words: str | None = None  # why it has failed
 
     @property
+    def has_had_our_tenant(self) -> bool:
+        return self.has_had_a_cluster or self.progress.was_used_under_our_claim
+
+    @property
     def is_cleaned_enough(self) -> bool:
-        must_have_erased = self.holds_tenants_data and self.needs_full_erase
-        return self.cleaning is not None and (self.cleaning.has_erased or not must_have_erased)
+        if self.cleaning is None or self.cleaning.has_left_the_disks_alone:
+            return False
+        return self.cleaning.has_erased or not (self.has_had_our_tenant and self.needs_full_erase)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from ...operations.failures import Cause, Stop
 from ..driver import OFF, ON
 from ..work.models import Job
 from . import nodes
-from .api import Away, Refused
+from .api import Outage, Refused
 from .nodes import IronicNode
 from .one_visit import IN_MAINTENANCE, NOT_OURS, SEE_HISTORY, Done, Outcome, Visit, Wait
 
@@ -32,7 +32,7 @@ def _request(visit: Visit, node: IronicNode, target: str, is_the_last: bool) -> 
     patience = {"timeout": site.settings.shutdown_timeout_seconds} if target.startswith("soft") else {}
     try:
         nodes.switch(node, target, **patience)
-    except Away:
+    except Outage:
         if target not in _REBOOTS:
             raise
         return Stop(Cause.BMC_UNREACHABLE, "Ironic has not answered, and no machine is rebooted twice")

@@ -3,7 +3,6 @@
 Each visit decides from what it reads, so any can run twice. A phase is visited again until it ends or is overdue.
 """
 
-import time
 from collections.abc import Callable
 from dataclasses import asdict
 
@@ -12,13 +11,15 @@ from ...core.database import batches, where_in
 from ...core.errors import DcsError
 from ...images.models import Image
 from ...operations.failures import Cause, Stop
+from .. import sanitizing
+from ..driver import OFF
 from ..models import Machine, Node, Profile, lean_machine
 from ..standing import Standing, changing
 from ..work import jobs
 from ..work.models import Phase, Shard, Work
 from ..work.runs import WRITING_SECONDS
 from . import api, deploying, image_offers, judging, nodes, powering, returning
-from .api import Away, IronicError, Locked, NoSuchNode
+from .api import IronicError, NoSuchNode, Outage, Passing
 from .nodes import IronicNode
 from .one_visit import SEE_HISTORY, Done, Outcome, Progress, Visit, Wait
 
@@ -28,8 +29,9 @@ _ACTIONS: dict[Phase, Callable[[Visit, IronicNode], Outcome]] = {
     Phase.IRONIC_POWER: powering.switch,
     Phase.IRONIC_FENCE: powering.fence,
     Phase.IRONIC_CLEAN: returning.clean,
-    Phase.IRONIC_PROOF: returning.look_for_proof,
+    Phase.IRONIC_PROOF: returning.validate,
 }
+_OF_A_RELEASE = (Phase.IRONIC_FENCE, Phase.IRONIC_CLEAN)
 _SHORTEST_PAUSE_SECONDS = 1
 _LONGEST_PAUSE_SECONDS = 30
 _POWER_SECONDS = 300
@@ -71,7 +73,7 @@ def _plan_visits(shard: Shard) -> list[Visit]:
             orders=orders[machine.id],
             progress=typed_json.load(Progress, work.ironic_progress) if work.ironic_progress else Progress(),
             proved_at=node.last_reset_time,
-            holds_tenants_data=node.attachment is not None,
+            has_had_a_cluster=node.attachment is not None,
             needs_full_erase=machine.profile.require_full_erase,
             ssh_answers=work.ssh_answers,
         )
@@ -90,12 +92,11 @@ def _carry_out(visit: Visit) -> Outcome:
 def _outcome_of(visit: Visit, error: IronicError) -> Outcome:
     """A release that Ironic refuses stays owed."""
     visit.ironics_words = error.detail
-    if isinstance(error, Away | Locked):
+    if isinstance(error, Passing):
         return Wait(f"Wait, since {error}")
     if isinstance(error, NoSuchNode):
         return Stop(Cause.BMC_UNREACHABLE, str(error))
-    is_a_release = visit.phase in (Phase.IRONIC_FENCE, Phase.IRONIC_CLEAN)
-    return Stop(Cause.BUSY if is_a_release else Cause.TASK_FAILED, f"{error}{SEE_HISTORY}")
+    return Stop(Cause.BUSY if visit.phase in _OF_A_RELEASE else Cause.TASK_FAILED, f"{error}{SEE_HISTORY}")
 
 
 def _overdue(visit: Visit, wait: Wait) -> Stop:
@@ -115,17 +116,20 @@ def _record_success(standing: Standing, work: Work, visit: Visit) -> None:
         standing.machine.is_started_by_us = True
     elif visit.phase in (Phase.IRONIC_CLEAN, Phase.IRONIC_PROOF):
         judging.record_proof(standing, visit, node, work.operation_id)
-    elif visit.phase == Phase.IRONIC_FENCE or node.power == "Off":
+    elif visit.phase == Phase.IRONIC_FENCE or node.power == OFF:
         standing.machine.is_started_by_us = False
         standing.end_allocation_if_released()
 
 
 def _move_on(standing: Standing, work: Work, visit: Visit, outcome: Outcome) -> None:
-    age_seconds = time.time() - visit.progress.began_at
+    age_seconds = visit.progress.age_seconds
     if isinstance(outcome, Wait) and age_seconds > _deadline_seconds(visit.phase):
         outcome = _overdue(visit, outcome)
     match outcome:
         case Wait(title, seconds):
+            if title != visit.progress.logged_title:
+                standing.effects.journal.log(jobs.place_of(standing, work), title)
+                visit.progress.logged_title = title
             work.ironic_progress = asdict(visit.progress)
             usual_seconds = min(max(age_seconds / 10, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
             jobs.come_back(standing, title, usual_seconds if seconds is None else seconds)
@@ -135,6 +139,12 @@ def _move_on(standing: Standing, work: Work, visit: Visit, outcome: Outcome) -> 
         case Stop():
             judging.keep_ironics_words(standing, visit.ironics_words, work.operation_id)
             jobs.fail(standing, outcome)
+
+
+def _keeps_a_tenant_waiting(work: Work, visit: Visit, answer: Outcome | IronicError) -> bool:
+    """A delete must not wait out an outage. Its nodes' release does, since an owed erase would quarantine them."""
+    is_a_tenants_release = work.tenant_id is not None and visit.phase in _OF_A_RELEASE
+    return is_a_tenants_release and isinstance(answer, Outage) and visit.progress.age_seconds > api.patience_seconds()
 
 
 def visit_all(shard: Shard, let_go: Callable[[Standing, Work], bool]) -> Stop:
@@ -153,6 +163,8 @@ def visit_all(shard: Shard, let_go: Callable[[Standing, Work], bool]) -> Stop:
                 visit = visits[standing.machine.id]
                 answer = answers[standing.machine.id]
                 if work and work.shard_id == shard.id and let_go(standing, work):
+                    if _keeps_a_tenant_waiting(work, visit, answer):
+                        sanitizing.go_on_alone(standing, f"{answer}, so its release goes on by itself")
                     outcome = _outcome_of(visit, answer) if isinstance(answer, IronicError) else answer
                     _move_on(standing, work, visit, outcome)
     return Stop(Cause.CALLED_OFF, "the work was called off")

@@ -174,6 +174,19 @@ def _current(standing: Standing) -> Work:
     return standing.work
 
 
+def hand_over(standing: Standing, context: Context, why: str) -> None:
+    """Show the rest of the job in another operation's step. The earlier step no longer waits for it."""
+    work = _current(standing)
+    effects = standing.effects
+    effects.journal.log(place_of(standing, work), why)
+    effects.journal.complete(place_of(standing, work))
+    effects.steps_with_ended_work[work.step_id] = work.operation_id
+    work.operation_id = context.operation.id
+    work.step_id = context.step.id
+    work.tenant_id = context.operation.tenant_id
+    effects.journal.open(place_of(standing, work))
+
+
 def finish_phase(standing: Standing) -> None:
     """Go on, now that the playbook of the current phase has succeeded."""
     work = _current(standing)
