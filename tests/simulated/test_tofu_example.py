@@ -78,8 +78,8 @@ def test_the_example_is_applied_changed_imported_and_destroyed(tmp_path, certifi
         assert "from 4 to 3 nodes erases nodes. Set allow_shrink = true" in tofu.apply(code=1)
         assert (site.api.get(path)["held_node_count"], site.api.get(path)["name"]) == (4, "renamed")
 
-        tofu.set_variables(allow_shrink=True, protect_datasets=False)
-        assert "1 added, 4 changed, 0 destroyed" in tofu.apply()
+        tofu.set_variables(allow_shrink=True)
+        assert "1 added, 4 changed, 0 destroyed" in tofu.apply("-var=protect_datasets=false")
         assert (site.api.get(path)["held_node_count"], site.api.get(path)["name"]) == (3, "training")
         assert site.api.get(f"{path}/ports/tensorboard")["access"] == "users"
         assert site.api.get(f"{path}/stacks")[1]["inputs"] == {"packages": ["numpy"]}

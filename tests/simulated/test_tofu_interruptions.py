@@ -83,22 +83,6 @@ def test_a_killed_apply_leaves_no_plugin_and_the_next_names_the_cluster_to_impor
     tofu.require_an_empty_plan()
 
 
-def test_equal_resources_are_never_one_and_a_destroyed_one_is_made_anew(site, tmp_path):
-    key = f'resource "dcsuite_ssh_key" "it" {{\n count = 2\n public_key = "{KEY} twin"\n}}\n'
-    tofu = Tofu(site, tmp_path, cluster(site, "twin", "count = 2") + key)
-    refusals = tofu.apply(code=1)
-    assert "has a cluster twin already" in refusals
-    assert "you have saved this key as key already" in refusals
-    assert (states(site, "twin"), len(tofu.resources())) == (["READY"], 2)
-    tofu.write(cluster(site, "twin", "count = 2\n allow_same_name = true"))
-    tofu.apply()
-    assert states(site, "twin") == ["READY", "READY"]
-    tofu.destroy()
-    tofu.apply()
-    assert states(site, "twin") == ["DELETED", "DELETED", "READY", "READY"]
-    assert len({one["id"] for one in tofu.resources().values()}) == 2
-
-
 def test_a_failed_create_stays_in_the_state_and_is_replaced_despite_its_protection(site, tmp_path):
     tofu = Tofu(site, tmp_path, cluster(site, "failing", 'init_script = "false"\n deletion_protection = true'))
     assert "the init script failed" in tofu.apply(code=1)
@@ -107,7 +91,17 @@ def test_a_failed_create_stays_in_the_state_and_is_replaced_despite_its_protecti
     tofu.write(cluster(site, "failing", 'init_script = "echo hush"\n deletion_protection = true'))
     assert "hush" not in tofu.apply()
     assert states(site, "failing") == ["DELETED", "READY"]
-    assert "the cluster failing has deletion_protection" in tofu.destroy(code=1)
+
+
+def test_a_tainted_cluster_that_someone_has_retried_is_not_replaced(site, tmp_path):
+    tofu = Tofu(site, tmp_path, cluster(site, "retried", 'init_script = "false"'))
+    tofu.apply(code=1)
+    site.do(f"/v1/clusters/{tofu.resources()['cluster.it']['id']}/retry", {"init_script": "true"})
+    assert "has been retried since the plan was made" in tofu.apply("-refresh=false", code=1)
+    assert "Run `tofu untaint ADDRESS` and apply" in tofu.apply(code=1)
+    tofu("untaint", "dcsuite_cluster.it")
+    assert "0 added, 1 changed, 0 destroyed" in tofu.apply()
+    assert (states(site, "retried"), tofu.resources()["cluster.it"]["was_retried"]) == (["READY"], False)
 
 
 def test_no_lost_reply_doubles_anything_and_no_error_is_read_as_gone(site, tmp_path):

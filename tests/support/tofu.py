@@ -25,6 +25,34 @@ def site_for_tofu(directory, certificates):
         yield site
 
 
+@contextmanager
+def mixed_site(directory, certificates):
+    with site_for_tofu(directory, certificates) as site:
+        site.pool(6, site.profile(name="gpu"))
+        site.pool(2, site.profile(name="cpu", gpu_count=0))
+        yield site
+
+
+def resource(kind, label, /, **attributes):
+    """The values are written as in a configuration."""
+    lines = "".join(f"  {name} = {value}\n" for name, value in attributes.items())
+    return f'resource "dcsuite_{kind}" "{label}" {{\n{lines}}}\n'
+
+
+def cluster(label, **attributes):
+    return resource("cluster", label, **{"name": f'"{label}"', "profile": '"gpu"', "node_count": 1} | attributes)
+
+
+def groups(gpu_count, more=""):
+    work = f'{{ profile = "gpu", node_count = {gpu_count}{more} }}'
+    return f'{{ login = {{ profile = "cpu", node_count = 1 }}, work = {work} }}'
+
+
+def part_of(path):
+    """Return the attribute that puts a resource on the cluster at this path."""
+    return {"cluster_id": f'"{path.rpartition("/")[2]}"'}
+
+
 def _on_one_line(output):
     """tofu wraps its messages."""
     return " ".join(output.split())

@@ -8,6 +8,6 @@ Who does what:
 What must stay true:
 - What was accepted reaches the state, whatever happens afterwards. It is tainted only if its operation has failed.
 - Nothing is adopted by its name, so no two resources ever manage one thing.
-- Only the control plane's word that a thing was deleted makes it gone. An error never does, and a 404 is one.
+- In a refresh, only the control plane's word that a thing was deleted makes it gone. An error, such as a 404, does not.
 - Whatever erases data needs an opt-in, and is refused in the plan without it.
 """

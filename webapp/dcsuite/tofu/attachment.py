@@ -5,7 +5,7 @@ from typing import Any
 from ansible_collections.dcsuite.metal.plugins.module_utils.api import Json
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
-from .attributes import FLAG, ID, STATE, TEXT, State, changed, defaulted, given, optional, required
+from .attributes import FLAG, ID, STATE, TEXT, State, changed, defaulted, for_destroy, given, optional, required
 from .cluster_part import CLUSTER_ID, ClusterPart
 from .resource import Accepted
 
@@ -24,7 +24,7 @@ class Attachment(ClusterPart):
         # It is not fixed, since one that comes from the cluster's hostnames is unknown in the plan of each resize.
         optional("node", TEXT, "The host name of the one node that gets a block volume."),
         defaulted("read_only", FLAG, False, "Whether the nodes may only read it.", is_fixed=True),
-        defaulted("force_destroy", FLAG, False, "Detach it without asking the nodes, which loses unwritten data."),
+        for_destroy("force_destroy", FLAG, False, "Detach it without asking the nodes, which loses unwritten data."),
         STATE,
     )
     results = ("state",)
@@ -48,7 +48,7 @@ class Attachment(ClusterPart):
         return bool(prior["state"] == "ATTACHED")
 
     def _start_attaching(self, planned: State) -> str:
-        body = {"volume": planned["volume_id"]} | given(planned, "path", "node", "read_only")
+        body = {"volume": planned["volume_id"], "node": self.node_of(planned)} | given(planned, "path", "read_only")
         return str(self.site.send("POST", self.route(planned), body, subject=planned["cluster_id"])["operation_id"])
 
     def request(self, planned: State) -> Accepted:
@@ -56,6 +56,8 @@ class Attachment(ClusterPart):
 
     def change(self, prior: State, planned: State) -> None:
         if changed(prior, planned, "node"):
+            if self.node_of(planned) not in self.members(planned):
+                raise MetalError(f"node: must be one of the cluster's. The volume stays on {prior['node']}")
             self.remove(prior)
             self.site.finish(self._start_attaching(planned))
         elif not self.is_settled(prior):

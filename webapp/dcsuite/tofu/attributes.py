@@ -35,12 +35,14 @@ class Field(Attribute):
         description: str,
         is_fixed: bool = False,
         is_opt_in: bool = False,
+        is_for_destroy: bool = False,
         meaning: Meaning | None = None,
         **options: Any,
     ) -> None:
         super().__init__(name, kind, description, **options)
         self.is_fixed = is_fixed  # the API cannot change it
         self.is_opt_in = is_opt_in
+        self.is_for_destroy = is_for_destroy
         self.meaning = meaning
 
     def to_pb(self) -> Any:
@@ -89,6 +91,11 @@ def chosen(name: str, kind: TfType, description: str, **options: Any) -> Field:
 def opt_in(name: str, description: str) -> Field:
     """Make a flag that counts only while a plan is made or a thing created, so that setting it is no change."""
     return defaulted(name, FLAG, False, description, is_opt_in=True)
+
+
+def for_destroy(name: str, kind: TfType, default: Any, description: str, **options: Any) -> Field:
+    """Make an attribute that only the state keeps. A destroy sees no configuration, so it must be applied first."""
+    return defaulted(name, kind, default, description, is_for_destroy=True, **options)
 
 
 def shown(name: str, kind: TfType, description: str, **options: Any) -> Field:

@@ -14,7 +14,7 @@ from .cluster_fields import FIELDS, OF_THE_HEAD
 from .cluster_part import GONE, cluster_named
 from .resource import Accepted, Resource, taken
 from .template_inputs import Inputs
-from .volume import grow_volume
+from .volume import grow_volume, require_no_shrink
 
 _IN_USE = ("READY", "READY_DEGRADED")
 _QUOTA = "shared_storage_quota_gib"
@@ -37,7 +37,7 @@ class Cluster(Resource):
     noun = "cluster"
     fields = FIELDS
     results = ("state", "reason", "effective_ends_at")
-    loss = "all that is on its nodes"
+    loss = "all that is on its nodes, and the /shared that was made for it"
 
     def identify(self, key: str) -> State:
         cluster_id = cluster_named(self.site, key)
@@ -50,6 +50,7 @@ class Cluster(Resource):
             return None
         nodes = list(self.site.api.every(path("clusters", state["id"], "nodes")))
         head = cluster["head"] or {}
+        has_failed = state["state"] == "FAILED" or bool(state["was_retried"])
         return {
             **{name: cluster[name] for name in (*_AS_IN_THE_API, "state", "reason", "ssh_user")},
             **of_tenant(cluster["tenant_id"], f"{cluster['organization']}/{cluster['tenant']}"),
@@ -62,6 +63,7 @@ class Cluster(Resource):
             "init_script": state["init_script"] or "",  # it cannot change, and reading it takes the right to write
             "ends_at": _own_end(state, cluster),
             "effective_ends_at": cluster["ends_at"],
+            "was_retried": has_failed and cluster["state"] != "FAILED",
         }
 
     def _shared_volume(self, cluster: Json) -> State:
@@ -101,6 +103,7 @@ class Cluster(Resource):
 
     def refine(self, prior: State | None, config: State, planned: State) -> None:
         node_groups.plan(self.site, prior, config, planned)
+        planned["was_retried"] = False
         if config["scheduler"] == "":
             raise MetalError("scheduler: must be a template's name, or none")
         scheduler = planned["scheduler"] if prior else config["scheduler"] or "slurm"
@@ -123,21 +126,39 @@ class Cluster(Resource):
             names.remove("scheduler")
         if "profile" not in names and not node_groups.keeps_its_layout(prior, planned):
             names.append("node_groups")
-        can_grow = prior["storage"] == "volumes" and (planned[_QUOTA] is Unknown or planned[_QUOTA] > prior[_QUOTA])
-        if planned[_QUOTA] != prior[_QUOTA] and not can_grow:
+        if planned[_QUOTA] != prior[_QUOTA] and prior["storage"] != "volumes":
             names.append(_QUOTA)
         return names
 
     def plan_update(self, prior: State, config: State, planned: State) -> None:
         node_groups.require_opt_ins(prior, config, planned)
+        require_no_shrink(f"/shared of the cluster {prior['name']}", _QUOTA, prior, planned)
         if planned["node_groups"] != prior["node_groups"] or not self.is_settled(prior):
             planned["hostnames"] = Unknown
         if not self.is_settled(prior):
             planned |= {field.name: Unknown for field in OF_THE_HEAD}
 
     def require_deletable(self, prior: State) -> None:
+        """A failed create leaves a taint, which outlasts a retry in the console and the work that is done after it."""
+        if prior["was_retried"]:
+            raise MetalError(
+                f"the cluster {prior['name']} has been retried since its create failed, and may be in use. "
+                "Run `tofu untaint ADDRESS` and apply, which keeps it. After that it can be destroyed"
+            )
         if prior["deletion_protection"] and prior["state"] != "FAILED":
-            raise MetalError(f"the cluster {prior['name']} has deletion_protection; set it to false, and apply first")
+            raise MetalError(
+                f"the cluster {prior['name']} has deletion_protection. Set that to false, and apply it in place first, "
+                "for which it must not be tainted"
+            )
+
+    def require_replaceable(self, prior: State, planned: State) -> None:
+        super().require_replaceable(prior, planned)
+        node_groups.require_profiles(self.site, planned)
+        if changed(prior, planned, "volumes_at_delete") and prior["state"] != "FAILED":
+            raise MetalError(
+                f"the cluster {prior['name']} would be destroyed with its former volumes_at_delete, "
+                f"{prior['volumes_at_delete']}. Apply the new one in place first"
+            )
 
     def request(self, planned: State) -> Accepted:
         body = given(planned, *_AS_IN_THE_API, "init_script", "scheduler", "ends_at", "capacity_wait_seconds")

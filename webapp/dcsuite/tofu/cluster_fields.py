@@ -15,7 +15,7 @@ from .attributes import (
     TEXT_SET,
     ObjectsByName,
     chosen,
-    defaulted,
+    for_destroy,
     one_of,
     opt_in,
     optional,
@@ -66,7 +66,7 @@ FIELDS = (
     optional("ends_at", TEXT, "When the control plane deletes it, in ISO 8601.", meaning=read_moment),
     optional("capacity_wait_seconds", NUMBER, "How long the create waits in line for nodes."),
     optional("drain_timeout_seconds", NUMBER, "How long a shrink or a re-imaging waits for jobs."),
-    defaulted(
+    for_destroy(
         "volumes_at_delete",
         TEXT,
         "recoverable",
@@ -79,6 +79,7 @@ FIELDS = (
     ALLOW_REPLACE,
     STATE,
     shown("reason", TEXT, "Why it is FAILED or READY_DEGRADED."),
+    shown("was_retried", FLAG, "Its create failed, and someone has retried it. Only a change in place clears this."),
     shown("effective_ends_at", TEXT, "When it ends, which its reservation may make sooner than ends_at."),
     shown("hostnames", TEXT_LIST, "Of its nodes, the head node first."),
     shown("ssh_user", TEXT, "The shared user."),

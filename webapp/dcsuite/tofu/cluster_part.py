@@ -38,11 +38,32 @@ class ClusterPart(Resource):
         state = {"cluster_id": cluster_named(self.site, cluster), self.key: own_key}
         return state | {"id": self.id_of(state)}
 
+    def members(self, state: State) -> dict[str, str]:
+        """Return the host names of the cluster's nodes, by all that the API knows them by."""
+        nodes = list(self.site.api.every(path("clusters", state["cluster_id"], "nodes")))
+        return {node[name]: node["hostname"] for name in ("hostname", "name", "id") for node in nodes}
+
+    def _successors(self, state: State) -> dict[str, str]:
+        """Return the host name of the latest spare, by the machine's name and the host name of each replaced node."""
+        successors: dict[str, str] = {}
+        replacements = {"subject": state["cluster_id"], "kind": "replace_node", "status": "COMPLETED"}
+        for operation in self.site.api.every(path("operations"), **replacements):  # the newest comes first
+            removed, added = operation["result"]["removed"], operation["result"]["added"]
+            for (machine, hostname), spare in zip(removed.items(), added.values(), strict=False):
+                latest = successors.get(spare, spare)
+                successors |= {machine: latest, hostname: latest}
+        return successors
+
     def hostnames(self, state: State, keys: list[str]) -> set[str]:
-        """Return the host names of these nodes, which the API also knows by their machines' names and ids."""
-        nodes = self.site.api.every(path("clusters", state["cluster_id"], "nodes"))
-        by_machine = {node[name]: node["hostname"] for node in nodes for name in ("id", "name")}
-        return {by_machine.get(key, key) for key in keys}
+        """Return the host names of these nodes. One that was replaced stands for its spare, which has another name."""
+        known = self.members(state) if keys else {}
+        if set(keys) - known.keys():
+            known = self._successors(state) | known
+        return {known.get(key, key) for key in keys}
+
+    def node_of(self, planned: State) -> str | None:
+        """Return the host name that its `node` stands for now."""
+        return self.hostnames(planned, [planned["node"]]).pop() if planned["node"] else None
 
     def is_another_spelling(self, name: str, value: Any, state: State) -> bool:
         return name == "node" and len(self.hostnames(state, [value, state[name]])) == 1

@@ -13,6 +13,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalE
 
 from .attributes import State, changed, given, is_known
 from .control_plane import ControlPlane
+from .resource import lacking
 
 SHORTHAND = ("profile", "node_count", "image_version")
 Groups = dict[str, State]
@@ -97,15 +98,22 @@ def require_opt_ins(prior: State, config: State, planned: State) -> None:
     for name, count, wanted in _changes(prior, planned, "node_count"):
         shrinking = f"shrinking the group {name} of the cluster {prior['name']} from {count} to {wanted} nodes"
         if wanted < count and config["allow_shrink"] is not True:
-            raise MetalError(f"{shrinking} erases nodes. Set allow_shrink = true if you mean that")
+            raise lacking("allow_shrink", f"{shrinking} erases nodes")
         if wanted < count and prior["deletion_protection"] and planned["deletion_protection"] is True:
             raise MetalError(f"{shrinking} is barred by its deletion_protection. Set that to false")
     for name, version, wanted in _changes(prior, planned, "image_version"):
         if config["allow_reimage"] is not True:
-            raise MetalError(
-                f"taking the group {name} of the cluster {prior['name']} from the image version {version} to {wanted} "
-                "writes its boot disks anew. Set allow_reimage = true if you mean that"
-            )
+            group = f"the group {name} of the cluster {prior['name']}"
+            taking = f"taking {group} from the image version {version} to {wanted}"
+            raise lacking("allow_reimage", f"{taking} writes its boot disks anew")
+
+
+def require_profiles(site: ControlPlane, planned: State) -> None:
+    """Refuse a new cluster whose profile does not exist, as far as it is known."""
+    groups = [planned] if planned["node_groups"] is Unknown else planned["node_groups"].values()
+    for group in groups:
+        if group is not Unknown and group["profile"] is not Unknown:
+            site.api.get(path("profiles", group["profile"]))
 
 
 def for_a_create(planned: State) -> Json:

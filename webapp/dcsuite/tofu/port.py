@@ -47,11 +47,15 @@ class Port(ClusterPart):
     def request(self, planned: State) -> Accepted:
         if self.find(planned):
             raise taken(f"the cluster has a published port {planned['name']}", self.id_of(planned))
-        self.site.send("POST", self.route(planned), {name: planned[name] for name in ("name", *_DEFINITION)})
+        body = {name: planned[name] for name in ("name", *_DEFINITION)} | {"node": self.node_of(planned)}
+        self.site.send("POST", self.route(planned), body)
         return Accepted(self.id_of(planned))
 
     def change(self, prior: State, planned: State) -> None:
-        self.site.send("PATCH", self.route(prior, prior["name"]), changed(prior, planned, *_DEFINITION))
+        changes = changed(prior, planned, *_DEFINITION)
+        if "node" in changes:
+            changes["node"] = self.node_of(planned)
+        self.site.send("PATCH", self.route(prior, prior["name"]), changes)
 
     def remove(self, prior: State) -> None:
         if self.find(prior):

@@ -16,9 +16,9 @@ from .provider import Provider
 from .reporting import reported
 
 
-def _decoded(value: pb.DynamicValue) -> Any:
+def _decoded(value: bytes) -> Any:
     """Every extension of MessagePack stands for an unknown value here."""
-    return msgpack.unpackb(value.msgpack, ext_hook=lambda code, data: Unknown) if value.msgpack else None
+    return msgpack.unpackb(value, ext_hook=lambda code, data: Unknown) if value else None
 
 
 class Servicer(ProviderServicer):
@@ -31,16 +31,24 @@ class Servicer(ProviderServicer):
         return response
 
     def PlanResourceChange(self, request: Any, context: Any) -> Any:
+        """tofu plans a replacement as a change, and then as a create that gets the private data of that change.
+
+        Nothing else tells the provider of `-replace`, so that data is the state of what would be replaced.
+        """
         resource = self.app.resource_named(request.type_name)
-        prior = _decoded(request.prior_state)
+        prior = _decoded(request.prior_state.msgpack)
         diagnostics = Diagnostics()
         response = pb.PlanResourceChange.Response()
         with reported(diagnostics, f"The plan for the {resource.noun} is refused"):
-            if _decoded(request.proposed_new_state) is None:
+            if _decoded(request.proposed_new_state.msgpack) is None:
                 resource.require_deletable(prior)
                 response.planned_state.CopyFrom(request.proposed_new_state)
             else:
-                planned, replacing = resource.make_plan(prior, _decoded(request.config))
+                planned, replacing = resource.make_plan(prior, _decoded(request.config.msgpack))
+                if prior:
+                    response.planned_private = request.prior_state.msgpack
+                elif request.prior_private:
+                    resource.require_replaceable(_decoded(request.prior_private), planned)
                 response.planned_state.CopyFrom(to_dynamic_value(planned))
                 for name in replacing:
                     response.requires_replace.add().steps.add(attribute_name=name)

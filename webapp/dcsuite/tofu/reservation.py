@@ -18,12 +18,13 @@ from .attributes import (
     State,
     changed,
     chosen,
-    defaulted,
+    for_destroy,
     given,
     of_tenant,
+    opt_in,
     required,
 )
-from .resource import Accepted, Resource
+from .resource import Accepted, Resource, lacking
 
 _CHANGEABLE = ("name", "node_count", "starts_at", "ends_at")
 
@@ -40,7 +41,8 @@ class Reservation(Resource):
         required("node_count", NUMBER, "How many nodes are promised."),
         chosen("starts_at", TEXT, "In ISO 8601. By default now, as for any time in the past.", meaning=read_moment),
         required("ends_at", TEXT, "In ISO 8601.", meaning=read_moment),
-        defaulted("force_destroy", FLAG, False, "Cancel it even while clusters draw on it, which may delete them."),
+        for_destroy("force_destroy", FLAG, False, "Cancel it even while clusters draw on it, which may delete them."),
+        opt_in("allow_shrink", "Let an earlier ends_at bring forward the ends of the clusters that draw on it."),
         ALLOW_REPLACE,
         STATE,
     )
@@ -64,6 +66,15 @@ class Reservation(Resource):
     def is_spent(self, prior: State, planned: State) -> bool:
         """One that has run its course is made again only for another time."""
         return bool(prior["state"] == "ENDED" and planned["ends_at"] != prior["ends_at"])
+
+    def plan_update(self, prior: State, config: State, planned: State) -> None:
+        if config["allow_shrink"] is True or not changed(prior, planned, "ends_at"):
+            return
+        is_earlier = read_moment("ends_at", planned["ends_at"]) < read_moment("ends_at", prior["ends_at"])
+        drawing = self.site.record("reservations", prior["id"])["cluster_ids"]
+        if is_earlier and drawing:
+            harm = f"ending the reservation {prior['name']} earlier may delete the clusters {', '.join(drawing)}"
+            raise lacking("allow_shrink", harm)
 
     def request(self, planned: State) -> Accepted:
         body = given(planned, *_CHANGEABLE, "profile") | {"tenant": self.tenant_id(planned)}

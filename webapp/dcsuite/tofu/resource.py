@@ -14,6 +14,13 @@ from .attributes import Field, State, filled, is_known
 from .control_plane import ControlPlane, OperationFailed
 from .reporting import TROUBLE, in_words, reported
 
+# `tofu destroy` plans the configuration first, and does not tell the provider why.
+IF_DESTROYING = "If this is `tofu destroy`, add -refresh=false"
+
+
+class LeftInPlace(MetalError):
+    """It cannot be removed now, and is forgotten, since it must not hold up the destroy of its cluster."""
+
 
 class Accepted(NamedTuple):
     id: str
@@ -58,15 +65,12 @@ class Resource(Described, iface.Resource):
             return Plan(planned | {"state": Unknown}, ["state"])
         fixed = self.fixed_changes(prior, planned)
         if fixed and (self.loss is None or config["allow_replace"] is True):
-            self.require_deletable(prior)
             return Plan(planned, fixed)
         # A value that is still unknown may turn out the same. tofu plans again once it is known.
         certain = [name for name in fixed if is_known(config[name])]
         if certain:
-            raise MetalError(
-                f"{' and '.join(certain)} cannot be changed so on the {self.noun} {prior['name']}, and a new one "
-                f"would cost {self.loss}. Set allow_replace = true if you mean that"
-            )
+            what = f"{' and '.join(certain)} cannot be changed so on the {self.noun} {prior['name']}"
+            raise lacking("allow_replace", f"{what}, and a new one would cost {self.loss}")
         if planned != prior or not self.is_settled(prior):
             self.plan_update(prior, config, planned)
             planned |= dict.fromkeys(self.results, Unknown)
@@ -141,12 +145,16 @@ class Resource(Described, iface.Resource):
         with reported(ctx.diagnostics, f"The {self.noun} was not changed as planned"):
             self.change(current, planned)
             return self._completed(ctx, planned)
-        return current  # the next refresh finds what part of the change was made
+        # The next refresh finds what part of the change was made. What cannot be changed may still have to go.
+        return current | {field.name: planned[field.name] for field in self.fields if field.is_for_destroy}
 
     def delete(self, ctx: iface.DeleteContext, current: State) -> State | None:
         with reported(ctx.diagnostics, f"The {self.noun} was not destroyed"):
             self.require_deletable(current)
-            self.remove(current)
+            try:
+                self.remove(current)
+            except LeftInPlace as reason:
+                ctx.diagnostics.add_warning(f"The {self.noun} was only forgotten", in_words(reason))
             return None
         return current
 
@@ -218,6 +226,17 @@ class Resource(Described, iface.Resource):
 
     def require_deletable(self, prior: State) -> None:
         """Refuse to destroy what is protected."""
+
+    def require_replaceable(self, prior: State, planned: State) -> None:
+        """Refuse what would fail only after something has been destroyed."""
+        self.require_deletable(prior)
+        if "tenant" in planned:
+            self.tenant_id(planned)
+
+
+def lacking(opt_in: str, harm: str) -> MetalError:
+    """Make the error for a plan that would do harm without its opt-in."""
+    return MetalError(f"{harm}. Set {opt_in} = true if you mean that. {IF_DESTROYING}")
 
 
 def taken(what: str, import_id: str, advice: str = "") -> MetalError:

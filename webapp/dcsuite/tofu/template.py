@@ -6,9 +6,23 @@ from tf.types import Map, Unknown
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.api import path
 
-from .attributes import FLAG, ID, NUMBER, STATE, TEXT, TEXT_MAP, TEXT_SET, State, changed, defaulted, required, shown
+from .attributes import (
+    FLAG,
+    ID,
+    NUMBER,
+    STATE,
+    TEXT,
+    TEXT_MAP,
+    TEXT_SET,
+    State,
+    changed,
+    defaulted,
+    for_destroy,
+    required,
+    shown,
+)
 from .cluster_part import CLUSTER_ID, ClusterPart
-from .resource import Accepted, taken
+from .resource import Accepted, LeftInPlace, taken
 from .template_inputs import Inputs, as_text
 
 
@@ -24,7 +38,7 @@ class Template(ClusterPart):
         defaulted("inputs", TEXT_MAP, {}, "Those left out have their defaults. Write a list with jsonencode."),
         defaulted("secret_inputs", TEXT_MAP, {}, "The inputs that the API never gives back.", sensitive=True),
         defaulted("nodes", TEXT_SET, [], "The host names of the nodes that get it. By default all."),
-        defaulted("force_destroy", FLAG, False, "Forget it even if its own removal fails."),
+        for_destroy("force_destroy", FLAG, False, "Forget it even if its own removal fails."),
         STATE,
         shown("ports", Map(NUMBER), "The ports that it listens on, by name."),
         shown("urls", TEXT_MAP, "The addresses of the ports that were published with it, by their names."),
@@ -64,7 +78,7 @@ class Template(ClusterPart):
     def _start_applying(self, planned: State, earlier_secrets: State) -> str:
         texts = dict.fromkeys(earlier_secrets) | planned["inputs"] | planned["secret_inputs"]
         inputs = Inputs(self.site, planned["name"]).for_the_api(texts)
-        body = {"name": planned["name"], "inputs": inputs, "nodes": planned["nodes"]}
+        body = {"name": planned["name"], "inputs": inputs, "nodes": sorted(self.hostnames(planned, planned["nodes"]))}
         return str(self.site.send("POST", self.route(planned), body, subject=planned["cluster_id"])["operation_id"])
 
     def request(self, planned: State) -> Accepted:
@@ -88,6 +102,12 @@ class Template(ClusterPart):
     def remove(self, prior: State) -> None:
         if not self.is_settled(prior):  # what is under way may be its removal
             self.site.wait_until_idle(prior["cluster_id"])
-        if self.find(prior):
-            body = {"force": prior["force_destroy"]}
-            self.site.carry_out("DELETE", self.route(prior, prior["name"]), body, subject=prior["cluster_id"])
+        if not self.find(prior):
+            return
+        if self.site.record("clusters", prior["cluster_id"])["is_stopped"]:
+            raise LeftInPlace(
+                f"its cluster is stopped, so {prior['name']} stays until that is deleted. To remove it sooner, start "
+                f"the cluster, and run `dcs template remove {prior['cluster_id']} {prior['name']}`"
+            )
+        body = {"force": prior["force_destroy"]}
+        self.site.carry_out("DELETE", self.route(prior, prior["name"]), body, subject=prior["cluster_id"])

@@ -1,7 +1,5 @@
 """The resource dcsuite_volume."""
 
-from tf.types import Unknown
-
 from ansible_collections.dcsuite.metal.plugins.module_utils.api import path
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 
@@ -16,14 +14,14 @@ from .attributes import (
     State,
     changed,
     chosen,
-    defaulted,
+    for_destroy,
     given,
     of_tenant,
     required,
 )
 from .cluster_part import GONE
 from .control_plane import ControlPlane
-from .resource import Accepted, Resource
+from .resource import IF_DESTROYING, Accepted, Resource
 
 
 def grow_volume(site: ControlPlane, volume_id: str, size_gib: int) -> None:
@@ -31,6 +29,13 @@ def grow_volume(site: ControlPlane, volume_id: str, size_gib: int) -> None:
     site.wait_until_idle(volume_id)
     if site.record("volumes", volume_id)["stored_gib"] != size_gib:
         site.carry_out("POST", path("volumes", volume_id, "grow"), {"size_gib": size_gib}, subject=volume_id)
+
+
+def require_no_shrink(what: str, attribute: str, prior: State, planned: State) -> None:
+    """A smaller size takes no new volume either, since it is what a plan finds after someone has grown this one."""
+    size_gib = prior[attribute]
+    if changed(prior, planned, attribute) and planned[attribute] < size_gib:
+        raise MetalError(f"{what} has {size_gib} GiB, and never shrinks. Set {attribute} to that. {IF_DESTROYING}")
 
 
 class Volume(Resource):
@@ -43,7 +48,7 @@ class Volume(Resource):
         *TENANT,
         chosen("kind", TEXT, "file, which is the default, or block.", is_fixed=True),
         required("size_gib", NUMBER, "It can grow, also while it is attached, and never shrinks."),
-        defaulted("deletion_protection", FLAG, True, "While it is true, this provider does not erase the volume."),
+        for_destroy("deletion_protection", FLAG, True, "While it is true, this provider does not erase the volume."),
         ALLOW_REPLACE,
         STATE,
     )
@@ -67,16 +72,15 @@ class Volume(Resource):
     def is_settled(self, prior: State) -> bool:
         return bool(prior["state"] == "READY")
 
-    def fixed_changes(self, prior: State, planned: State) -> list[str]:
-        shrinks = planned["size_gib"] is not Unknown and planned["size_gib"] < prior["size_gib"]
-        return super().fixed_changes(prior, planned) + (["size_gib"] if shrinks else [])
+    def plan_update(self, prior: State, config: State, planned: State) -> None:
+        require_no_shrink(f"the volume {prior['name']}", "size_gib", prior, planned)
 
     def require_deletable(self, prior: State) -> None:
         """One that could not be made holds nothing."""
         if prior["deletion_protection"] and prior["state"] != "FAILED":
             raise MetalError(
                 f"the volume {prior['name']} has deletion_protection. To erase it with its snapshots, set that to "
-                "false, and apply first. To keep it, forget it with `tofu state rm`"
+                "false, and apply it in place first. To keep it, forget it with `tofu state rm`"
             )
 
     def request(self, planned: State) -> Accepted:
