@@ -17,7 +17,7 @@ from support.world import populate
 DIRECTORY = Path(__file__).parents[1] / "formats"
 SHOWN = """profiles machines nodes images clusters operations mounts switches tenants billing/rates
 volumes volumes/{volume_id}/snapshots storage-backends billing/storage-rates clusters/{cluster_id}/logins
-clusters/{cluster_id}/nodes clusters/{cluster_id}/report clusters/{cluster_id}/stacks
+clusters/{cluster_id}/nodes clusters/{cluster_id}/report clusters/{cluster_id}/stacks clusters/{cluster_id}/ports
 operations/{operation_id}/log checks/{run_id}
 baselines reservations maintenance-windows webhooks webhooks/{webhook_id}/deliveries events machines/{node_id}/history
 billing/organization-rates billing/credits?start=2020-01-01 billing/closed-months"""

@@ -1,4 +1,4 @@
-"""Published ports and their certificates get tables, and a template the nodes that were chosen for it."""
+"""Published ports get tables, a template its chosen nodes, and the fleet what the driver `ironic` needs."""
 
 import json
 import secrets
@@ -42,6 +42,16 @@ class PortCertificate(Record):
     organization_id = _reference("organization")
 
 
+class IronicSweep(Record):
+    error = pw.TextField(null=True)
+    lacking = pw.IntegerField()
+    breaker_open = pw.BooleanField()
+    left_out = pw.JSONField()
+
+
+_TABLES = [PublishedPort, PortCertificate, IronicSweep]
+
+
 def _publish_the_templates_ports(db: Any) -> None:
     """An uploaded template may have counted on SSH as its only guard, so its owner has to enable its port."""
     applied = db.execute_sql(
@@ -70,7 +80,24 @@ def _publish_the_templates_ports(db: Any) -> None:
 
 
 def up(migrator: Any, db: Any) -> None:
-    migrator.migrate(migrator.add_column("stack", "nodes", pw.JSONField(null=True)))
-    db.bind([PublishedPort, PortCertificate])
-    db.create_tables([PublishedPort, PortCertificate])
+    def add_required(table: str, name: str, kind: type[pw.Field], default: str) -> Any:
+        """The migrator's add_column would make SQLite drop the table and copy it."""
+        field = kind(constraints=[pw.SQL(f"DEFAULT {default}")])
+        return migrator.alter_add_column(table, name, field, allow_not_null=True)
+
+    migrator.migrate(
+        migrator.add_column("stack", "nodes", pw.JSONField(null=True)),
+        add_required("profile", "driver", pw.TextField, "'native'"),
+        add_required("profile", "require_full_erase", pw.BooleanField, "true"),
+        migrator.add_column("profile", "resource_class", pw.TextField(null=True)),
+        migrator.add_column("machine", "ironic_id", pw.TextField(null=True, unique=True)),
+        migrator.add_column("machine", "boot_disk_gib", pw.IntegerField(null=True)),
+        add_required("node", "may_be_claimed", pw.BooleanField, "false"),
+        migrator.add_column("node", "ironic_status", pw.TextField(null=True)),
+        migrator.add_column("node", "ironic_judged_at", pw.TextField(null=True)),
+        migrator.add_column("work", "ironic_progress", pw.JSONField(null=True)),
+        add_required("erasure", "erased_by", pw.TextField, "'native'"),
+    )
+    db.bind(_TABLES)
+    db.create_tables(_TABLES)
     _publish_the_templates_ports(db)
