@@ -52,8 +52,8 @@
 - name: Name the release's environment
   ansible.builtin.set_fact:
     __control_plane_venv: >-
-      /opt/dcsuite/{{ ([control_plane_package, __control_plane_wheel.checksum | default(''), __control_plane_pins] | join
-                       | hash('sha256'))[:12] }}
+      /opt/dcsuite/{{ ([control_plane_package, __control_plane_wheel.checksum | default(''), __control_plane_pins,
+                        __control_plane_extras] | join | hash('sha256'))[:12] }}
 
 - name: Install the Python packages
   ansible.builtin.shell:
@@ -63,7 +63,7 @@
       python3 -m venv --clear {{ __control_plane_venv }}
       cd {{ __control_plane_venv }}
       cat >constraints.txt
-      bin/pip install --quiet --constraint constraints.txt -- {{ __control_plane_wanted | quote }}
+      bin/pip install --quiet --constraint constraints.txt -- {{ __control_plane_wanted | quote }} {{ __control_plane_extras }}
       touch installed
     stdin: "{{ __control_plane_pins }}"
     creates: "{{ __control_plane_venv }}/installed"

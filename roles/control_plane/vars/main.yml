@@ -7,6 +7,8 @@ __control_plane_has_server: "{{ control_plane_database == 'postgresql' }}"
 __control_plane_is_wheel: "{{ control_plane_package is match('[^:]*[.]whl$') }}"
 __control_plane_wanted: >-
   {{ '/opt/dcsuite/' ~ control_plane_package | basename if __control_plane_is_wheel else control_plane_package }}
+# pip takes an extra from the package that is named beside it, and asks no index for it.
+__control_plane_extras: "{{ 'dcsuite[ironic]' | quote if control_plane_settings.ironic_cloud | default('') else '' }}"
 __control_plane_pins: >-
   {{ lookup('ansible.builtin.file', control_plane_constraints_file or role_path ~ '/files/constraints.txt')
      if control_plane_pins_dependencies | bool else '' }}
