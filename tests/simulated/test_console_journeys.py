@@ -181,6 +181,12 @@ def test_metrics_are_drawn_with_their_gaps(site, page):
     assert [path.get_attribute("d").count("M") for path in paths] == [2, 2]
 
 
+def test_each_nodes_draw_and_temperature_are_shown(site, page):
+    page.goto(f"clusters/{site.ids['cluster_id']}/power")  # which is stopped
+    expect(row(page, "gpu-2")).to_contain_text(re.compile(r"Off\s+18 W\s+22 °C"))
+    picture(page, "power")
+
+
 def test_logs_are_shown_for_a_time_and_stand_still_while_paused(site, page):
     def write(text, minutes_ago=0):
         LogLine.create(operation=site.ids["operation_id"], text=text, time=now() - timedelta(minutes=minutes_ago))

@@ -11,7 +11,7 @@ from support.loki import serving
 from support.world import populate
 
 TABS = ("", "/jobs", "/volumes", "/logins", "/templates", "/ports", "/report", "/isolation")
-TABS += ("/metrics", "/logs", "/settings")
+TABS += ("/power", "/metrics", "/logs", "/settings")
 PAGES = [
     *("", "operations", "operations/{operation_id}", "clusters", "clusters/new"),
     *(f"clusters/{{cluster_id}}{tab}" for tab in TABS),

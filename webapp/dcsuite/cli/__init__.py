@@ -71,7 +71,7 @@ SECTIONS = {
     "Server": {
         "serve": ("server", "Run the API, the media server, the worker and the ports' gate."),
         "worker": ("server", "Run only the worker."),
-        "doctor": ("care", "Check database, provider, artifact URL, tools, pools, switches, storage and ports."),
+        "doctor": ("care", "Check the site and all that it depends on."),
         "alert-rules": ("alert_rules", "Print the alert rules for Prometheus."),
         "backup": ("care", "Write the records, the key and the images to one file."),
         "restore": ("care", "Make a paused site from a backup."),

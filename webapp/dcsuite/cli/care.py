@@ -64,7 +64,7 @@ def _as_its_owner(config: Path) -> settings.Settings:
 @config_option
 @with_output
 def doctor(config: Path, output: Output) -> None:
-    """Check database, provider, artifact URL, tools and pools. It exits with 1 if there is a problem."""
+    """Check the site and all that it depends on. It exits with 1 if there is a problem."""
     with _explained():
         found = list(checks.examine(_as_its_owner(config)))
     output.show(found, table("check result detail"))

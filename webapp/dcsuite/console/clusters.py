@@ -137,6 +137,11 @@ def isolation(key: str) -> str:
     return _tab("isolation", key, lambda _: {"isolation": get("clusters", key, "isolation")})
 
 
+@pages.get("/<key>/power")
+def power(key: str) -> str:
+    return _tab("power", key, lambda _: {"readings": get("clusters", key, "power")})
+
+
 def _window() -> dict[str, Any]:
     hours = min(max(request.args.get("hours", 1, type=int), 1), 720)
     return {"hours": hours, "start": (end := datetime.now(UTC)) - timedelta(hours=hours), "end": end}
