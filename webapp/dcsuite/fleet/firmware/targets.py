@@ -9,7 +9,8 @@ from .models import CANARY, STABLE, FirmwareBaseline, Flash, MachineFirmware
 
 
 def speaks_redfish(machine: Machine) -> bool:
-    return machine.bmc_address.startswith("http")
+    """A machine that Ironic manages has no address of a BMC."""
+    return bool(machine.bmc_address) and not machine.bmc_address.startswith("ipmi:")
 
 
 class Targets:
