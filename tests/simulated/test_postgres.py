@@ -48,6 +48,8 @@ def test_reading_repairing_and_granting_work_on_postgresql(tmp_path, certificate
         query = {"cluster_id": ids["cluster_id"], "query": "slurm_jobs", "contains": "Check"}
         for route, item in site.api.get("/openapi.json")["paths"].items():
             names = {"name": "gpu" if "profiles" in route else "base" if "images" in route else "ray"}
+            if "/ports" in route:
+                names["name"] = ids["stack"]
             asks_the_head_node = route == "/v1/clusters/{cluster_id}/usage"  # which is stopped
             if "get" in item and not (route.startswith(("/auth", "/v1/sweep")) or asks_the_head_node):
                 taken = {parameter.get("name") for parameter in item["get"].get("parameters", [])}
