@@ -164,11 +164,11 @@ EXAMPLES = r"""
 
 - name: Use the nodes of one of Ironic's resource classes
   dcsuite.metal.profile:
-    name: gpu-l40s
+    name: gpu-a100
     image: gpu
     gpu_count: 4
     driver: ironic
-    resource_class: baremetal-l40s
+    resource_class: baremetal-a100
 """
 
 RETURN = r"""

@@ -5,12 +5,14 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
 
 from dcsuite.clusters.models import Member
+from dcsuite.core import site as core_site
 from dcsuite.fleet.consoles.models import ConsoleRecording
 from dcsuite.fleet.models import Machine
 from dcsuite.operations.models import Operation
@@ -144,6 +146,8 @@ def test_the_other_examples_do_something(applied, tmp_path, monkeypatch):
     applied.cluster("gpu-l40s", 1, name="teaching", tenant="team", logins=True)
     ceph_calls = []  # the example's monitors are not ours
     monkeypatch.setattr(Ceph, "_run", lambda _, *words, **__: ceph_calls.append(words))
+    with_ironic = replace(core_site.settings, ironic_cloud="unused", ironic_clouds_file=str(tmp_path / "absent.yaml"))
+    monkeypatch.setattr(core_site, "settings", with_ironic)
     others = [name for name in MODULES if name not in (*FOR_A_SOUND_SITE, *FOR_BROKEN_MACHINES)]
     variables = {"bmc_address": rack_up(applied, "gpu-09"), "bmc_password": "{{ lookup('env', 'BMC_PASSWORD') }}"}
     run_examples(applied, tmp_path, others, **variables, public_key=KEY, switch_password="unused", ceph_key="A" * 40)

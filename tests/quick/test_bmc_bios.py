@@ -8,7 +8,8 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import bios
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import BmcError
 from dcsuite_lab.redfish.exchange import Response
 from dcsuite_lab.redfish.faults import switches
-from support.firmware import CAPTURED, EVERY_TREE, Bench, skip_pauses
+from support.clock import skip_pauses
+from support.firmware import CAPTURED, EVERY_TREE, Bench
 
 WANTED = {"HyperThreading": "Disabled"}
 

@@ -1,7 +1,5 @@
 """The client against each way in which real BMCs misbehave. The `bmc` fixture fails a test that leaves a session."""
 
-import time
-
 import pytest
 
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import session, transport
@@ -10,6 +8,7 @@ from dcsuite_lab.redfish.faults import switches
 from dcsuite_lab.redfish.service import Response, error
 from dcsuite_lab.redfish.trees import CD, MANAGER, SYSTEM
 from support.bmc import IMAGE
+from support.clock import replace_sleep
 
 
 @pytest.mark.parametrize(
@@ -71,7 +70,7 @@ def test_a_handshake_that_times_out_is_tried_again(driver, bmc, monkeypatch):
 
 def test_the_wait_that_a_bmc_asks_for_is_kept(driver, monkeypatch):
     pauses = []
-    monkeypatch.setattr(time, "sleep", pauses.append)
+    replace_sleep(monkeypatch, pauses.append)
     driver.having("busy_with_seconds")
     switches.reply(driver.service, switches.HOST, Response(503, headers={"Retry-After": "7"}), times=1)
     assert driver.describe()["gpu_count"] == 4

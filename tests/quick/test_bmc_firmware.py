@@ -15,7 +15,8 @@ from dcsuite_lab.redfish.faults import switches
 from dcsuite_lab.redfish.tasks import TASKS
 from dcsuite_lab.redfish.trees import SYSTEM
 from dcsuite_lab.redfish.vendors import UPDATE_SERVICE
-from support.firmware import EVERY_TREE, Bench, assert_flashed_once, on, serving, skip_pauses
+from support.clock import skip_pauses
+from support.firmware import EVERY_TREE, Bench, assert_flashed_once, on, serving
 
 PUSH = "POST .*/upload$"
 

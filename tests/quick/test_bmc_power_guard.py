@@ -13,7 +13,8 @@ from dcsuite_lab.redfish.faults import switches
 from dcsuite_lab.redfish.tasks import TASK_SERVICE, TASKS, move_task
 from dcsuite_lab.redfish.trees import SYSTEM, to
 from dcsuite_lab.redfish.vendors import UPDATE_SERVICE
-from support.firmware import Bench, assert_flashed_once, on, serving, skip_pauses
+from support.clock import skip_pauses
+from support.firmware import Bench, assert_flashed_once, on, serving
 
 DAY_SECONDS = 24 * 3600
 

@@ -1,7 +1,6 @@
 """A refusal that passes changes no result, at whichever request it comes. The `bmc` fixture looks for leaks."""
 
 import itertools
-import time
 from dataclasses import replace
 
 import pytest
@@ -13,6 +12,7 @@ from dcsuite_lab.redfish.faults import switches
 from dcsuite_lab.redfish.service import Response, error
 from dcsuite_lab.redfish.trees import CD, ROOT, SYSTEM, collection, to
 from support.bmc import IMAGE
+from support.clock import skip_pauses
 
 BUSY = error(503, "Base.1.12.ServiceTemporarilyUnavailable", "Busy.", "1")
 REFUSALS = {
@@ -27,11 +27,7 @@ REFUSALS = {
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    """Time passes only in the client's pauses, so its deadlines hold and take no time."""
-    skipped = [0]
-    real = time.monotonic
-    monkeypatch.setattr(time, "sleep", lambda seconds: skipped.append(skipped.pop() + seconds))
-    monkeypatch.setattr(time, "monotonic", lambda: real() + sum(skipped))
+    skip_pauses(monkeypatch)
 
 
 def refuse_request(service, position, refusal):

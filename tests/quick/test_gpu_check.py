@@ -9,6 +9,7 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.checks import gpu
 from ansible_collections.dcsuite.metal.plugins.module_utils.commands import MISSING, TIMED_OUT, Output, capture
 from support import captures
 from support.ansible import run_tasks
+from support.clock import replace_sleep
 
 H100 = "NVIDIA H100 80GB HBM3"
 MANAGER = "Fabric Manager version is : 580.1.02"
@@ -55,7 +56,7 @@ def as_xml(text):
 
 @pytest.fixture
 def judge(tmp_path, monkeypatch):
-    monkeypatch.setattr(gpu.time, "sleep", lambda _: None)
+    replace_sleep(monkeypatch, lambda _: None)
     monkeypatch.setattr(gpu, "attempts", lambda _: range(3))
 
     def run(smi, count=1, model=None, nvlinks=None, bus=None, **others):

@@ -42,7 +42,12 @@ def test_connections_that_stall_hold_up_nobody(site, connect):
     for beginning in ("", "GET /v1/whoami HTTP/1.1\r\nHo", half_a_body(staller.token), never_hangs_up):
         for _ in range(admission.MAX_OPEN_REQUESTS):
             connect(beginning)
-    wait_until(lambda: staller.send("GET", "/v1/whoami").status_code == 429)
+
+    def is_at_the_limit():
+        connect(half_a_body(staller.token))  # since the question below may have taken the place of one
+        return staller.send("GET", "/v1/whoami").status_code == 429
+
+    wait_until(is_at_the_limit)
     assert site.api.post("/v1/orgs", {"name": "meanwhile"})["name"] == "meanwhile"
 
 

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -38,13 +37,6 @@ def on(*names):
 def assert_flashed_once(bench, component):
     assert bench.updates.flashes == [(component, "2.0")]
     assert (bench.updates.version(component), bench.updates.ruined) == ("2.0", set())
-
-
-def skip_pauses(monkeypatch):
-    skipped = [0]
-    for name in ("monotonic", "time"):
-        monkeypatch.setattr(time, name, partial(lambda real: real() + skipped[0], getattr(time, name)))
-    monkeypatch.setattr(time, "sleep", lambda seconds: skipped.__setitem__(0, skipped[0] + seconds))
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):
