@@ -29,6 +29,11 @@ class ApiError(MetalError):
         self.status = status
         self.body = body or {}
 
+    @property
+    def is_server_away(self) -> bool:
+        """Say whether the server is restarting, overloaded or out of reach, so that a later try may succeed."""
+        return self.status in (None, 502, 503, 504)
+
 
 class Missing(MetalError):
     """Something that was named does not exist."""
@@ -151,7 +156,7 @@ class Api:
                 operation = self.get(path("operations", operation_id))
                 heard = time.monotonic()
             except ApiError as error:
-                if error.status not in (None, 502, 503, 504) or time.monotonic() > heard + BUSY_SECONDS:
+                if not error.is_server_away or time.monotonic() > heard + BUSY_SECONDS:
                     raise
                 continue
             if watch:

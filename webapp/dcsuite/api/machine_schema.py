@@ -76,7 +76,7 @@ def version_of(machine: Machine) -> str:
 
 
 def _has_a_password(machine: Machine) -> bool:
-    return machine.state != DECOMMISSIONED and not machine.ironic_id
+    return machine.state != DECOMMISSIONED and not machine.is_in_ironic
 
 
 class MachineSchema(_Settings):

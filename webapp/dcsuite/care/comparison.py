@@ -110,12 +110,12 @@ def _doubt(seen: _Seen) -> str | None:
     if seen.is_busy:
         return "an operation was at work on it"
     is_claimed_unknown_to_us = seen.is_idle and seen.power_state is not None
-    if machine.ironic_id and node and not (node.holder or node.erase_due_at or is_claimed_unknown_to_us):
+    if machine.is_in_ironic and node and not (node.holder or node.erase_due_at or is_claimed_unknown_to_us):
         return None  # a sweep and each reservation compare it with Ironic, and neither erases what it finds
     if node is None or not (node.holder or node.is_idle or node.erase_due_at):  # nothing happens to it by itself
         return "it has been started" if (machine.power_state, seen.power_state) == ("Off", "On") else None
     if isinstance(seen.status, MetalError):
-        return str(seen.status) if machine.ironic_id else f"its BMC does not answer: {seen.status}"
+        return str(seen.status) if machine.is_in_ironic else f"its BMC does not answer: {seen.status}"
     if seen.power_state != "Off":
         return "it is running, and does not answer as that cluster's node" if node.holder else "it is running"
     if not (seen.status["last_reset_time"] and node.last_reset_time):

@@ -42,7 +42,7 @@ def _follow(after: int, filters: Json, output: Output) -> None:
                 after = one["number"]
             is_away = False
         except ApiError as error:
-            if error.status not in (None, 502, 503, 504):
+            if not error.is_server_away:
                 raise
             if not is_away:
                 say(f"{error}; trying on.")

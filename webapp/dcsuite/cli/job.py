@@ -81,7 +81,7 @@ def _wait(cluster: str, number: str, timeout_seconds: float, output: Output) -> 
             try:
                 job = api().get(target)
             except ApiError as error:
-                if standing is None or error.status not in (None, 502, 503, 504):
+                if standing is None or not error.is_server_away:
                     raise
                 job = {"state": "out of sight, as the control plane does not answer", "exit_code": None}
             if standing != _standing(job):

@@ -34,7 +34,7 @@ def _await_approval(site: Api, asked: Json) -> Json:
                 raise Failure(_ENDINGS[str(error)], DENIED) from None
             if str(error) == "slow_down":
                 pause += 5
-            elif str(error) != "authorization_pending" and error.status not in (None, 502, 503, 504):
+            elif str(error) != "authorization_pending" and not error.is_server_away:
                 raise
     raise Failure(_ENDINGS["expired_token"], DENIED)
 

@@ -82,7 +82,7 @@ def pin(machines: list[Machine]) -> dict[str, MetalError]:
 def _visit_unlocked(
     machines: list[Machine], ask: Callable[[Machine, Access], Answer], passwords: dict[str, str] | None
 ) -> list[Answer | MetalError]:
-    out_of_reach = pin(machines) | {machine.name: MetalError(IRONICS) for machine in machines if machine.ironic_id}
+    out_of_reach = pin(machines) | {machine.name: MetalError(IRONICS) for machine in machines if machine.is_in_ironic}
     doubts.settle_due(machines, access)
     watch = locks.Watch()
     if passwords:

@@ -82,7 +82,7 @@ def _switch_when_free(standing: Standing, context: Context, arguments: _Argument
 def _may_be_forced(standing: Standing) -> bool:
     """Of Ironic's machines, that is only one that runs for a cluster of ours, or that its release has left running."""
     is_left_running = standing.work is None and standing.node is not None and standing.node.attachment is not None
-    return not standing.machine.ironic_id or standing.hold.purpose == Purpose.CLUSTER or is_left_running
+    return not standing.machine.is_in_ironic or standing.hold.purpose == Purpose.CLUSTER or is_left_running
 
 
 def _without_ironics_own(standings: list[Standing], report: Report) -> list[Standing]:

@@ -41,7 +41,7 @@ def _operation_for(standing: Standing, erase: bool, is_onboarded: bool) -> Opera
     operation = Operation(kind=DECOMMISSION.kind, subject=standing.machine.id, arguments=asdict(arguments))
     if not arguments.erase:
         why = NEVER_ONBOARDED if erase else NOT_ASKED
-        if standing.machine.ironic_id:
+        if standing.machine.is_in_ironic:
             why = LEFT_TO_IRONIC
         if standing.node and standing.node.attachment:
             why += _MAY_BE_RUNNING

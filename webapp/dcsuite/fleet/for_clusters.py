@@ -145,8 +145,8 @@ class Fleet(Pool):
         if Work.select().join(Hold, on=Hold.machine == Work.machine).where(is_reserved).exists():
             context.wait_for("earlier work on the nodes to stop")
         reserved = list(Machine.select(*lean_machine()).join(Hold).where(is_reserved))
-        failures = claiming.claim_all(holder, [machine for machine in reserved if machine.ironic_id])
-        machines = [machine for machine in reserved if not machine.ironic_id]
+        failures = claiming.claim_all(holder, [machine for machine in reserved if machine.is_in_ironic])
+        machines = [machine for machine in reserved if not machine.is_in_ironic]
         statuses = dict(zip(map(str, machines), bmcs.read(machines, lambda bmc: bmc.status()), strict=True))
         for names in batches(sorted(statuses), _NODES_IN_A_TRANSACTION):
             with changing_held(holder, Purpose.RESERVATION, names=names) as standings:

@@ -121,6 +121,11 @@ class Machine(Record):
         return self.name
 
     @property
+    def is_in_ironic(self) -> bool:
+        """Say whether Ironic powers, deploys and cleans it, so that its BMC and its disks are not ours to touch."""
+        return self.ironic_id is not None
+
+    @property
     def onboarded_profile(self) -> Profile:
         if self.profile is None:
             hint = f"; {self.suggested_profile} matches its hardware" if self.suggested_profile else ""

@@ -57,7 +57,7 @@ def require_no_maintenance(standing: Standing) -> None:
 
 def require_our_bmc(machine: Machine, what_ironic_does: str) -> None:
     """The second argument completes the words "Ironic manages NAME, and"."""
-    if machine.ironic_id:
+    if machine.is_in_ironic:
         raise Conflict(f"Ironic manages {machine}, and {what_ironic_does}")
 
 

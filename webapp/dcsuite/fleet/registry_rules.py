@@ -93,7 +93,7 @@ def find_clashes(changes: list[Change]) -> Iterator[str]:
 
 
 def find_contradictions(machine: Machine) -> Iterator[Problem]:
-    if machine.profile and machine.profile.driver == Driver.IRONIC and not machine.ironic_id:
+    if machine.profile and machine.profile.driver == Driver.IRONIC and not machine.is_in_ironic:
         yield Problem("profile", f"{machine.profile.name} gets its machines from Ironic; enroll the node there")
     if machine.cluster_mac == machine.mac:
         yield Problem("cluster_mac", "is the provisioning NIC; leave it out to carry both networks there")
@@ -133,7 +133,7 @@ class Usage:
         return {key for (key,) in db.execute(attached)}
 
     def is_in_service(self, machine: Machine) -> bool:
-        if machine.ironic_id:  # nothing of ours is on it while it is in the pool
+        if machine.is_in_ironic:  # nothing of ours is on it while it is in the pool
             return machine.id in self._held_by_a_cluster
         return machine.id in self.users or machine.id in self._in_the_pool
 
@@ -149,11 +149,11 @@ def find_refusal(change: Change, usage: Usage) -> Problem | None:
     if machine.state == DECOMMISSIONED:
         return Problem("name", f"{machine} is decommissioned, and its record is kept as it is")
     ironics = changed & _IRONICS_OWN
-    if ironics and machine.ironic_id:
+    if ironics and machine.is_in_ironic:
         return Problem(min(ironics), f"Ironic manages {machine}, so that is set there")
     fixed = changed - _CHANGE_IN_SERVICE
     if fixed and usage.is_in_service(machine):
-        when = "while no cluster has it" if machine.ironic_id else "before onboarding, or in quarantine"
+        when = "while no cluster has it" if machine.is_in_ironic else "before onboarding, or in quarantine"
         return Problem(min(fixed), f"for {machine} it can change only {when}")
     if "rack" in changed and _is_its_rack_its_unit(machine) and usage.is_in_service(machine):
         return Problem("rack", f"it names the allocation unit of {machine}, so it can change only in quarantine")

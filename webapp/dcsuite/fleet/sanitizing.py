@@ -108,7 +108,7 @@ def _is_owed_now() -> Condition:
 def _may_be_erased_now(standing: Standing, status: Any) -> bool:
     """Judge a node whose erase is due by its BMC's status. One that must wait gets its next time."""
     facts = standing.facts
-    if standing.machine.ironic_id:  # its job asks Ironic whose it is
+    if standing.machine.is_in_ironic:  # its job asks Ironic whose it is
         return True
     if isinstance(status, MetalError):
         cause = Cause.BMC_REFUSED_LOGIN if isinstance(status, LoginRefused) else Cause.BMC_UNREACHABLE
@@ -135,7 +135,7 @@ def start_owed_erases() -> None:
     if not machines:
         return
     statuses = dict.fromkeys(machine.id for machine in machines)
-    statuses |= read_statuses([machine for machine in machines if not machine.ironic_id])
+    statuses |= read_statuses([machine for machine in machines if not machine.is_in_ironic])
     with db.atomic():
         still_due = Node.select(Node.machine).where(Node.machine.in_(list(statuses)), _is_owed_now())
         with changing(machine_id for (machine_id,) in tuples(still_due)) as standings:

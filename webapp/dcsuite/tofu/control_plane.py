@@ -13,7 +13,6 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.waiting import attem
 from ..cli.kit import connection
 
 DEFAULT_TIMEOUT_SECONDS = 4 * 3600
-_AWAY = (None, 502, 503, 504)
 
 
 class OperationFailed(MetalError):
@@ -82,7 +81,7 @@ class ControlPlane:
             if refusal.body.get("code") == "busy" and subject:
                 self.wait_until_idle(subject)
                 heard_at = time.monotonic()
-            elif refusal.status not in _AWAY or time.monotonic() > heard_at + BUSY_SECONDS:
+            elif not refusal.is_server_away or time.monotonic() > heard_at + BUSY_SECONDS:
                 break
         raise refusal
 

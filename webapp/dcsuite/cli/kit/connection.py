@@ -89,7 +89,7 @@ def call_once(
         try:
             return dict(api().call(method, target, body, headers, **query))
         except ApiError as error:
-            if error.status not in (None, 502, 503, 504):
+            if not error.is_server_away:
                 raise
             if error.body or not pauses:  # with a body, it is the control plane's own answer
                 advice = f"With --idempotency-key {shlex.quote(key)}, a repeat does nothing twice"

@@ -62,7 +62,7 @@ def security_of(machine: Machine) -> BmcSecurity:
 
 def reveal(machine: Machine) -> Revealed:
     """A password that an operator gave stays write-only."""
-    if machine.ironic_id:
+    if machine.is_in_ironic:
         raise Conflict(f"{machine}: {bmcs.IRONICS}")
     with db.atomic():
         held = secrets.get_named(machine.id, [PASSWORD, GENERATED_PASSWORD, NEW_PASSWORD])

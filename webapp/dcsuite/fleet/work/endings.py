@@ -90,7 +90,7 @@ def _end_sanitizing(standing: Standing, work: Work, stop: Stop | None) -> Stop |
 
 def _end_validation(standing: Standing, work: Work, stop: Stop | None) -> Stop | None:
     """A visit to Ironic that has failed says nothing of the node, and a sweep will ask again."""
-    if stop and standing.machine.ironic_id:
+    if stop and standing.machine.is_in_ironic:
         standing.end_hold()
         return stop
     return _end_sanitizing(standing, work, stop)

@@ -247,7 +247,7 @@ def note_answer(standing: Standing) -> None:
 def needs_putting_down(standing: Standing) -> bool:
     """Say whether a job that fails leaves the machine running, and may do something about that."""
     machine = standing.machine
-    is_ours_to_stop = machine.is_started_by_us and not (machine.maintenance or machine.ironic_id)
+    is_ours_to_stop = machine.is_started_by_us and not (machine.maintenance or machine.is_in_ironic)
     return bool(_current(standing).job in (*SERVICE_JOBS, Job.WARM, Job.TRY_FIRMWARE) and is_ours_to_stop)
 
 

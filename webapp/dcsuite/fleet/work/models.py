@@ -113,7 +113,7 @@ SERVICE_JOBS = (Job.RELEASE, Job.ONBOARD, Job.LAST_ERASE, Job.VALIDATE, Job.INSP
 
 
 def route_of(job: Job, machine: Machine) -> tuple[Phase, ...]:
-    return _IRONIC_ROUTES[job] if machine.ironic_id and job in _IRONIC_ROUTES else JOBS[job].route
+    return _IRONIC_ROUTES[job] if machine.is_in_ironic and job in _IRONIC_ROUTES else JOBS[job].route
 
 
 def lane_of(job: Job, phase: Phase) -> Lane:
