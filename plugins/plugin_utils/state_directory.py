@@ -6,8 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from ..module_utils import keys
-
 
 def write_private(path: Path, content: str, replace: bool = True) -> None:
     """All at once, mode 0600. Without `replace`, the first of several writers wins."""
@@ -33,5 +31,8 @@ def stored(path: Path, make: Callable[[], str]) -> str:
 
 
 def stored_ssh_key(path: Path) -> dict[str, str]:
+    # An uploaded template loads this file on a head node, which has no `cryptography`.
+    from ..module_utils import keys
+
     private = stored(path, keys.new_ssh_key)
     return {"file": str(path), "private": private, "public": keys.public_half(private)}

@@ -37,6 +37,10 @@ class StillBusy(Unreadable):
     """The BMC went on refusing for longer than the caller would wait. It carried nothing out."""
 
 
+class FlashUnderWay(StillBusy):
+    """Nothing was sent, because the BMC is writing firmware."""
+
+
 class Unreachable(BmcError):
     """No connection was made."""
 

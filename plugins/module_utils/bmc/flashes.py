@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import jmespath
 
 from ..waiting import attempts
-from .access import BmcError, LoginRefused, StillBusy
+from .access import BmcError, FlashUnderWay, LoginRefused
 from .inventory import last_reset_time
 from .session import link
 from .system import Host
@@ -21,10 +21,6 @@ RESTART_SECONDS = 1800  # for a start that writes firmware, until the new versio
 STANDSTILL_SECONDS = 240  # less than the usual timeout of a power change
 
 _ILO_IS_FLASHING = ("Uploading", "Verifying", "Writing", "Updating")
-
-
-class FlashUnderWay(StillBusy):
-    """Nothing was sent, because the BMC is writing firmware."""
 
 
 @dataclass(frozen=True)

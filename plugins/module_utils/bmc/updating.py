@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 
 from ..waiting import attempts
 from . import firmware, power
-from .access import Access, Json
+from .access import Access, FlashUnderWay, Json
 from .connection import connect, redfish_host
 from .firmware import Component
-from .flashes import FlashUnderWay, flash_under_way, wait_for_flashes
+from .flashes import flash_under_way, wait_for_flashes
 from .following import Progress, State, Ticket, follow, look
 from .inventory import last_reset_time
 from .sending import NotSent, Update, pack

@@ -2,8 +2,7 @@
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
-from ...module_utils.bmc.access import BmcError, LoginRefused, LostReply, Unreachable
-from ...module_utils.bmc.flashes import FlashUnderWay
+from ...module_utils.bmc.access import BmcError, FlashUnderWay, LoginRefused, LostReply, Unreachable
 from ...module_utils.errors import MetalError
 from ..reports import Cause
 

@@ -12,6 +12,7 @@ import time
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc import bios, subsets
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import (
     BmcError,
+    FlashUnderWay,
     LoginRefused,
     LostReply,
     Unreachable,
@@ -19,7 +20,6 @@ from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.access import (
 )
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.boot import Override
 from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.connection import Bmc, redfish_host
-from ansible_collections.dcsuite.metal.plugins.module_utils.bmc.flashes import FlashUnderWay
 from ansible_collections.dcsuite.metal.plugins.module_utils.errors import MetalError
 from ansible_collections.dcsuite.metal.plugins.plugin_utils.hosts.failure import as_failure
 
