@@ -77,7 +77,9 @@ def test_a_mixed_cluster_forms_though_the_control_plane_is_killed_in_mid_provisi
     wait_until(lambda: not playbook_pids())
     lab.control_plane.start()
     lab.story.finish(first["operation_id"], second["operation_id"])
-    assert (log().count("== Check the BMCs"), log().count("== Write and boot the image")) == (1, 2)
+    steps = [text for text in log() if text.startswith("== ")]
+    assert "== Write and boot the image" in steps
+    assert len(steps) == len(set(steps)), "the create started over"
     assert "g1 | hello from gpu-1 as root {{ 7*7 }}" in log()
     assert sorted(lab.login(lab.a).run("sinfo -h -o '%P %N %G'").splitlines()) == [
         "cpu cpu-1 (null)",
@@ -152,7 +154,8 @@ def test_after_stop_and_start_the_cluster_works_with_its_data_and_new_keys(lab):
     jobs = lab.api.get(f"{lab.a}/jobs")
     lab.do(f"{lab.a}/power", {"action": "stop"})
     assert [node["power_state"] for node in lab.api.get(f"{lab.a}/power")] == ["Off", "Off"]
-    assert (lab.api.get(lab.a)["state"], lab.api.get(f"{lab.a}/jobs"), len(jobs)) == ("READY", jobs, 4)
+    as_last_seen = [job | {"is_stale": True} for job in jobs]
+    assert (lab.api.get(lab.a)["state"], lab.api.get(f"{lab.a}/jobs"), len(jobs)) == ("READY", as_last_seen, 4)
     old, lab.key = lab.key, lab.key.with_name("new")
     lab.do(f"{lab.a}/ssh-keys", {"ssh_keys": [stored_ssh_key(lab.key)["public"]]}, "PUT")
     lab.do(f"{lab.a}/power", {"action": "start"})

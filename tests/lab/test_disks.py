@@ -4,11 +4,18 @@ import json
 import re
 from dataclasses import replace
 
+import pytest
+
 from dcsuite_lab import recipes
 from dcsuite_lab.hardware import Disk, Spec
 from support.static_site import built, holds, static_site
 
 DATA = b"tenant-data-91c4"
+
+
+@pytest.fixture(autouse=True)
+def _show_what_playbooks_return(monkeypatch):
+    monkeypatch.setenv("ANSIBLE_SHOW_CUSTOM_STATS", "true")
 
 
 def soil(vm):
@@ -24,8 +31,9 @@ def soiled(vm):
 
 
 def reports(output):
-    (line,) = re.findall(r'changed: \[server\] => (\{.*"disks": .*"result".*\})', output)
-    return json.loads(line)["disks"]
+    """What the playbook returned through `set_stats`."""
+    (line,) = re.findall(r"^\tserver: (.*)", output.partition("CUSTOM STATS")[2], re.MULTILINE)
+    return json.loads(line)["erased_disks"]
 
 
 def table_sector_bytes(path):

@@ -1,12 +1,15 @@
 """What can be built of the shipped GPU recipe and the Ubuntu base without their vendors' archives."""
 
 import json
+import re
 
 import pytest
 
 from support.ansible import ansible_playbook
 
 NOWHERE = "http://127.0.0.1:1"
+# The failed build leaves no image to look into. With this file, apt lists its packages after the hook's first install.
+LISTS_THE_PACKAGES = {"path": "/etc/apt/apt.conf.d/list", "content": 'DPkg::Post-Invoke { "dpkg --list"; };\n'}
 
 
 def failed_build(directory, recipe, **more):
@@ -18,10 +21,16 @@ def failed_build(directory, recipe, **more):
 
 @pytest.mark.parametrize("base", ["debian-13", "debian-12"])
 def test_debians_packages_install_and_an_unreachable_repository_is_named(tmp_path, base):
-    said = failed_build(tmp_path, {"base": base, "extends": "gpu", "environment": {"NVIDIA_REPOSITORY": NOWHERE}})
+    recipe = {
+        "base": base,
+        "extends": "gpu",
+        "files": [LISTS_THE_PACKAGES],
+        "environment": {"NVIDIA_REPOSITORY": NOWHERE},
+    }
+    said = failed_build(tmp_path, recipe)
+    installed = set(re.findall(r'"ii +([^ :]+)', said))
     # With the headers' metapackage, an upgraded kernel gets the driver too.
-    for package in ("rdma-core", "libpmix-dev", "openmpi-bin", "dkms", "podman", "linux-headers-amd64"):
-        assert f"Setting up {package}" in said
+    assert {"rdma-core", "libpmix-dev", "openmpi-bin", "dkms", "podman", "linux-headers-amd64"} - installed == set()
     assert "E: NVIDIA's repository cannot be reached" in said
 
 
