@@ -38,7 +38,7 @@ def _status_of(answer: IronicNode | IronicError) -> Status:
 def read_statuses(machines: list[Machine], with_meters: bool = False) -> dict[str, Status]:
     """Return them by the machine's id. Ironic has no meters, and tells the power as it last read it."""
     native = [machine for machine in machines if not machine.is_in_ironic]
-    in_ironic = {machine.id: machine.ironic_id for machine in machines if machine.is_in_ironic}
+    in_ironic = {machine.id: machine.ironic_id for machine in machines if machine.ironic_id}
     statuses = dict(zip((machine.id for machine in native), bmcs.statuses(native, with_meters), strict=True))
     if in_ironic:
         statuses |= zip(in_ironic, map(_status_of, _read_nodes(list(in_ironic.values()))), strict=True)
