@@ -78,7 +78,7 @@ def test_a_mixed_cluster_forms_though_the_control_plane_is_killed_in_mid_provisi
     lab.control_plane.start()
     lab.story.finish(first["operation_id"], second["operation_id"])
     steps = [text for text in log() if text.startswith("== ")]
-    assert "== Write and boot the image" in steps
+    assert {"== Check the BMCs", "== Write and boot the image"} <= set(steps)
     assert len(steps) == len(set(steps)), "the create started over"
     assert "g1 | hello from gpu-1 as root {{ 7*7 }}" in log()
     assert sorted(lab.login(lab.a).run("sinfo -h -o '%P %N %G'").splitlines()) == [
