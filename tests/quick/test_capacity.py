@@ -18,6 +18,7 @@ from dcsuite.fleet.models import Allocation, Machine, Node
 from dcsuite.identity.models import AuditEvent
 from dcsuite.operations.models import Operation, Pause, Step
 from support import baselines
+from support.problems import statements
 from support.simulated import simulated_site
 from support.stand_in import replace_playbooks
 from support.world import person
@@ -131,6 +132,14 @@ def test_only_whole_allocation_units_are_promised(site):
     assert "has 2 to promise" in site.refusal("POST", "/v1/reservations", asked(4, HOUR, DAY, profile=profile), 409)
     shown = site.api.get(f"/v1/profiles/{profile}")
     assert (shown["available"], shown["available_to_you"]) == (3, 2)
+
+
+def test_showing_a_profile_counts_its_available_nodes_once(site):
+    with statements() as run:
+        shown = site.api.get("/v1/profiles/gpu")
+    assert (shown["available"], shown["available_to_you"]) == (4, 4)
+    counts = [sql for sql in run if "COUNT" in sql and 'FROM "node"' in sql]
+    assert len(counts) == 2  # the available ones, and the warm spares among them
 
 
 def test_of_racing_requests_for_the_same_nodes_one_wins(site):

@@ -138,14 +138,15 @@ def _for_the_caller(shown: list[Profile], tenant: str | None = None, ends_at: da
     outlook = Outlook(in_line_since=now())
     tenant_id = _asking_tenant_id(tenant) if tenant or outlook.is_contested([one.id for one in shown]) else None
     for profile in shown:
+        available = profile.count_available()
         if profile.allocation_unit > 1 or outlook.is_contested([profile.id]):
             spec = fleet().profile(profile.id)
-            available = outlook.most_for_a_create(spec, tenant_id, ends_at)
+            available_to_you = outlook.most_for_a_create(spec, tenant_id, ends_at)
             reserved = outlook.books.of(spec).undrawn_count(tenant_id)
         else:
-            available = profile.available
+            available_to_you = available
             reserved = 0
-        vars(profile).update(available_to_you=available, reserved_for_you=reserved)
+        vars(profile).update(available=available, available_to_you=available_to_you, reserved_for_you=reserved)
     return shown
 
 

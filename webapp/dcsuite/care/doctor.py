@@ -134,10 +134,11 @@ def _node_pools() -> str:
     for profile in profiles:
         if not Image.get_or_none(name=profile.image, state=STABLE):
             concerns.append(f"{profile.name} has no STABLE image")
-    concerns += [f"{profile.name} has no node available" for profile in profiles if not profile.available]
+    available = {profile.name: profile.count_available() for profile in profiles}
+    concerns += [f"{name} has no node available" for name, count in available.items() if not count]
     if concerns:
         raise Concern("; ".join(concerns))
-    return ", ".join(f"{profile.name} has {profile.available} available" for profile in profiles)
+    return ", ".join(f"{name} has {count} available" for name, count in available.items())
 
 
 def _operations() -> str:

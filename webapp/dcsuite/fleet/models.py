@@ -51,8 +51,7 @@ class Profile(Record):
     custom_checks = peewee.JSONField(default=list)
     required_checks = peewee.JSONField(default=lambda: list(BUILT_IN))
 
-    @property
-    def available(self) -> int:
+    def count_available(self) -> int:
         return Node.select().join(Machine).where(Machine.profile == self, Node.state == AVAILABLE).count()
 
 
