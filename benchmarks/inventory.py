@@ -12,7 +12,7 @@ from pathlib import Path
 from ansible_collections.dcsuite.metal.plugins.module_utils import keys
 from dcsuite.clusters.models import Cluster, Member, NodeGroup
 from dcsuite.core.database import db
-from dcsuite.fleet.models import Machine, Node, Profile
+from dcsuite.fleet.models import Allocation, Hold, Machine, Node, Profile
 from dcsuite.identity.models import Tenant
 from dcsuite.images.models import Image
 
@@ -35,11 +35,16 @@ def grow_to(size: int) -> None:
     with db.atomic():
         for first in range(Machine.select().count(), size, CLUSTER_SIZE):
             cluster = Cluster.create(name=f"c{first}", **shared)
-            group = NodeGroup.create(cluster=cluster, name="gpu", profile=profile, node_count=CLUSTER_SIZE, image=image)
+            group = NodeGroup.create(
+                cluster=cluster, name="gpu", profile_id=profile.id, node_count=CLUSTER_SIZE, image=image
+            )
             place = {"group": group, "address": "10.128.0.1", "state": "ACTIVE", "host_public_key": key}
             place |= {"ssh_keys_confirmed": True}
             for n in range(first, first + CLUSTER_SIZE):
                 machine = Machine.create(name=f"m{n}", profile=profile, state="READY", mac=str(n), **closed)
+                hold = {"machine": machine, "holder": cluster.id, "generation": 1}
+                Hold.create(purpose="cluster", **hold)
+                Allocation.create(tenant=cluster.tenant_id, profile=profile.id, gpu_count=profile.gpu_count, **hold)
                 Node.create(machine=machine, state="IN_CLUSTER", holder=cluster.id)
                 Member.create(
                     machine_id=machine.id, name=machine.name, hostname=f"gpu-{n}", is_head=n == first, **place
