@@ -1,40 +1,44 @@
-"""Reservations, the ends of clusters and creates that wait, through the API. A stand-in runs for the playbooks."""
+"""Reservations, through the API. A stand-in runs for the playbooks."""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import pytest
 
-from dcsuite.care import comparison
-from dcsuite.clusters.capacity import expiry, hours, reservations, risks, waiting
-from dcsuite.clusters.capacity.models import ClusterEnd, Draw, FormerSize, Reservation
+from dcsuite.clusters.capacity import expiry, hours, risks
+from dcsuite.clusters.capacity.models import Reservation
 from dcsuite.clusters.changing.replacing import start_due_repairs
 from dcsuite.clusters.health.condition import update_all_states
 from dcsuite.clusters.models import Member
 from dcsuite.core.database import now
 from dcsuite.events.models import Event
 from dcsuite.fleet.firmware.models import FirmwareBaseline
-from dcsuite.fleet.models import Allocation, Machine, Node
-from dcsuite.identity.models import AuditEvent
-from dcsuite.operations.models import Operation, Pause, Step
+from dcsuite.fleet.models import Machine, Node
+from dcsuite.operations.models import Step
 from support import baselines
+from support.capacity import (
+    DAY,
+    HOUR,
+    MINUTE,
+    after,
+    asked,
+    capacity_site,
+    change,
+    create,
+    in_words,
+    pass_time,
+    reserve,
+    to_you,
+    told,
+    work,
+)
 from support.problems import statements
-from support.simulated import simulated_site
-from support.stand_in import replace_playbooks
 from support.world import person
-
-MINUTE = timedelta(minutes=1)
-HOUR = timedelta(hours=1)
-DAY = timedelta(days=1)
 
 
 @pytest.fixture(scope="module")
 def furnished(tmp_path_factory, certificates):
-    with simulated_site(tmp_path_factory.mktemp("site"), certificates) as site, pytest.MonkeyPatch.context() as patch:
-        replace_playbooks(site, patch)
-        _, site.names = site.pool(4, site.profile(name="gpu", required_checks=["gpu"]))
-        site.other = site.api.post("/v1/orgs/org/tenants", {"name": "other"})
-        site.guest = person(site, "guest", "tenant_user", tenant_id=site.other["id"])
+    with capacity_site(tmp_path_factory.mktemp("site"), certificates) as site:
         yield site, site.snapshot()
 
 
@@ -42,71 +46,6 @@ def furnished(tmp_path_factory, certificates):
 def site(furnished):
     furnished[0].restore(furnished[1])
     return furnished[0]
-
-
-def after(time):
-    return (now() + time).replace(microsecond=0).isoformat()
-
-
-def in_words(moment, shift=timedelta()):
-    return f"{datetime.fromisoformat(moment) + shift:%Y-%m-%dT%H:%M:%SZ}"
-
-
-def asked(node_count, starts_in, ends_in, **more):
-    times = {"starts_at": after(starts_in), "ends_at": after(ends_in)}
-    return {"name": "r", "tenant": "other", "profile": "gpu", "node_count": node_count} | times | more
-
-
-def reserve(site, node_count, starts_in=-HOUR, ends_in=5 * DAY, **more):
-    return f"/v1/reservations/{site.api.post('/v1/reservations', asked(node_count, starts_in, ends_in, **more))['id']}"
-
-
-def work(site):
-    """Do what the worker would, until only creates that wait are left."""
-    reservations.follow_the_clock()
-    expiry.follow_ends()
-    while True:
-        waiting.wake_those_due()
-        if runnable := site.runnable():
-            site.advance(runnable[0])
-        elif not site.work_on_nodes():
-            break
-    risks.flag_reservations_at_risk()
-
-
-def create(site, node_count, **values):
-    """Return the cluster's path, and what has become of it."""
-    path = f"/v1/clusters/{site.create('gpu', node_count, **values)[0]}"
-    work(site)
-    return path, site.api.get(path)
-
-
-def pass_time(time, is_watched=True):
-    """Move the records back. If it `is_watched`, the ends are followed at each moment at which that matters."""
-    columns = [Reservation.starts_at, Reservation.ends_at, Reservation.cancelled_at, Draw.began_at, Draw.ended_at]
-    columns += [ClusterEnd.due_at, ClusterEnd.chosen_at, ClusterEnd.set_at, ClusterEnd.warned_at, FormerSize.ended_at]
-    while time:
-        stops = [end.due_at - lead - now() for end in ClusterEnd.select() for lead in (DAY, HOUR, timedelta())]
-        step = min([time, *(stop for stop in stops if is_watched and stop > timedelta())])
-        for column in [*columns, Operation.created_at, Step.finished_at]:
-            for row in column.model.select().where(column.is_null(False)):
-                row.change(**{column.name: getattr(row, column.name) - step})
-        time -= step
-        if is_watched:
-            reservations.follow_the_clock()
-            expiry.follow_ends()
-
-
-def told(prefix):
-    return [event.kind for event in Event.select().where(Event.kind.startswith(prefix)).order_by(Event.number)]
-
-
-def change(site, path, **body):
-    return site.api.patch(path, body)
-
-
-def to_you(client, query=""):
-    return client.get(f"/v1/profiles/gpu{query}")["available_to_you"]
 
 
 def test_a_reservation_that_cannot_be_kept_is_refused_with_what_could_be_had(site):
@@ -372,123 +311,6 @@ def test_a_window_that_takes_a_node_of_a_reserved_cluster_needs_a_spare(site):
     assert "would be 1 short" in site.refusal("POST", "/v1/maintenance-windows", body, 409)
     site.api.post("/v1/maintenance-windows", body | {"machines": body["machines"][:1]})
     assert to_you(site.api) == 0
-
-
-def test_a_cluster_is_warned_twice_and_then_deleted_as_by_its_owner(site):
-    site.add_storage()
-    path, cluster = create(site, 1, ends_at=after(2 * DAY))
-    assert (cluster["is_ending_soon"], told("cluster.end")) == (False, [])
-    pass_time(2 * DAY - MINUTE)
-    cluster = site.api.get(path)
-    assert (cluster["state"], cluster["is_ending_soon"], told("cluster.end")) == ("READY", True, ["cluster.ending"] * 2)
-    pass_time(2 * MINUTE)
-    site.settle()
-    assert (site.api.get(path)["state"], told("cluster.ended")) == ("DELETED", ["cluster.ended"])
-    assert {volume["state"] for volume in site.api.get("/v1/volumes")} == {"RECOVERABLE"}
-    assert AuditEvent.get(action="end_cluster").target == path
-
-
-@pytest.mark.parametrize(("watched", "away"), [(HOUR, 9 * DAY), (HOUR, 2 * DAY - 70 * MINUTE), (2 * DAY - MINUTE, DAY)])
-def test_an_end_or_a_warning_that_was_missed_gives_a_new_warning_first(site, watched, away):
-    path, _ = create(site, 1, ends_at=after(2 * DAY))
-    pass_time(watched)
-    warnings = len(told("cluster.ending"))
-    pass_time(away, is_watched=False)
-    work(site)
-    pass_time(55 * MINUTE)
-    assert (site.api.get(path)["state"], len(told("cluster.ending"))) == ("READY", warnings + 1)
-    pass_time(10 * MINUTE)
-    assert site.api.get(path)["state"] == "DELETING"
-
-
-def test_after_a_restore_a_cluster_gets_a_days_notice(site):
-    path, _ = create(site, 1, ends_at=after(10 * MINUTE))
-    Pause.create(reason="restored", follows_a_restore=True)
-    comparison.lift(site.do("/v1/pause/compare")["id"], erase_idle_nodes=False)
-    pass_time(23 * HOUR)
-    assert site.api.get(path)["state"] == "READY"
-    warning = Event.get(Event.summary.contains("restored from a backup"), kind="cluster.ending")
-    assert "on its head node, and cannot be recovered" in warning.summary
-
-
-def test_an_end_and_deletion_protection_exclude_each_other(site):
-    body = {"name": "c", "profile": "gpu", "node_count": 1, "ends_at": after(DAY), "deletion_protection": True}
-    assert "both an end and deletion_protection" in site.refusal("POST", "/v1/clusters", body, 409)
-    path, _ = create(site, 1, ends_at=after(DAY))
-    assert "both an end" in site.refusal("PATCH", path, {"deletion_protection": True}, 409)
-    assert "in the future" in site.refusal("PATCH", path, {"ends_at": after(-DAY)})
-    assert change(site, path, deletion_protection=True, ends_at=None)["deletion_protection"]
-    assert "both an end" in site.refusal("PATCH", path, {"ends_at": after(DAY)}, 409)
-    reserve(site, 2)
-    assert create(site, 1, tenant="other", deletion_protection=True)[1]["ends_at"] is None
-
-
-def test_creates_that_wait_hold_nothing_and_are_served_in_their_order(site):
-    first, _ = create(site, 2)
-    second, _ = create(site, 1)
-    large, shown = create(site, 3, capacity_wait_seconds=600)
-    assert (shown["state"], shown["held_node_count"], Allocation.select().count()) == ("PENDING", 0, 3)
-    assert shown["waiting_for"].endswith(": gpu has 1 available, 3 needed")
-    small, shown = create(site, 1, capacity_wait_seconds=600, tenant="other")
-    assert "1 more are kept for earlier creates that wait" in shown["waiting_for"]
-    assert ("kept for earlier creates" in create(site, 1)[1]["reason"], to_you(site.guest)) == (True, 0)
-    assert site.runnable() == []
-
-    site.start(second, method="DELETE"), work(site)
-    assert site.api.get(large)["waiting_for"].endswith(": gpu has 2 available, 3 needed")
-    assert site.api.get(small)["state"] == "PENDING"
-    site.start(first, method="DELETE"), work(site)
-    assert [site.api.get(path)["state"] for path in (large, small)] == ["READY", "READY"]
-    assert told("capacity.") == ["capacity.awaited"] * 2 + ["capacity.granted"] * 2
-
-
-def test_a_wait_ends_at_its_limit_or_when_it_is_cancelled_and_frees_the_line(site):
-    create(site, 3)
-    paths = [create(site, 2, capacity_wait_seconds=seconds)[0] for seconds in (600, 9000, 9000)]
-    last, _ = create(site, 1, capacity_wait_seconds=9000)
-    pass_time(11 * MINUTE)
-    site.api.post(f"/v1/operations/{site.api.get(f'{paths[1]}/operations')[0]['id']}/cancel")
-    site.start(paths[2], method="DELETE")
-    work(site)
-    assert [site.api.get(path)["state"] for path in (*paths, last)] == ["FAILED", "FAILED", "DELETED", "READY"]
-    assert (
-        "insufficient capacity: gpu has 1 available, 2 needed; it has waited until" in site.api.get(paths[0])["reason"]
-    )
-    site.start(f"{paths[0]}/retry", {"capacity_wait_seconds": 600}), work(site)
-    assert site.api.get(paths[0])["waiting_for"]
-
-
-@pytest.mark.parametrize("is_cancelled", [False, True])
-def test_after_a_wait_in_vain_a_tenant_keeps_no_nodes_for_as_long_again(site, is_cancelled):
-    create(site, 1)
-    first, _ = create(site, 4, capacity_wait_seconds=9000 if is_cancelled else 3600)
-    create(site, 4, capacity_wait_seconds=86400)
-    pass_time(HOUR)
-    assert to_you(site.guest) == 0
-    if is_cancelled:
-        site.start(first, method="DELETE")
-    work(site)
-    pass_time(50 * MINUTE)
-    assert to_you(site.guest) == 3
-    pass_time(20 * MINUTE)
-    assert to_you(site.guest) == 0
-
-
-def test_a_wait_that_could_never_end_well_is_refused_at_once(site):
-    body = {"name": "c", "profile": "gpu", "node_count": 5, "capacity_wait_seconds": 60}
-    assert "gpu has 4 nodes in all, 5 needed" in site.refusal("POST", "/v1/clusters", body, 409)
-    assert "86400 at most" in site.refusal("POST", "/v1/clusters", body | {"capacity_wait_seconds": 86401})
-    assert site.api.get("/v1/clusters") == []
-
-
-def test_a_create_waits_for_its_reservation_and_keeps_nothing_that_it_could_not_use(site):
-    reserve(site, 4, starts_in=10 * HOUR)
-    path, shown = create(site, 4, tenant="other", capacity_wait_seconds=86400)
-    assert shown["state"] == "PENDING"
-    assert create(site, 4, ends_at=after(HOUR))[1]["state"] == "READY"
-    pass_time(10 * HOUR)
-    work(site)
-    assert site.api.get(path)["state"] == "READY"
 
 
 def test_a_suspended_tenant_gets_no_reservation_and_a_later_end_only_from_an_operator(site):
